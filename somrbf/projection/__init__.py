@@ -1,0 +1,1 @@
+"""Maps from the data space to a few dimensions."""

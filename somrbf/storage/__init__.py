@@ -1,0 +1,1 @@
+"""The Parquet cache and model files."""

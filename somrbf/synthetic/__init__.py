@@ -1,0 +1,1 @@
+"""Manifolds, and target functions on them."""

@@ -1,0 +1,1 @@
+"""Prefect tasks, a file to a stage."""
