@@ -1,0 +1,63 @@
+"""Which nodes follow a winner, and how strongly."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from somrbf.arrays import Floats
+from somrbf.kernels.elementary import exp_of_negative
+from somrbf.kernels.jit import inline
+from somrbf.kernels.lanes import Lanes, filled, keep, minimum
+from somrbf.projection.tiles import Tiles, box_distances, point_distances, tile_nodes, to_tiles
+
+NEIGHBOURHOODS = ("bubble", "gaussian")
+# A Gaussian with σ = ρ/2 spreads as widely as the disc of radius ρ. It is cut off at 3σ.
+_SIGMAS_PER_RADIUS = 2
+_SIGMAS_IN_REACH = 3
+
+
+class Neighbourhood(NamedTuple):
+    """Nodes at squared lattice distance d² ≤ `reach` follow with weight exp(−`falloff` d²)."""
+
+    reach: float
+    falloff: float
+
+
+def neighbourhood_of(kind: str, radius: float, shape: tuple[int, ...]) -> Neighbourhood:
+    """The nodes nearer to the winner than `radius`, or the Gaussian of the same spread."""
+    sigma = radius / _SIGMAS_PER_RADIUS
+    limit = min(radius if kind == "bubble" else _SIGMAS_IN_REACH * sigma, math.hypot(*shape))
+    if limit <= 1:
+        return Neighbourhood(0.0, 0.0)
+    # Squared lattice distances are whole numbers: take the last one whose root is below the limit.
+    reach = math.ceil(limit**2)
+    while math.sqrt(reach) >= limit:
+        reach -= 1
+    return Neighbourhood(float(reach), 0.0 if kind == "bubble" else 0.5 / sigma / sigma)
+
+
+def lattice_positions(shape: tuple[int, ...]) -> Floats:
+    """Each node's position, in the lattice's C order."""
+    return np.indices(shape, dtype=np.float64).reshape(len(shape), -1).T.copy()
+
+
+def lattice_tiles(shape: tuple[int, ...], dtype: DTypeLike) -> Tiles:
+    return to_tiles(lattice_positions(shape).astype(dtype), tile_nodes(shape))
+
+
+@inline
+def tiles_in_reach(position: Floats, lattice: Tiles, block: int, neighbourhood: Neighbourhood) -> int:
+    """A mask of the tiles in a block that hold a neighbour of the position."""
+    return box_distances(position, lattice, block) <= neighbourhood.reach
+
+
+@inline
+def influence(position: Floats, lattice: Tiles, tile: int, neighbourhood: Neighbourhood) -> Lanes:
+    """The weight with which each node of a tile follows a winner at the position."""
+    squares = point_distances(position, lattice, tile, np.inf)
+    near = squares <= neighbourhood.reach
+    if neighbourhood.falloff == 0:
+        return keep(near, filled(squares, 1))
+    return keep(near, exp_of_negative(minimum(squares, neighbourhood.reach) * -neighbourhood.falloff))
