@@ -1,0 +1,88 @@
+"""An RBF network that classifies."""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from somrbf.arrays import Floats
+from somrbf.network.blueprint import Blueprint
+from somrbf.network.estimator import RBFEstimator, checked_weights, group_codes
+from somrbf.network.fitting import fit_networks, own_targets
+from somrbf.network.training_set import TrainingSet
+from somrbf.network.tuning import held_out_predictions
+from somrbf.validation import new_rows
+
+_SHARPNESS_BOUNDS = (1e-2, 1e3)
+
+
+class RBFClassifier(ClassifierMixin, RBFEstimator):
+    """A network that scores each class by regression on its indicator.
+
+    Probabilities are a softmax of the scores, as sharp as their leave-one-out values justify.
+
+    Parameters
+    ----------
+    Those of `RBFRegressor`. All classes share one width and one smoothing.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (classes,)
+    sharpness_ : float
+        The factor on the scores inside the softmax.
+
+    Examples
+    --------
+    >>> from somrbf import RBFClassifier
+    >>> X, y = [[0.0], [0.1], [0.2], [1.0], [1.1], [1.2]], ["low"] * 3 + ["high"] * 3
+    >>> RBFClassifier().fit(X, y).predict([[0.15], [1.05]]).tolist()
+    ['low', 'high']
+    """
+
+    def blueprint(self) -> Blueprint:
+        return replace(super().blueprint(), joint=True)
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, groups: ArrayLike | None = None
+    ) -> Self:
+        rows, labels = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(labels)
+        plan, blueprint = self.centre_plan(), self.blueprint()
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        indicators = (codes[:, None] == np.arange(len(self.classes_))).astype(np.float64)
+        weights = checked_weights(sample_weight, len(rows))
+        training = TrainingSet.of(rows, indicators, plan.standardize, weights, group_codes(groups, rows))
+        centre_sets = plan.select(training)
+        fit = fit_networks(training, centre_sets, blueprint)
+        held_out = [
+            held_out_predictions(training.only(own), centres, blueprint, fit.choices[own[0]])
+            for centres, own in own_targets(centre_sets, len(self.classes_))
+        ]
+        shares, scores, weights_by_set = zip(*held_out, strict=True)
+        self.networks_ = fit.networks
+        self.sharpness_ = _sharpness(np.hstack(shares), np.hstack(scores), weights_by_set[0])
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        rows = new_rows(self, X)
+        return softmax(self.sharpness_ * self.networks_.predict(rows), axis=1)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+
+def _sharpness(shares: Floats, scores: Floats, weights: Floats) -> float:
+    """Minimise the log loss. One more row of each class keeps it finite where no row was misclassified."""
+    shares = (len(shares) * shares + 1) / (len(shares) + shares.shape[1])
+
+    def loss(log_sharpness: float) -> float:
+        return float(-weights @ (shares * log_softmax(np.exp(log_sharpness) * scores, axis=1)).sum(axis=1))
+
+    return float(np.exp(minimize_scalar(loss, bounds=np.log(_SHARPNESS_BOUNDS), options={"xatol": 1e-9}).x))

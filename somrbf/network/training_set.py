@@ -1,0 +1,80 @@
+"""The rows that a network learns from."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from somrbf.arrays import Floats, Integers
+from somrbf.errors import InputError
+from somrbf.network.scaling import Scaling
+
+_LARGEST_COORDINATE = 1e100
+
+
+def distinct_rows(rows: Floats) -> tuple[Integers, Integers]:
+    """The first row of each kind, and each row's kind. Their order does not depend on the table's."""
+    # Adding zero turns −0.0 into 0.0, so that equal rows have equal bytes.
+    as_bytes = np.ascontiguousarray(rows + 0.0).view(np.dtype((np.void, rows.itemsize * rows.shape[1])))
+    _, first, kinds = np.unique(as_bytes.ravel(), return_index=True, return_inverse=True)
+    return first, kinds
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Scaled, distinct rows.
+
+    Rows with equal inputs become one, with their mean target and total weight. That leaves the least squares
+    problem as it was, keeps its matrix regular, and stops a row from vouching for its twin in tuning.
+    """
+
+    rows: Floats
+    targets: Floats  # (rows, targets)
+    weights: Floats
+    groups: Integers | None
+    scaling: Scaling
+
+    @classmethod
+    def of(
+        cls,
+        X: Floats,
+        y: Floats,
+        standardize: bool,
+        weights: Floats | None = None,
+        groups: Integers | None = None,
+    ) -> Self:
+        weights = np.ones(len(X)) if weights is None else weights
+        used = np.flatnonzero(weights > 0)
+        X, y, weights = X[used], y[used].reshape(len(used), -1), weights[used]
+        first, kinds = distinct_rows(X)
+        total = np.bincount(kinds, weights)
+        # As departures from the first target, so that equal targets stay exactly equal.
+        shifts = [np.bincount(kinds, weights * shift) / total for shift in (y - y[first][kinds]).T]
+        scaling = Scaling.of(X[first], standardize, total)
+        rows = scaling.apply(X[first])
+        if not np.abs(rows).max() < _LARGEST_COORDINATE:
+            raise InputError("The inputs are too large to measure distances between. Use standardize=True.")
+        kept_groups = None if groups is None else groups[used][first]
+        return cls(rows, y[first] + np.column_stack(shifts), total, kept_groups, scaling)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def subset(self, indices: Integers) -> Self:
+        groups = None if self.groups is None else self.groups[indices]
+        rows, targets, weights = self.rows[indices], self.targets[indices], self.weights[indices]
+        return replace(self, rows=rows, targets=targets, weights=weights, groups=groups)
+
+    def thinned(self, most: int) -> Self:
+        """At most so many rows, which share the weight of them all. The choice is always the same."""
+        if len(self) <= most:
+            return self
+        kept = self.subset(np.sort(np.random.default_rng(0).choice(len(self), most, replace=False)))
+        return replace(kept, weights=kept.weights * (self.weights.sum() / kept.weights.sum()))
+
+    def only(self, targets: list[int]) -> Self:
+        return replace(self, targets=self.targets[:, targets])
+
+    def target_offsets(self) -> Floats:
+        """Each target's mean; exact for a constant target."""
+        return self.targets[0] + np.average(self.targets - self.targets[0], axis=0, weights=self.weights)
