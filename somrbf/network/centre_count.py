@@ -41,12 +41,16 @@ def search_centres(training: TrainingSet, search: CountSearch) -> list[Centres]:
     def errors_at(count: int) -> Floats:
         data, offsets = centred(training, blueprint)
         sets = own_targets(centres_at(count), len(offsets))
-        return np.array([each.error for centres, own in sets for each in tune(data.only(own), centres, blueprint)])
+        return np.array(
+            [each.error for centres, own in sets for each in tune(data.only(own), centres, blueprint)]
+        )
 
     fewest = term_count(training.rows.shape[1], blueprint.basis.needed_degree) + 1
     most = max(fewest, min(len(training), MOST_CENTRES))
     counts, best, idle = [fewest], errors_at(fewest), 0
-    while counts[-1] < most and (idle < _PATIENCE if search.tolerance is None else best.max() > search.tolerance):
+    while counts[-1] < most and (
+        idle < _PATIENCE if search.tolerance is None else best.max() > search.tolerance
+    ):
         counts.append(min(most, math.ceil(_GROWTH * counts[-1])))
         # Until the error first falls, a few more centres prove nothing.
         stalled = (errors_at(counts[-1]) * _NEAR_BEST >= best).all() and counts[-1] > _PATIENCE**2

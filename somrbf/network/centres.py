@@ -86,7 +86,9 @@ def _kmeans(training: TrainingSet, placement: Placement, count: int) -> list[Cen
     training = training.thinned(max(_CLUSTERING_ROWS, _ROWS_PER_CLUSTER * count))
     # Threads would add their sums in an order that depends on the core count.
     with threadpool_limits(1, user_api="openmp"):
-        clusters = KMeans(count, random_state=placement.seed).fit(training.rows, sample_weight=training.weights)
+        clusters = KMeans(count, random_state=placement.seed).fit(
+            training.rows, sample_weight=training.weights
+        )
     points = clusters.cluster_centers_
     spans = [diameter(own) if len(own := training.rows[clusters.labels_ == k]) else 0.0 for k in range(count)]
     gaps = np.sqrt(np.sort(_squared_distances(points), axis=1)[:, min(1, count - 1)])
@@ -97,7 +99,9 @@ def _kmeans(training: TrainingSet, placement: Placement, count: int) -> list[Cen
 def _bsom(training: TrainingSet, placement: Placement, count: int) -> list[Centres]:
     from somrbf.projection.bayesian_som import BayesianSOM
 
-    mixture = BayesianSOM(count, random_state=placement.seed).fit(training.rows, sample_weight=training.weights)
+    mixture = BayesianSOM(count, random_state=placement.seed).fit(
+        training.rows, sample_weight=training.weights
+    )
     spreads = np.sqrt(np.trace(mixture.covariances_, axis1=1, axis2=2) / training.rows.shape[1])
     return [Centres(mixture.means_, WIDTH_PER_SPREAD * spreads)]
 

@@ -96,7 +96,9 @@ class RBFEstimator(BaseEstimator):
         """The checked settings of the fitting stage."""
         basis = Basis.of(self.kernel, self.order)
         degree = max(basis.needed_degree, 0) if self.degree is None else self.degree
-        check_number(f"degree (for the {self.kernel} kernel)", degree, at_least=basis.needed_degree, whole=True)
+        check_number(
+            f"degree (for the {self.kernel} kernel)", degree, at_least=basis.needed_degree, whole=True
+        )
         if isinstance(self.width, str):
             check_choice("width", self.width, ("auto", "heuristic"))
         else:

@@ -12,8 +12,8 @@ from somrbf.network.training_set import TrainingSet
 
 # Smoothing to add, per row and in units of K, when rounding has left the matrix indefinite.
 _JITTERS = (0.0, 1e-15, 1e-13)
-# The share of the target's range by which a solution may miss its own equations.
-_LARGEST_MISS = 1e-4
+# A solution may miss its own equations by these shares of the target, and of what smoothing leaves unfitted.
+_MISS_OF_TARGET, _MISS_OF_SLACK = 1e-4, 1e-2
 
 
 def require_kernel_memory(rows: int) -> None:
@@ -68,4 +68,5 @@ def interpolate(layer: Layer, training: TrainingSet, smoothing: float) -> Networ
 def _solves(network: Network, training: TrainingSet) -> bool:
     slack = network.smoothing * network.weights / training.weights[:, None]
     miss = np.abs(network.predict(training.rows) + slack - training.targets).max(axis=0)
-    return bool((miss <= _LARGEST_MISS * np.abs(training.targets).max(axis=0)).all())
+    allowed = _MISS_OF_TARGET * np.abs(training.targets) + _MISS_OF_SLACK * np.abs(slack)
+    return bool((miss <= allowed.max(axis=0)).all())

@@ -162,5 +162,7 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, RBFEstimator):
         return values.take(0, axis=-1) if self.flat_ else values
 
     def _checked(self, X: ArrayLike, y: ArrayLike | None, reset: bool) -> tuple[Floats, Floats]:
-        rows, targets = validate_data(self, X, y, reset=reset, dtype=np.float64, multi_output=True, y_numeric=True)
+        rows, targets = validate_data(
+            self, X, y, reset=reset, dtype=np.float64, multi_output=True, y_numeric=True
+        )
         return rows, check_array(targets, ensure_2d=False, dtype=np.float64, input_name="y")

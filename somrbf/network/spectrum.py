@@ -27,7 +27,7 @@ class Spectrum:
     modes: Floats  # U
     strengths: Floats  # s
     spanned: Floats | None  # Orthonormal columns B with M₀ = I − BBᵀ. None where M₀ = 0.
-    scale: float  # The size of the largest strength, even if there is none.
+    scale: float  # The size of the matrix, which sets its rounding errors.
 
     def held_out_errors(self, smoothings: Floats) -> Floats:
         """y minus the prediction made without its row or group, as (smoothings, rows, targets)."""
@@ -77,10 +77,11 @@ def interpolation_spectrum(layer: Layer, training: TrainingSet) -> Spectrum:
     """For a layer whose centres are the training rows."""
     roots = np.sqrt(training.weights)
     polynomials, _ = orthonormalise(layer.terms(training.rows) * roots[:, None])
-    lower, _, size = deflated_kernel(layer, training.rows, roots, polynomials, sign=-1)
+    lower, along, size = deflated_kernel(layer, training.rows, roots, polynomials, sign=-1)
     strengths, modes = eigh(lower, overwrite_a=True, check_finite=False, driver="evd")
     terms = polynomials.shape[1]
-    return Spectrum(training, modes[:, terms:], strengths[terms:], None, max(size, strengths[-1]))
+    scale = max(size, strengths[-1], float(np.linalg.norm(along)))
+    return Spectrum(training, modes[:, terms:], strengths[terms:], None, scale)
 
 
 def least_squares_spectrum(layer: Layer, training: TrainingSet) -> Spectrum:

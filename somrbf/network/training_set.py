@@ -65,11 +65,15 @@ class TrainingSet:
         rows, targets, weights = self.rows[indices], self.targets[indices], self.weights[indices]
         return replace(self, rows=rows, targets=targets, weights=weights, groups=groups)
 
-    def thinned(self, most: int) -> Self:
-        """At most so many rows, which share the weight of them all. The choice is always the same."""
+    def sample(self, most: int) -> Self:
+        """At most so many rows, chosen at random but always the same."""
         if len(self) <= most:
             return self
-        kept = self.subset(np.sort(np.random.default_rng(0).choice(len(self), most, replace=False)))
+        return self.subset(np.sort(np.random.default_rng(0).choice(len(self), most, replace=False)))
+
+    def thinned(self, most: int) -> Self:
+        """A sample whose rows share the weight of all the rows."""
+        kept = self.sample(most)
         return replace(kept, weights=kept.weights * (self.weights.sum() / kept.weights.sum()))
 
     def only(self, targets: list[int]) -> Self:

@@ -21,7 +21,7 @@ _COARSE_STEP, _FINE_STEPS = 2, (1, 0.5)
 _WORTHWHILE = 1 - 1e-6
 _ROUNDING_ERROR = 1e-26
 # A decomposition costs the cube of its rows, so large tables are tuned on parts.
-_WHOLE_ROWS, _PATCH_ROWS, _PATCHES = 1200, 600, 5
+_WHOLE_ROWS, _SAMPLE_ROWS, _PATCH_ROWS, _PATCHES = 1400, 1200, 600, 3
 _LEAST_SQUARES_ROWS, _ROWS_PER_CENTRE = 10_000, 10
 
 
@@ -63,7 +63,9 @@ def held_out_predictions(
     """The targets of the tuning rows, their held-out predictions, and their weights."""
     parts = _parts(training, centres, blueprint)
     spectra = (_spectrum(part, centres, blueprint, choice.stretch) for part in parts)
-    errors = np.concatenate([spectrum.held_out_errors(np.array([choice.smoothing]))[0] for spectrum in spectra])
+    errors = np.concatenate(
+        [spectrum.held_out_errors(np.array([choice.smoothing]))[0] for spectrum in spectra]
+    )
     targets = np.concatenate([part.targets for part in parts])
     return targets, targets - errors, np.concatenate([part.weights for part in parts])
 
@@ -110,6 +112,7 @@ def _parts(training: TrainingSet, centres: Centres, blueprint: Blueprint) -> lis
     spare = 2 * term_count(training.rows.shape[1], blueprint.degree)
     if len(training) <= _WHOLE_ROWS + spare or training.groups is not None:
         return [training.thinned(_WHOLE_ROWS + spare)]
-    # Patches of neighbouring rows are as dense as the table, and density decides width and smoothing.
-    distances = (((training.rows - seed) ** 2).sum(axis=1) for seed in training.thinned(_PATCHES).rows)
-    return [training.subset(np.argsort(each, kind="stable")[: _PATCH_ROWS + spare]) for each in distances]
+    # A sample covers the whole table, and patches of neighbouring rows show its true density.
+    distances = (((training.rows - seed) ** 2).sum(axis=1) for seed in training.sample(_PATCHES).rows)
+    patches = [training.subset(np.argsort(each, kind="stable")[: _PATCH_ROWS + spare]) for each in distances]
+    return [training.sample(_SAMPLE_ROWS + spare), *patches]

@@ -90,7 +90,9 @@ class BayesianSOM(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         given = validate_data(self, X, dtype=np.float64)
         self._check_settings(given.shape[1])
-        distinct = TrainingSet.of(given, np.zeros(len(given)), False, checked_weights(sample_weight, len(given)))
+        distinct = TrainingSet.of(
+            given, np.zeros(len(given)), False, checked_weights(sample_weight, len(given))
+        )
         with single_thread():
             self._train(distinct.rows, distinct.weights, check_random_state(self.random_state))
         return self
@@ -117,7 +119,9 @@ class BayesianSOM(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         positions, _ = kmeans_plusplus(rows - rows[0], nodes, sample_weight=weights, random_state=random)
         positions += rows[0]
         apart = cdist(positions, positions)
-        spacing = float(np.sort(apart, axis=1)[:, min(1, nodes - 1)].mean() or np.ptp(rows, axis=0).max() or 1)
+        spacing = float(
+            np.sort(apart, axis=1)[:, min(1, nodes - 1)].mean() or np.ptp(rows, axis=0).max() or 1
+        )
         variance = (spacing / 2) ** 2 / columns
         means, priors = positions.copy(), np.full(nodes, 1 / nodes)
         precisions = np.tile(np.eye(columns) / variance, (nodes, 1, 1))
@@ -143,7 +147,11 @@ class BayesianSOM(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         factors = np.linalg.cholesky(np.linalg.inv(self.covariances_))
         squares = [(((rows - m) @ f) ** 2).sum(axis=1) for m, f in zip(self.means_, factors, strict=True)]
         log_roots = np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1)
-        return np.log(self.priors_) + log_roots - (np.transpose(squares) + rows.shape[1] * math.log(math.tau)) / 2
+        return (
+            np.log(self.priors_)
+            + log_roots
+            - (np.transpose(squares) + rows.shape[1] * math.log(math.tau)) / 2
+        )
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Each node's responsibility for each row."""
