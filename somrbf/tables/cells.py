@@ -1,0 +1,208 @@
+"""A file's rows of data, in parts: named columns, and nothing from above or below the table."""
+
+import csv
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from python_calamine import CalamineError
+
+from somrbf.arrays import Flags, Integers
+from somrbf.errors import InputError
+from somrbf.tables import limits
+from somrbf.tables.delimited import text_grid
+from somrbf.tables.grids import BATCH_ROWS, Grid, too_many_cells
+from somrbf.tables.header import find_header
+from somrbf.tables.limits import check_limit
+from somrbf.tables.names import counted, distinct_names, listed, positional_name, quoted, tidy
+from somrbf.tables.notations import Column, looks_like_value
+from somrbf.tables.options import ReadOptions
+from somrbf.tables.sources import PARQUET, WORKBOOKS
+from somrbf.tables.workbooks import sheet_grid
+
+_BATCH_BYTES = 32 * 2**20
+_TOTAL = r"(?:grand |sub)?totals?|sum|summe|gesamt|average|avg|mean"
+_STATISTIC = r"min|max|minimum|maximum|median|count|sd|std|st\.? ?dev|std\.? dev"
+
+
+@dataclass(frozen=True)
+class Part:
+    """Consecutive rows of one file. Columns are text, except those that Parquet has typed."""
+
+    file: Path
+    cells: pa.Table
+    row_numbers: Integers
+    has_header: bool
+    notes: list[str]
+    is_text: bool = True
+
+
+def file_parts(file: Path, options: ReadOptions, streaming: bool) -> Iterator[Part]:
+    """At least one part, though it may have no rows."""
+    try:
+        with file.open("rb") as stream:
+            signature = stream.read(4)
+        suffix = file.suffix.lower()
+        if not signature:
+            raise InputError(f"{file.name} is empty. Export it again.")
+        if suffix in PARQUET or (signature == b"PAR1" and not suffix):
+            yield from _parquet_parts(file, streaming)
+        # Instruments often give a text file the extension .xls, so that Excel opens it.
+        elif signature in (b"PK\3\4", b"\xd0\xcf\x11\xe0") and suffix != ".zip":
+            yield from _grid_parts(file, sheet_grid(file, options), options)
+        elif suffix in WORKBOOKS - {".xls"}:
+            raise InputError(f"{file.name} is not an Excel workbook. Check the file's extension.")
+        else:
+            yield from _grid_parts(file, text_grid(file, options, streaming), options)
+    except UnicodeError:
+        raise InputError(
+            f"{file.name} is not readable as text. If it is text, pass its --encoding, such as cp1252."
+        ) from None
+    except csv.Error:
+        limit = f"{limits.MAX_CELL_LENGTH:,} characters"
+        raise InputError(
+            f"{file.name} has a cell past the limit of {limit}. Look for an open quote."
+        ) from None
+    except (OSError, EOFError, CalamineError, pa.ArrowException, *_UNPACKING_ERRORS) as error:
+        raise InputError(f"{file.name} cannot be read: {quoted(error)}. Check or export it again.") from error
+
+
+_UNPACKING_ERRORS = (zipfile.BadZipFile, lzma.LZMAError, zlib.error)
+
+
+def _parquet_parts(file: Path, streaming: bool) -> Iterator[Part]:
+    import pyarrow.parquet
+
+    with pyarrow.parquet.ParquetFile(file, pre_buffer=False, buffer_size=2**16) as source:
+        schema, about = source.schema_arrow.remove_metadata(), source.metadata
+        check_limit(file.name, len(schema), limits.MAX_COLUMNS, "columns")
+        if not streaming:
+            check_limit(file.name, about.num_rows, limits.MAX_ROWS, "rows")
+            check_limit(file.name, 8 * about.num_rows * len(schema), limits.MAX_BYTES, "bytes unpacked")
+        names = distinct_names(name or positional_name(at) for at, name in enumerate(schema.names))
+        size = min(BATCH_ROWS, _BATCH_BYTES // (8 * len(schema) or 1))
+        batches = source.iter_batches(size) if about.num_rows else [schema.empty_table()]
+        done = 0
+        for batch in batches:
+            numbers = np.arange(done + 1, done + 1 + len(batch))
+            cells = pa.table(batch.columns, names=names)
+            yield Part(file, cells, numbers, True, [] if done else ["Read as Parquet."], is_text=False)
+            done += len(batch)
+
+
+def _grid_parts(file: Path, grid: Grid, options: ReadOptions) -> Iterator[Part]:
+    header = find_header(grid, options)
+    if not header.names:
+        raise InputError(f"{file.name} holds no table. Check the file.")
+    width = len(header.names)
+    given = [name or positional_name(at) for at, name in enumerate(header.names)]
+    names, notes = distinct_names(given), [grid.note, *header.notes]
+    if renamed := [new for old, new in zip(given, names, strict=True) if old != new]:
+        notes.append(f"Some names repeat, so the later columns are called {listed(renamed)}.")
+    last_named = max((at for at, name in enumerate(header.names) if name), default=width - 1)
+    tallies = {_EMPTY: [0, 0], _COMMENTS: [0, 0], _SHORT: [0, 0]}  # how many rows, and the first
+    done = 0
+    for block, following in pairwise(chain(_gathered(grid.blocks, file), [None])):
+        assert block is not None
+        skipped = min(len(block), max(0, header.first_row - done))
+        numbers = np.arange(done + 1 + skipped, done + 1 + len(block))
+        done += len(block)
+        block = block.slice(skipped)
+        empty = _blank_rows(block.columns, len(block))
+        short = block.column(last_named).is_null().to_numpy() & ~empty
+        comments = np.zeros_like(short)
+        if short.any() or grid.is_aligned:
+            marked = pc.starts_with(block.column(0), "#").fill_null(False).to_numpy()
+            comments = marked & (short | pc.equal(block.column(0), "#").fill_null(False).to_numpy())
+        keep = ~(empty | comments)
+        footer = _footer(block, keep, short) if following is None else []
+        keep[footer] = False
+        _check_rows(file, block, numbers, keep & short & grid.is_aligned, keep, width)
+        for what, rows in {_EMPTY: empty, _COMMENTS: comments, _SHORT: short & keep}.items():
+            count, first = tallies[what]
+            tallies[what] = [count + int(rows.sum()), first or int(numbers[rows][:1].sum())]
+        for at in footer:
+            text = quoted(tidy(" ".join(_row(block, at))))
+            notes.append(f"Skipped row {numbers[at]} as a total or a footnote: {text}.")
+        if following is None:
+            notes += [what.format(counted(n, "row"), first) for what, (n, first) in tallies.items() if n]
+        cells = pa.table(block.columns[:width], names=names)
+        yield Part(file, cells if keep.all() else cells.filter(keep), numbers[keep], header.is_present, notes)
+        notes = []
+
+
+_EMPTY = "Skipped {} with nothing in them, from row {}."
+_COMMENTS = "Skipped {} of comments, from row {}."
+_SHORT = "Found {} with too few cells, from row {}; the last columns are missing there."
+
+
+def _gathered(blocks: Iterable[pa.Table], file: Path) -> Iterator[pa.Table]:
+    """Blocks large enough to be quick. A small last one joins its neighbour, so a footer stays whole."""
+    room, unpacked = limits.unpacked_limit(file.stat().st_size), 0
+    held: list[pa.Table] = []
+    rows = size = 0
+    for block in blocks:
+        if (rows >= BATCH_ROWS or size >= _BATCH_BYTES) and len(block) > 20:
+            yield pa.concat_tables(held)
+            held, rows, size = [], 0, 0
+        held.append(block)
+        added = block.get_total_buffer_size()
+        rows, size, unpacked = rows + len(block), size + added, unpacked + added
+        check_limit(file.name, unpacked, room, "bytes unpacked")
+    yield pa.concat_tables(held)
+
+
+def _blank_rows(columns: list[Column], rows: int) -> Flags:
+    blank = np.ones(rows, bool)
+    for column in columns:
+        if not blank.any():
+            break
+        blank &= pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True).to_numpy()
+    return blank
+
+
+def _row(block: pa.Table, at: int) -> list[str]:
+    return [column[at].as_py() or "" for column in block.columns]
+
+
+def _footer(block: pa.Table, keep: Flags, short: Flags) -> list[int]:
+    """The last rows, if they are totals or lone remarks."""
+    found: list[int] = []
+    is_sure = False
+    for at in map(int, np.flatnonzero(keep)[:0:-1][:10]):
+        filled = [(column, cell) for column, cell in enumerate(_row(block, at)) if cell.strip()]
+        words = [(column, cell) for column, cell in filled if not looks_like_value(cell)]
+        if not words:
+            break
+        column, word = words[0]
+        label = re.fullmatch(rf"({_TOTAL}|{_STATISTIC}):?", word.strip(), re.IGNORECASE)
+        is_remark = len(filled) == 1 and block.num_columns > 1
+        if not (label or is_remark) or pc.sum(pc.equal(block.column(column), word)).as_py() > 1 + is_remark:
+            break
+        found.insert(0, at)
+        set_apart = is_remark and (short[at] or not keep[at - 1])
+        is_sure |= set_apart or bool(label and re.fullmatch(_TOTAL, label[1], re.IGNORECASE))
+    return found if is_sure else []
+
+
+def _check_rows(
+    file: Path, block: pa.Table, numbers: Integers, gapped: Flags, keep: Flags, width: int
+) -> None:
+    if (long := keep & ~_blank_rows(block.columns[width:], len(block))).any():
+        raise too_many_cells(file.name, numbers[long][0])
+    if gapped.any():
+        raise InputError(
+            f"Row {numbers[gapped][0]} of {file.name} has fewer than {width} cells, and spaces do not show "
+            "which is missing. Write NA in each gap, and put quotes around names that hold a space."
+        )
+    # A quote that is never closed takes the rest of the file into one cell.
+    if len(block) and any(cell.endswith(("\n", "\r")) and cell.count("\n") > 1 for cell in _row(block, -1)):
+        raise InputError(f"Row {numbers[-1]} of {file.name} opens a quote that never closes. Correct it.")

@@ -1,0 +1,202 @@
+"""Which columns are inputs, which are targets, and why the others are set aside."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from somrbf.arrays import Floats
+from somrbf.errors import InputError
+from somrbf.tables.conversion import as_floats, kind_of, numbers_among
+from somrbf.tables.encoding import MAX_CATEGORIES, check_finite
+from somrbf.tables.names import counted, is_positional, match_names, quoted
+from somrbf.tables.notations import Column
+from somrbf.tables.reading import Reading
+from somrbf.tables.suspicions import NEAR_COPY_CORRELATION, correlation, is_named_as_identifier, missing_code
+
+
+@dataclass(frozen=True)
+class ColumnRecord:
+    name: str
+    kind: str  # number, date, time, category or other
+    role: str  # input, target, reserved or set aside
+    missing: int
+    distinct: int
+    reason: str | None = None  # why it is set aside
+
+
+@dataclass(frozen=True)
+class Selection:
+    inputs: tuple[str, ...]
+    targets: tuple[str, ...]
+    columns: tuple[ColumnRecord, ...]
+    notes: tuple[str, ...]
+    problems: tuple[str, ...]  # each of them stops a fit
+
+
+def find_column(reading: Reading, name: str) -> str:
+    """The table's spelling of a name, or of a position from 1 where there is no header."""
+    return match_names([name], reading.table.column_names, reading.name)[0]
+
+
+def target_values(table: pa.Table, targets: Sequence[str]) -> Floats:
+    """(rows, targets), with NaN for gaps. It also gives a date column as days, to order rows by."""
+    values = np.empty((len(table), len(targets)))
+    for at, name in enumerate(targets):
+        values[:, at] = as_floats(table[name])
+    return values
+
+
+def select_columns(
+    reading: Reading,
+    *,
+    targets: Sequence[str],
+    features: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    reserved: Sequence[str] = (),
+    not_missing: Sequence[str | float] = (),
+    strict: bool = True,
+) -> Selection:
+    """Give each column its role. The first problem is raised, unless `strict` is off.
+
+    `reserved` are group and time columns. `not_missing` are values that look like codes but are meant.
+    """
+    table = reading.table
+    targets, features, ignore, reserved = (
+        list(dict.fromkeys(match_names(names, table.column_names, reading.name)))
+        for names in (targets, features, ignore, reserved)
+    )
+    for name in targets:
+        if name in (*features, *ignore, *reserved):
+            raise InputError(f"{quoted(name)} is a target, so it cannot have another role. Choose one.")
+    records, notes, problems = [], [], []
+    for name in table.column_names:
+        kind, misreading = reading.misreading(name) or (kind_of(table[name].type), None)
+        missing, distinct = _counts(table[name])
+        reason = None
+        if name in ignore:
+            reason = "named by --ignore"
+        elif features and name not in (*features, *targets, *reserved):
+            reason = "not among --features"
+        elif name not in (*targets, *reserved):
+            reason = _uselessness(kind, len(table) - missing, missing, distinct)
+            if not (reason or name in features):
+                reason = _identifies_rows(reading, name, kind, len(table) - missing, distinct)
+        role = "target" if name in targets else "reserved" if name in reserved else "input"
+        record = ColumnRecord(name, kind, "set aside" if reason else role, missing, distinct, reason)
+        records.append(record)
+        if misreading and not reason:
+            labels = f" If these are labels, pass --categories {quoted(name)}." if role != "target" else ""
+            problems.append(misreading + labels)
+        elif not reason:
+            problems += _problems(reading, record, numbers_among(not_missing))
+            notes += _remarks(record, len(table))
+    inputs = [record.name for record in records if record.role == "input"]
+    if len(table) == 0:
+        problems = [f"{reading.name} has no rows of data. Check the file."]
+    elif not inputs:
+        problems.append(f"{reading.name} has no column left to use as an input. Name some with --features.")
+    if strict and problems:
+        raise InputError(problems[0])
+    notes += _near_copies(table, inputs, targets)
+    return Selection(tuple(inputs), tuple(targets), tuple(records), tuple(notes), tuple(problems))
+
+
+def _counts(column: Column) -> tuple[int, int]:
+    """How many cells are missing, and how many different values the others have."""
+    kind = kind_of(column.type)
+    if kind == "other":
+        return column.null_count, 0
+    if kind == "category":
+        return column.null_count, pc.count_distinct(column.cast(pa.string())).as_py()
+    values = column.drop_null().to_numpy() if pa.types.is_integer(column.type) else as_floats(column)
+    values = np.sort(values[~np.isnan(values)])
+    return len(column) - len(values), int(np.count_nonzero(values[1:] != values[:-1])) + bool(len(values))
+
+
+def _uselessness(kind: str, filled: int, missing: int, distinct: int) -> str | None:
+    if kind == "other":
+        return "it holds neither numbers, dates nor text"
+    if not filled:
+        return "it is empty"
+    # A label that is either there or not, such as a tick, does tell rows apart.
+    if distinct == 1 and not (kind == "category" and missing):
+        return "it is constant"
+    return None
+
+
+def _identifies_rows(reading: Reading, name: str, kind: str, filled: int, distinct: int) -> str | None:
+    column = reading.table[name]
+    if kind == "category" and name not in reading.categories:
+        if distinct == filled or distinct > max(20, filled / 2):
+            return "it is an identifier or free text: most rows differ"
+        counts = np.sort(column.drop_null().value_counts().field("counts").to_numpy())
+        if counts[-MAX_CATEGORIES:].sum() < filled / 2:
+            return f"it has {distinct:,} labels, and the commonest {MAX_CATEGORIES} cover few of the rows"
+    is_unnamed_index = reading.has_header and is_positional(name) and name == reading.table.column_names[0]
+    could_identify = kind == kind_of(column.type) == "number" and distinct > 0.95 * filled
+    if could_identify and (is_named_as_identifier(name) or is_unnamed_index):
+        values = as_floats(column)
+        if np.array_equal(values, values.round(), equal_nan=True):
+            return "it is an identifier: named like one, with a different whole number in each row"
+    return None
+
+
+def _problems(reading: Reading, record: ColumnRecord, genuine: list[float]) -> list[str]:
+    name = quoted(record.name)
+    if record.role == "target" and record.missing == len(reading.table):
+        return [f"The target {name} is empty in {reading.name}. Choose a column with values."]
+    if record.role == "target" and record.kind != "number":
+        advice = "To predict classes, use somrbf.RBFClassifier in Python."
+        if record.kind != "category":
+            return [f"The target {name} does not hold numbers. Choose a column that does."]
+        return [f"The target {name} holds text, and this command predicts numbers. {advice}"]
+    if record.kind != "number":
+        return []
+    values = as_floats(reading.table[record.name])
+    try:
+        check_finite(values, reading, record.name)
+    except InputError as error:
+        return [str(error)]
+    if record.role != "reserved" and (found := missing_code(values)) and found[0] not in genuine:
+        code = f"{found[0]:.15g}"
+        return [
+            f"{name} in {reading.name} is {code} in {counted(found[1], 'row')}, far from its other values. "
+            f"Pass --missing {code} if that marks a gap, or --not-missing {code} if it was measured."
+        ]
+    return []
+
+
+def _remarks(record: ColumnRecord, rows: int) -> list[str]:
+    name, remarks = quoted(record.name), []
+    if record.role == "target" and record.missing:
+        remarks.append(f"The target {name} is missing in {counted(record.missing, 'row')} of {rows:,}.")
+    if record.role == "input" and record.missing:
+        remarks.append(
+            f"{name} is missing in {counted(record.missing, 'row')} of {rows:,}, and is filled in."
+        )
+    if record.role == "input" and record.kind == "category" and record.distinct > MAX_CATEGORIES:
+        remarks.append(
+            f"{name} has {record.distinct:,} labels; the commonest {MAX_CATEGORIES} are told apart."
+        )
+    if record.role == "input" and record.distinct <= rows / 2 and is_named_as_identifier(record.name):
+        remarks.append(f"{name} looks like the name of a subject or batch. If so, pass --group {name}.")
+    return remarks
+
+
+def _near_copies(table: pa.Table, inputs: list[str], targets: list[str]) -> list[str]:
+    inputs, targets = (
+        [n for n in names if kind_of(table[n].type) == "number"] for names in (inputs, targets)
+    )
+    notes = []
+    for target, values in zip(targets, target_values(table, targets).T, strict=True):
+        scores = {name: correlation(as_floats(table[name]), values) for name in inputs}
+        for name in sorted(inputs, key=lambda name: -abs(scores[name]))[:3]:
+            if abs(scores[name]) >= NEAR_COPY_CORRELATION:
+                notes.append(
+                    f"{quoted(name)} is a near copy of the target {quoted(target)} (correlation "
+                    f"{scores[name]:.3f}). If it is not known beforehand, pass --ignore {quoted(name)}."
+                )
+    return notes

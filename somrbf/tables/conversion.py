@@ -1,0 +1,182 @@
+"""From columns of text to columns of values, without guessing."""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from somrbf.arrays import Floats, Integers
+from somrbf.tables.names import quoted
+from somrbf.tables.notations import (
+    COMMA,
+    MISSING_VALUES,
+    NOTATIONS,
+    POINT,
+    WHOLE,
+    Column,
+    looks_like_value,
+    parse,
+    without,
+)
+from somrbf.tables.options import ReadOptions
+
+# What a column's cells can be besides a notation: nothing but gaps, and nothing at all.
+GAPS, BLANK = "gaps", "blank"
+# And whether they are free of commas: 1.234 is a decimal unless the file shows otherwise, but 1,234 is open.
+NO_COMMAS = "no commas"
+_ONLY_A_POINT = re.compile(r"-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))")
+_RIVALS = {
+    "point": ("comma", "--decimal-mark point or --decimal-mark comma"),
+    "day-first": ("month-first", "--date-order day-first or --date-order month-first"),
+}
+
+
+def kind_of(type_: pa.DataType) -> str:
+    """number, date, time, category or other."""
+    types = pa.types
+    if types.is_integer(type_) or types.is_floating(type_) or types.is_decimal(type_):
+        return "number"
+    if types.is_timestamp(type_) or types.is_date(type_):
+        return "date"
+    if types.is_duration(type_) or types.is_time(type_):
+        return "time"
+    labels = (types.is_string, types.is_large_string, types.is_boolean, types.is_dictionary, types.is_null)
+    return "category" if any(test(type_) for test in labels) else "other"
+
+
+def as_floats(column: Column) -> Floats:
+    """Numbers as they are, dates in days since 1970 and times in hours, with NaN for gaps."""
+    kind = kind_of(column.type)
+    if kind == "date":
+        return (column.to_numpy() - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+    if kind == "time":
+        if pa.types.is_time(column.type):
+            column = column.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.duration("ns"))
+        return column.to_numpy() / np.timedelta64(1, "h")
+    return column.cast(pa.float64(), safe=False).to_numpy()
+
+
+def possible_values(cells: Column, missing: Collection[str]) -> dict[str, Column | None]:
+    """The column under each notation that reads every cell of it."""
+    first = [cell or "" for cell in cells[:20].to_pylist()]
+    if all(map(_is_plain, first)) and any(map(_ONLY_A_POINT.fullmatch, first)):
+        with suppress(pa.ArrowInvalid):
+            return {POINT: cells.cast(pa.float64())}  # most columns of most files end here
+    filled = without(cells, [*MISSING_VALUES, *words_among(missing)])
+    if filled.null_count == len(filled):
+        blank = without(cells, [""]).null_count == len(cells)
+        return dict.fromkeys([*NOTATIONS, NO_COMMAS, GAPS, *([BLANK] if blank else [])])
+    sample = filled.drop_null()[:100]
+    if not looks_like_value(sample[0].as_py()):
+        return {}
+    found: dict[str, Column | None] = {}
+    for notation in NOTATIONS:
+        if found and notation.split()[0] != list(found)[-1].split()[0]:
+            break  # only notations of one family can be rivals
+        if parse(sample, notation).null_count:
+            continue
+        if notation == WHOLE and _holds_codes(filled):
+            return {}
+        if (values := parse(filled, notation)).null_count == filled.null_count:
+            found[notation] = values
+    if WHOLE in found:
+        return found | dict.fromkeys([POINT, COMMA, NO_COMMAS])
+    if len(found) > 1 and not pc.any(pc.match_substring(filled, ",")).as_py():
+        found[NO_COMMAS] = None
+    return found
+
+
+def _is_plain(cell: str) -> bool:
+    return cell.lstrip("-").replace(".", "").isdigit()
+
+
+def _holds_codes(cells: Column) -> bool:
+    """Whether a number would lose digits of some cell: 007, 0x1F, or a serial too long to hold."""
+    lengths = pc.binary_length(cells)
+    suspects = pc.or_(pc.and_(pc.starts_with(cells, "0"), pc.greater(lengths, 1)), pc.greater(lengths, 18))
+    return bool(pc.any(pc.match_substring_regex(cells.filter(suspects), r"^(0[xX]\w+|\d+)$")).as_py())
+
+
+def choose_notations(possible: dict[str, set[str]], options: ReadOptions) -> dict[str, str | None]:
+    """One notation for each column, or None to leave it as text.
+
+    1,234 and 01/02/2024 have two readings. An option decides, or else the file's other columns do.
+    """
+    ranked = {name: [each for each in NOTATIONS if each in fits] for name, fits in possible.items()}
+    plain = {fits[0].split()[-1] for fits in ranked.values() if len(fits) == 1}
+    chosen: dict[str, str | None] = {}
+    for name, fits in ranked.items():
+        by_ending = {notation.split()[-1]: notation for notation in fits}
+        said = options.date_order if fits and fits[0].startswith("dates") else options.decimal_mark
+        if not fits or GAPS in possible[name]:
+            chosen[name] = None
+        elif fits[0] == WHOLE or len(fits) == 1:
+            chosen[name] = fits[0]
+        elif said:
+            chosen[name] = by_ending[said]
+        else:
+            shown = plain & by_ending.keys()
+            usual = by_ending.get("point") if NO_COMMAS in possible[name] else None
+            chosen[name] = by_ending[shown.pop()] if len(shown) == 1 else usual
+    return chosen
+
+
+def words_among(missing: Collection[str]) -> list[str]:
+    return [code for code in missing if not numbers_among([code])]
+
+
+def numbers_among(codes: Collection[object]) -> list[float]:
+    numbers = []
+    for code in codes:
+        with suppress(ValueError):
+            numbers.append(float(str(code).replace(",", ".")))
+    return numbers
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """The nearest that a column of text comes to being values."""
+
+    values: Column
+    strays: Integers  # the rows that this reading fails on
+    disputed: Integers  # the rows that a rival notation reads otherwise
+    choice: str  # the options that settle such a dispute
+
+    def complaint(self, cells: Column, name: str) -> tuple[int, str] | None:
+        """The first row at fault, and the rest of a sentence that starts with its place."""
+        if len(self.strays):
+            row = int(self.strays[0])
+            others = f" (one of {len(self.strays):,} such cells)" if len(self.strays) > 1 else ""
+            word = quoted(cells[row].as_py())
+            return row, (
+                f"has {word} in {quoted(name)}, which is not a {kind_of(self.values.type)}{others}. "
+                f"Correct it, or pass --missing {word} to read it as a gap."
+            )
+        if len(self.disputed):
+            row = int(self.disputed[0])
+            word = quoted(cells[row].as_py())
+            return row, f"has {word} in {quoted(name)}, which can be read in two ways. Pass {self.choice}."
+        return None
+
+
+def attempt(cells: Column, kinds: Collection[str]) -> Attempt:
+    """Read text as values of one of these kinds, by the notation that reads the most of it."""
+    filled = without(cells, MISSING_VALUES)
+    distinct = pa.chunked_array([filled.unique()])
+    rows = pc.index_in(filled, distinct)
+    sample = distinct[:: len(distinct) // 200 + 1]
+    trials = {notation: parse(sample, notation) for notation in NOTATIONS}
+    gaps = {name: trial.null_count for name, trial in trials.items() if kind_of(trial.type) in kinds}
+    close = [name for name in gaps if gaps[name] == min(gaps.values())][:3]
+    readings = {name: parse(distinct, name).take(rows) for name in close}
+    best = min(readings, key=lambda name: readings[name].null_count)
+    values, disputed, choice = readings[best], np.empty(0, np.int64), ""
+    for ending, (rival_ending, options) in _RIVALS.items():
+        rival = readings.get(best.replace(ending, rival_ending))
+        if best.endswith(ending) and rival is not None and rival.null_count == values.null_count:
+            disputed, choice = np.flatnonzero(pc.not_equal(values, rival).fill_null(False)), options
+    return Attempt(values, np.flatnonzero(pc.and_(values.is_null(), filled.is_valid())), disputed, choice)

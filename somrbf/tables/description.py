@@ -1,0 +1,68 @@
+"""What `somrbf describe` and the report say about a table."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+import numpy as np
+import pyarrow as pa
+
+from somrbf.tables.columns import ColumnRecord, Selection
+from somrbf.tables.conversion import as_floats, attempt
+from somrbf.tables.names import counted, listed
+from somrbf.tables.reading import Reading
+
+
+@dataclass(frozen=True)
+class ColumnDescription:
+    name: str
+    kind: str
+    role: str
+    missing: int
+    distinct: int
+    reason: str | None
+    summary: str  # its range and mean, or its commonest labels
+
+
+@dataclass(frozen=True)
+class Description:
+    """Every text here may quote the user's own, so HTML and terminal markup must escape it."""
+
+    headline: str
+    rows: int
+    columns: tuple[ColumnDescription, ...]
+    notes: tuple[str, ...]
+    problems: tuple[str, ...]
+
+
+def describe(reading: Reading, selection: Selection) -> Description:
+    table = reading.table
+    columns = [ColumnDescription(**vars(each), summary=_summary(table, each)) for each in selection.columns]
+    headline = f"{reading.name}: {counted(len(table), 'row')} and {counted(table.num_columns, 'column')}"
+    notes = (*reading.notes, *selection.notes)
+    return Description(headline, len(table), tuple(columns), notes, selection.problems)
+
+
+def format_value(value: float, kind: str) -> str:
+    """An encoded number in the user's terms: days since 1970 as a date, and hours as a time."""
+    if kind == "date":
+        return str(np.datetime64(round(value * 86_400), "s")).removesuffix("T00:00:00").replace("T", " ")
+    return str(timedelta(seconds=round(value * 3600))) if kind == "time" else f"{value:.6g}"
+
+
+def _summary(table: pa.Table, record: ColumnRecord) -> str:
+    column = table[record.name]
+    if record.kind == "other" or not record.distinct:
+        return ""
+    if record.kind == "category":
+        counts = column.cast(pa.string()).drop_null().value_counts()
+        commonest = counts.field("values").take(
+            np.argsort(-counts.field("counts").to_numpy(), stable=True)[:3]
+        )
+        more = f" and {record.distinct - 3:,} more" if record.distinct > 3 else ""
+        return listed(commonest.to_pylist()) + more
+    values = as_floats(attempt(column, [record.kind]).values if column.type == pa.string() else column)
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return ""
+    span = f"{format_value(values.min(), record.kind)} to {format_value(values.max(), record.kind)}"
+    return f"{span}, mean {values.mean():.6g}" if record.kind == "number" else span

@@ -1,0 +1,174 @@
+"""From a user's columns to the matrix that a model sees."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from somrbf.arrays import Flags, Floats, Integers
+from somrbf.errors import InputError
+from somrbf.tables.conversion import as_floats, attempt, kind_of, numbers_among
+from somrbf.tables.names import is_positional, match_names, name_key, quoted
+from somrbf.tables.notations import Column
+from somrbf.tables.reading import Reading
+
+MAX_CATEGORIES = 50
+
+
+@dataclass(frozen=True)
+class Input:
+    """One of the user's columns. A date is in days since 1970, and a time in hours."""
+
+    name: str
+    kind: str  # number, date, time or category
+    # What stands in for a gap, in each encoded column: the median, or each label's share of the rows.
+    fill: tuple[float, ...]
+    low: float = 0.0
+    high: float = 1.0
+    labels: tuple[str, ...] = ()  # the commonest first; "" if gaps occurred in training
+
+    @property
+    def indicators(self) -> Floats:
+        """A row of encoded values for each label. Two labels need just one column."""
+        return np.eye(len(self.labels), len(self.fill))
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """`values` is (rows, encoded columns). The flags are (rows, inputs)."""
+
+    values: Floats
+    inputs: tuple[str, ...]
+    filled: Flags
+    unseen: Flags
+    outside: Flags
+
+    def flags(self, far: Flags | None = None) -> pa.Array:
+        """A text for each row, such as "speed outside its training range; load missing", or ""."""
+        endings = ("outside its training range", "has an unseen or rare category", "missing")
+        texts = ["far from the training data", *(f"{name} {end}" for end in endings for name in self.inputs)]
+        far = np.zeros(len(self.values), bool) if far is None else far
+        rows, which = np.nonzero(np.column_stack([far, self.outside, self.unseen, self.filled]))
+        starts = np.searchsorted(rows, np.arange(len(self.values) + 1))
+        return pc.binary_join(pa.ListArray.from_arrays(starts, pa.array(texts).take(which)), "; ")
+
+
+@dataclass(frozen=True)
+class Encoding:
+    inputs: tuple[Input, ...]
+    # All the training table's columns, and its targets, by which a file without a header is matched.
+    layout: tuple[str, ...]
+    targets: tuple[str, ...] = ()
+
+    @property
+    def spans(self) -> dict[str, slice]:
+        """The encoded columns of each input."""
+        edges = pairwise(accumulate((len(each.fill) for each in self.inputs), initial=0))
+        return {each.name: slice(*edge) for each, edge in zip(self.inputs, edges, strict=True)}
+
+    def encode(self, source: Reading | pa.Table) -> Encoded:
+        reading = source if isinstance(source, Reading) else Reading.of(source)
+        rows, spans = len(reading.table), self.spans
+        values = np.empty((rows, sum(len(each.fill) for each in self.inputs)))
+        filled, unseen, outside = np.zeros((3, len(self.inputs), rows), bool)
+        for at, (each, name) in enumerate(zip(self.inputs, self._columns_in(reading), strict=True)):
+            if each.kind == "category":
+                codes, filled[at] = _label_codes(each, reading, name)
+                unseen[at] = (codes < 0) & ~filled[at]
+                values[:, spans[each.name]] = np.vstack([each.indicators, each.fill])[codes]
+            else:
+                numbers = _numbers(each, reading, name)
+                filled[at], outside[at] = np.isnan(numbers), (numbers < each.low) | (numbers > each.high)
+                values[:, spans[each.name].start] = np.where(filled[at], each.fill[0], numbers)
+        return Encoded(values, tuple(spans), filled.T, unseen.T, outside.T)
+
+    def _columns_in(self, reading: Reading) -> list[str]:
+        wanted, names = [each.name for each in self.inputs], reading.table.column_names
+        if reading.has_header and (not all(map(is_positional, self.layout)) or set(wanted) <= set(names)):
+            return match_names(wanted, names, reading.name)
+        # Without names, the count must show which columns are there: leaving one out shifts the rest.
+        layouts = (self.layout, [name for name in self.layout if name not in self.targets], wanted)
+        for layout in layouts:
+            if len(layout) == len(names):
+                found = dict(zip(layout, names, strict=True))
+                return [found[name] for name in wanted]
+        raise InputError(
+            f"{reading.name} has {len(names)} columns, which must be matched by position for want of a header. "
+            f"Give the training table's {len(self.layout)} columns, or only its {len(wanted)} inputs, in order."
+        )
+
+
+def fit_encoding(table: pa.Table, inputs: Sequence[str], targets: Sequence[str] = ()) -> Encoding:
+    """Learn fills, ranges and labels from these rows, which should have all the file's columns."""
+    fitted = tuple(_fit_input(name, table[name]) for name in inputs)
+    return Encoding(fitted, tuple(table.column_names), tuple(targets))
+
+
+def _fit_input(name: str, column: Column) -> Input:
+    kind = kind_of(column.type)
+    if kind != "category":
+        values = as_floats(column)
+        values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
+        return Input(name, kind, (float(np.median(values)),), float(values.min()), float(values.max()))
+    counts = pa.table(column.cast(pa.string()).fill_null("").value_counts().flatten(), ["label", "count"])
+    counts = counts.sort_by([("count", "descending"), ("label", "ascending")])[:MAX_CATEGORIES]
+    shares = [count / len(column) for count in counts["count"].to_pylist()]
+    fill = shares if len(shares) > 2 else shares[:1] or [0.0]
+    return Input(name, kind, tuple(fill), labels=tuple(counts["label"].to_pylist()))
+
+
+def _label_codes(each: Input, reading: Reading, name: str) -> tuple[Integers, Flags]:
+    """Each row's position among the labels, or -1, and whether its cell is missing."""
+    column = reading.table[name]
+    if kind_of(column.type) == "other":
+        raise _wrong_kind(each, reading, name)
+    gaps = column.is_null(nan_is_null=True)
+    if kind_of(column.type) != "category" and reading.as_written is not None:
+        column = reading.as_written[name]  # labels that all look like numbers were read as numbers
+    cells = pc.if_else(gaps, "", column.cast(pa.string())).combine_chunks().dictionary_encode()
+    exact = {label: at for at, label in enumerate(each.labels)}
+    alike = {_label_key(label): at for label, at in reversed(exact.items())}
+    codes = [exact.get(label, alike.get(_label_key(label), -1)) for label in cells.dictionary.to_pylist()]
+    return np.array(codes, np.intp)[cells.indices.to_numpy()], gaps.to_numpy()
+
+
+def _label_key(label: str) -> str | float:
+    """Equal for Steel and steel, for 1 and 1.0, and for true and 1."""
+    key = name_key(label)
+    return next(iter(numbers_among([{"true": "1", "false": "0"}.get(key, key)])), key)
+
+
+def _numbers(each: Input, reading: Reading, name: str) -> Floats:
+    column = reading.table[name]
+    if column.null_count == len(column):
+        return np.full(len(column), np.nan)
+    if kind_of(column.type) == "category" and column.type != pa.bool_():
+        cells = column.cast(pa.string())
+        best = attempt(cells, [each.kind])
+        if complaint := best.complaint(cells, name):
+            raise InputError(f"{reading.place(complaint[0])} {complaint[1]}")
+        column = best.values
+    if ("number" if column.type == pa.bool_() else kind_of(column.type)) != each.kind:
+        raise _wrong_kind(each, reading, name)
+    values = as_floats(column)
+    check_finite(values, reading, name)
+    return values
+
+
+def check_finite(values: Floats, reading: Reading, name: str) -> None:
+    if len(rows := np.flatnonzero(np.isinf(values))):
+        raise InputError(
+            f"{reading.place(rows[0])} has an infinite value in {quoted(name)}. "
+            f"Correct it, or pass --missing={values[rows[0]]} to read it as a gap."
+        )
+
+
+def _wrong_kind(each: Input, reading: Reading, name: str) -> InputError:
+    example = {"date": ", such as 2024-01-31", "time": ", such as 13:30"}.get(each.kind, "")
+    return InputError(
+        f"{quoted(name)} in {reading.name} holds another kind of value than in training. "
+        f"Give a {each.kind} in each cell{example}."
+    )

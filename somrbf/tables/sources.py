@@ -1,0 +1,57 @@
+"""The files that a path stands for, and their bytes."""
+
+import glob
+import lzma
+import os
+import zipfile
+from pathlib import Path
+from typing import IO, TypeAlias
+
+import pyarrow as pa
+
+from somrbf.errors import InputError
+from somrbf.tables.names import listed
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+PARQUET = {".parquet", ".pq"}
+WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_TEXT = {".csv", ".tsv", ".tab", ".txt", ".dat", ".data"}
+_ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+PACKED = {*_ARROW_CODECS, ".xz", ".zip"}
+
+
+def source_files(path: PathLike) -> list[Path]:
+    """The file itself, the tables in a folder, or the files that match a pattern, in order of name."""
+    place = Path(path).expanduser()
+    if os.path.isfile(place):  # noqa: PTH113 - unlike Path.is_file, it never raises
+        return [place]
+    if os.path.isdir(place):  # noqa: PTH112
+        tables = PARQUET | WORKBOOKS | _TEXT | PACKED
+        found = [file for file in place.glob("*") if file.suffix.lower() in tables]
+        nothing = f"The folder {path} holds no tables. Name a file, or a pattern such as {place / '*/*.csv'}."
+    else:
+        found = [Path(name) for name in glob.glob(str(place), recursive=True)]  # noqa: PTH207
+        nothing = f"There is no file {path}. Check its name and folder."
+    files = sorted(file for file in found if file.is_file() and not _is_hidden(file.name))
+    if not files:
+        raise InputError(nothing)
+    return files
+
+
+def _is_hidden(name: str) -> bool:
+    """Also the lock file that Excel keeps beside an open workbook."""
+    return name.startswith((".", "~$", "__MACOSX"))
+
+
+def open_bytes(file: Path) -> IO[bytes]:
+    suffix = file.suffix.lower()
+    if suffix == ".xz":
+        return lzma.open(file)  # type: ignore[return-value]
+    if suffix == ".zip":
+        with zipfile.ZipFile(file) as archive:
+            names = [name for name in archive.namelist() if not name.endswith("/") and not _is_hidden(name)]
+            if len(names) != 1:
+                raise InputError(f"{file.name} holds {listed(names) or 'nothing'}, not one table. Unpack it.")
+            return archive.open(names[0])
+    return pa.input_stream(file, compression=_ARROW_CODECS.get(suffix))

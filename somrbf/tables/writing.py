@@ -1,0 +1,122 @@
+"""Writing a user's rows back with new columns beside them."""
+
+import os
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain, count
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from somrbf.errors import InputError
+from somrbf.tables.conversion import kind_of
+from somrbf.tables.names import name_key, quoted
+from somrbf.tables.notations import Column
+from somrbf.tables.reading import Reading
+from somrbf.tables.sources import PARQUET, PathLike
+
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_NUMBER_OR_SIGN = r"^\s*[+-]+(?:[$€£¥]?[\d.,' ]+(?:[eE][+-]?\d+)?%?|inf)?\s*$"
+
+
+def new_column_names(wanted: Sequence[str], taken: Iterable[str]) -> list[str]:
+    """The wanted names, all with the same ending _2, _3, … if any of them is taken in any letter case."""
+    keys = set(map(name_key, taken))
+    endings = chain([""], (f"_{number}" for number in count(2)))
+    ending = next(end for end in endings if keys.isdisjoint(name_key(name + end) for name in wanted))
+    return [name + ending for name in wanted]
+
+
+def write_rows(path: PathLike, batches: Iterable[tuple[Reading, Mapping[str, Any]]]) -> int:
+    """Write each batch's own columns, then the new ones, and return the number of rows.
+
+    The extension chooses Parquet or CSV. The file appears whole or not at all.
+    """
+    file = Path(path)
+    as_parquet = file.suffix.lower() in PARQUET
+    if not as_parquet and file.suffix.lower() != ".csv":
+        raise InputError(f"{file.name} must end in .csv or .parquet, which chooses its format.")
+    tables = (_joined(reading, added, as_parquet) for reading, added in batches)
+    with _replacing(file) as sink:
+        return (_write_parquet if as_parquet else _write_csv)(tables, sink)
+
+
+def _joined(reading: Reading, added: Mapping[str, Any], typed: bool) -> pa.Table:
+    table = reading.as_typed if typed else reading.as_written
+    table = reading.table if table is None else table
+    names = new_column_names(list(added), table.column_names)
+    return pa.table([*table.columns, *added.values()], names=[*table.column_names, *names])
+
+
+@contextmanager
+def _replacing(file: Path) -> Iterator[IO[bytes]]:
+    draft = file.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("xb") as sink:
+            yield sink
+            sink.flush()
+            os.fsync(sink.fileno())
+        draft.replace(file)
+    except OSError as error:
+        raise InputError(
+            f"{file} cannot be written: {error.strerror or error}. Choose another --out."
+        ) from error
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def _write_parquet(tables: Iterator[pa.Table], sink: IO[bytes]) -> int:
+    import pyarrow.parquet
+
+    first, rows = next(tables), 0
+    with pyarrow.parquet.ParquetWriter(sink, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+            rows += len(table)
+    return rows
+
+
+def _write_csv(tables: Iterator[pa.Table], sink: IO[bytes]) -> int:
+    rows = 0
+    for at, table in enumerate(tables):
+        names = _inert(pa.chunked_array([table.column_names], pa.string())).to_pylist()
+        table = pa.table([_for_csv(table[name], name) for name in table.column_names], names=names)
+        # Arrow quotes either all text or none, and the user's numbers are text here: quote only if need be.
+        try:
+            sink.write(_csv_bytes(table, "none", with_header=at == 0))
+        except pa.ArrowInvalid:
+            sink.write(_csv_bytes(table, "needed", with_header=at == 0))
+        rows += len(table)
+    return rows
+
+
+def _csv_bytes(table: pa.Table, quoting: str, with_header: bool) -> pa.Buffer:
+    text = pa.BufferOutputStream()
+    options = pyarrow.csv.WriteOptions(with_header, quoting_style=quoting, quoting_header=quoting)
+    pyarrow.csv.write_csv(table, text, options)
+    return text.getvalue()
+
+
+def _for_csv(column: Column, name: str) -> Column:
+    if kind_of(column.type) not in ("category", "other"):
+        return column
+    try:
+        return _inert(column.cast(pa.string()))
+    except pa.ArrowException:
+        raise InputError(f"CSV cannot hold the values of {quoted(name)}. Write to a .parquet file.") from None
+
+
+def _inert(cells: Column) -> Column:
+    """Text that a spreadsheet would run as a formula, behind the apostrophe that keeps it text."""
+    risky = pc.and_not(
+        pc.match_substring_regex(cells, _FORMULA), pc.match_substring_regex(cells, _NUMBER_OR_SIGN)
+    )
+    return (
+        pc.if_else(risky, pc.utf8_replace_slice(cells, 0, 0, "'"), cells) if pc.any(risky).as_py() else cells
+    )
