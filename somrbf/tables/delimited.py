@@ -11,7 +11,6 @@ import chardet
 import pyarrow as pa
 import pyarrow.csv
 
-from somrbf.errors import InputError
 from somrbf.tables.grids import HEAD_ROWS, Grid, blocks_of, too_many_cells
 from somrbf.tables.limits import MAX_COLUMNS, MAX_LINE_BYTES, check_limit
 from somrbf.tables.notations import looks_like_value

@@ -96,8 +96,8 @@ class Encoding:
                 found = dict(zip(layout, names, strict=True))
                 return [found[name] for name in wanted]
         raise InputError(
-            f"{reading.name} has {len(names)} columns, which must be matched by position for want of a header. "
-            f"Give the training table's {len(self.layout)} columns, or only its {len(wanted)} inputs, in order."
+            f"{reading.name} has {len(names)} columns, and without a header they are matched by position. "
+            f"Give all {len(self.layout)} training columns, or only the {len(wanted)} inputs, in order."
         )
 
 

@@ -1,14 +1,16 @@
 """The ways in which people write numbers and dates, and which of them a column of text follows."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
+from typing import TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Column = pa.ChunkedArray
+Column: TypeAlias = pa.ChunkedArray
 
 MISSING_LABELS = ("", "na", "n/a", "nan", "null", "?", "<na>", "#n/a")
 # Among numbers these are gaps too. Among labels they can mean something, as "-" and "+" do in a design.
@@ -25,11 +27,12 @@ _YEAR = r"(?P<y>\d{4}|\d\d)"
 
 def looks_like_value(cell: str) -> bool:
     """A quick, loose test for a number, date or time, for the few rows that decide a file's layout."""
-    return _VALUE.fullmatch(cell.strip()) is not None
+    return _VALUE.fullmatch(unicodedata.normalize("NFKC", cell).strip()) is not None
 
 
 _VALUE = re.compile(
-    r"[-+−($€£¥ ]*[.,]?\d(?:[\d.,:/'\s+−-]|(?<=[\d.])[ed](?=[-+]?\d)|(?<=\d)t(?=\d\d:))*(?:[%$€£¥)z]|[ap]m|utc)?"
+    r"[-+−($€£¥ ]*[.,]?\d(?:[\d.,:/'\s+−-]|(?<=[\d.])[ed](?=[-+]?\d)|(?<=\d)t(?=\d\d:))*"
+    r"(?:[%$€£¥)z]|[ap]m|utc)?"
     r"|[-+]?inf(?:inity)?|true|false"
     r"|(?:\d\d?[ -])?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ -]\d\d?[\d,: ]{1,20}",
     re.IGNORECASE,

@@ -239,7 +239,8 @@ def _convert(
         values = typed[column] = cells[column]
         text = values.cast(pa.string()) if column in declared else _as_text(values)
         if text is not None and notation is None:
-            values = pc.utf8_normalize(without(text, [*MISSING_LABELS, *options.missing]), "NFC")
+            values = without(text, [*MISSING_LABELS, *options.missing])
+            values = pc.replace_substring(pc.utf8_normalize(values, "NFC"), "\N{NO-BREAK SPACE}", " ")
         elif text is not None and notation is not None:
             known = survey.get(column, {}).get(notation)
             values = parse(without(text, gaps), notation) if known is None else known

@@ -47,7 +47,7 @@ def _is_hidden(name: str) -> bool:
 def open_bytes(file: Path) -> IO[bytes]:
     suffix = file.suffix.lower()
     if suffix == ".xz":
-        return lzma.open(file)  # type: ignore[return-value]
+        return lzma.open(file)
     if suffix == ".zip":
         with zipfile.ZipFile(file) as archive:
             names = [name for name in archive.namelist() if not name.endswith("/") and not _is_hidden(name)]

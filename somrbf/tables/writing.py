@@ -98,7 +98,9 @@ def _write_csv(tables: Iterator[pa.Table], sink: IO[bytes]) -> int:
 
 def _csv_bytes(table: pa.Table, quoting: str, with_header: bool) -> pa.Buffer:
     text = pa.BufferOutputStream()
-    options = pyarrow.csv.WriteOptions(with_header, quoting_style=quoting, quoting_header=quoting)
+    options = pyarrow.csv.WriteOptions(
+        include_header=with_header, quoting_style=quoting, quoting_header=quoting
+    )
     pyarrow.csv.write_csv(table, text, options)
     return text.getvalue()
 
