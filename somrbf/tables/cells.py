@@ -139,7 +139,7 @@ def _grid_parts(file: Path, grid: Grid, options: ReadOptions) -> Iterator[Part]:
         notes = []
 
 
-_EMPTY = "Skipped {} with nothing in them, from row {}."
+_EMPTY = "Skipped {} of blank cells, from row {}."
 _COMMENTS = "Skipped {} of comments, from row {}."
 _SHORT = "Found {} with too few cells, from row {}; the last columns are missing there."
 

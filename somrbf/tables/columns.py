@@ -129,16 +129,15 @@ def _uselessness(kind: str, filled: int, missing: int, distinct: int) -> str | N
 
 def _identifies_rows(reading: Reading, name: str, kind: str, filled: int, distinct: int) -> str | None:
     column = reading.table[name]
-    if kind == "category" and name not in reading.categories:
+    if kind == "category":
         if distinct == filled or distinct > max(20, filled / 2):
             return "it is an identifier or free text: most rows differ"
         counts = np.sort(column.drop_null().value_counts().field("counts").to_numpy())
         if counts[-MAX_CATEGORIES:].sum() < filled / 2:
             return f"it has {distinct:,} labels, and the commonest {MAX_CATEGORIES} cover few of the rows"
     is_unnamed_index = reading.has_header and is_positional(name) and name == reading.table.column_names[0]
-    could_identify = kind == kind_of(column.type) == "number" and distinct > 0.95 * filled
-    if could_identify and (is_named_as_identifier(name) or is_unnamed_index):
-        values = as_floats(column)
+    if kind == "number" and distinct > 0.95 * filled and (is_named_as_identifier(name) or is_unnamed_index):
+        values = np.zeros(0) if column.type == pa.string() else as_floats(column)  # text, such as 17 and 17b
         if np.array_equal(values, values.round(), equal_nan=True):
             return "it is an identifier: named like one, with a different whole number in each row"
     return None

@@ -13,6 +13,7 @@ from somrbf.arrays import Floats, Integers
 from somrbf.tables.names import quoted
 from somrbf.tables.notations import (
     COMMA,
+    MISSING_LABELS,
     MISSING_VALUES,
     NOTATIONS,
     POINT,
@@ -24,11 +25,12 @@ from somrbf.tables.notations import (
 )
 from somrbf.tables.options import ReadOptions
 
-# What a column's cells can be besides a notation: nothing but gaps, and nothing at all.
-GAPS, BLANK = "gaps", "blank"
-# And whether they are free of commas: 1.234 is a decimal unless the file shows otherwise, but 1,234 is open.
-NO_COMMAS = "no commas"
-_ONLY_A_POINT = re.compile(r"-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))")
+# What a column's cells can be besides a notation.
+BLANK = "nothing at all"
+GAPS = "nothing but gaps"
+CODES = "digits that a number would not keep"
+NO_COMMAS = "free of commas"  # 1.234 is a decimal unless the file shows otherwise, but 1,234 is open
+_ONLY_A_POINT = re.compile(r"-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,})|\d\.\d+[eE][+-]?\d+)")
 _RIVALS = {
     "point": ("comma", "--decimal-mark point or --decimal-mark comma"),
     "day-first": ("month-first", "--date-order day-first or --date-order month-first"),
@@ -60,27 +62,26 @@ def as_floats(column: Column) -> Floats:
     return column.cast(pa.float64(), safe=False).to_numpy()
 
 
-def possible_values(cells: Column, missing: Collection[str]) -> dict[str, Column | None]:
+def possible_values(cells: Column, missing: Collection[str], keep_codes: bool) -> dict[str, Column | None]:
     """The column under each notation that reads every cell of it."""
-    first = [cell or "" for cell in cells[:20].to_pylist()]
-    if all(map(_is_plain, first)) and any(map(_ONLY_A_POINT.fullmatch, first)):
+    if any(_ONLY_A_POINT.fullmatch(cell or "") for cell in cells[:20].to_pylist()):
         with suppress(pa.ArrowInvalid):
-            return {POINT: cells.cast(pa.float64())}  # most columns of most files end here
-    filled = without(cells, [*MISSING_VALUES, *words_among(missing)])
+            return {POINT: _plain_numbers(cells)}  # most columns of most files end here
+    filled = _filled(cells, missing)
     if filled.null_count == len(filled):
         blank = without(cells, [""]).null_count == len(cells)
         return dict.fromkeys([*NOTATIONS, NO_COMMAS, GAPS, *([BLANK] if blank else [])])
     sample = filled.drop_null()[:100]
     if not looks_like_value(sample[0].as_py()):
         return {}
+    if keep_codes and pc.all(pc.ascii_is_alnum(sample)).as_py() and _holds_codes(filled):
+        return {CODES: None}
     found: dict[str, Column | None] = {}
     for notation in NOTATIONS:
         if found and notation.split()[0] != list(found)[-1].split()[0]:
             break  # only notations of one family can be rivals
         if parse(sample, notation).null_count:
             continue
-        if notation == WHOLE and _holds_codes(filled):
-            return {}
         if (values := parse(filled, notation)).null_count == filled.null_count:
             found[notation] = values
     if WHOLE in found:
@@ -90,8 +91,32 @@ def possible_values(cells: Column, missing: Collection[str]) -> dict[str, Column
     return found
 
 
-def _is_plain(cell: str) -> bool:
-    return cell.lstrip("-").replace(".", "").isdigit()
+def convert(cells: Column, notation: str | None, missing: Collection[str]) -> Column:
+    """Values under a notation that is known to fit, or else labels."""
+    if notation is None:
+        labels = pc.utf8_normalize(without(cells, [*MISSING_LABELS, *missing]), "NFC")
+        return pc.replace_substring(labels, "\N{NO-BREAK SPACE}", " ")
+    if notation == POINT:
+        with suppress(pa.ArrowInvalid):
+            return _plain_numbers(cells)
+    return parse(_filled(cells, missing), notation)
+
+
+def _filled(cells: Column, missing: Collection[str]) -> Column:
+    """Codes that are numbers stay for now, to be compared by value: -200 is also -200,0."""
+    return without(cells, [*MISSING_VALUES, *(code for code in missing if not numbers_among([code]))])
+
+
+def _plain_numbers(cells: Column) -> Column:
+    numbers = cells.cast(pa.float64())
+    return pc.if_else(gaps, None, numbers) if pc.any(gaps := pc.is_nan(numbers)).as_py() else numbers
+
+
+def without_codes(values: Column, missing: Collection[str]) -> Column:
+    if not (codes := numbers_among(missing)) or kind_of(values.type) != "number":
+        return values
+    precision = pa.float32() if values.type == pa.float32() else pa.float64()
+    return pc.if_else(pc.is_in(values.cast(precision, safe=False), pa.array(codes, precision)), None, values)
 
 
 def _holds_codes(cells: Column) -> bool:
@@ -123,10 +148,6 @@ def choose_notations(possible: dict[str, set[str]], options: ReadOptions) -> dic
             usual = by_ending.get("point") if NO_COMMAS in possible[name] else None
             chosen[name] = by_ending[shown.pop()] if len(shown) == 1 else usual
     return chosen
-
-
-def words_among(missing: Collection[str]) -> list[str]:
-    return [code for code in missing if not numbers_among([code])]
 
 
 def numbers_among(codes: Collection[object]) -> list[float]:

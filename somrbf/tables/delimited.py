@@ -2,10 +2,12 @@
 
 import csv
 import io
-from collections import Counter
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from statistics import mode
+from typing import NamedTuple
 
 import chardet
 import pyarrow as pa
@@ -19,6 +21,7 @@ from somrbf.tables.sources import PACKED, open_bytes
 
 # A table has too few letters to tell more encodings apart: "°C" alone passes for Chinese.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")
+_TITLE_LINES = 8
 
 
 def text_grid(file: Path, options: ReadOptions, streaming: bool) -> Grid:
@@ -38,6 +41,7 @@ def text_grid(file: Path, options: ReadOptions, streaming: bool) -> Grid:
         blocks = blocks_of(_split(_lines(file, encoding), mark), width, file.name)
     else:
         blocks = _arrow_blocks(file, encoding, mark, width, streaming or file.suffix.lower() in PACKED)
+    rows = _with_spaced_names(rows, head) if mark == " " else rows
     return Grid(rows, blocks, f"Read as {encoding} text, split at each {separator}.", is_aligned=mark == " ")
 
 
@@ -60,29 +64,48 @@ def _split(lines: Iterable[str], mark: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=mark, skipinitialspace=True)
 
 
-def _separator(lines: list[str]) -> str:
-    """The separator that makes the most even table of values.
+class _Fit(NamedTuple):
+    """How well a separator splits some lines."""
 
-    General sniffers take decimal commas for separators, and know nothing of aligned columns.
-    """
+    values: int = 0  # in the rows of the usual width
+    evenness: float = 0.0  # the share of rows that have that width
+    purity: float = 0.0  # the share of their cells that are values
+
+
+def _fit(lines: list[str], mark: str) -> _Fit:
+    rows = list(_split(lines, mark))
+    widths = [len(row) for row in reversed(rows) if len(row) > 1]
+    if not widths or 2 * len(widths) <= len(rows) - _TITLE_LINES * (len(rows[-1]) > 1):
+        return _Fit()
+    width = mode(widths)
+    cells = [cell.strip() for row in rows if len(row) == width for cell in row if cell.strip()]
+    values = sum(looks_like_value(cell) and "  " not in cell for cell in cells)
+    return _Fit(values, widths.count(width) / len(rows), values / max(1, len(cells)))
+
+
+def _separator(lines: list[str]) -> str:
+    """The separator that brings out the most values. Cutting at decimal commas brings out no more."""
     lines = [line for line in lines if line.strip()]
-    lines = lines[-max(3, min(50, 100_000 // max([1, *map(len, lines)]))) :]  # titles come first
-    scores = {}
-    for name, mark in SEPARATORS.items():
-        rows = list(_split(lines, mark))
-        widths = Counter(len(row) for row in reversed(rows) if len(row) > 1)
-        if widths.total() > len(rows) / 2 or (rows and len(rows[-1]) > 1 and len(rows) < 10):
-            width, count = widths.most_common(1)[0]
-            cells = [cell for row in rows if len(row) == width for cell in row if cell.strip()]
-            values = [cell for cell in cells if looks_like_value(cell) and "  " not in cell.strip()]
-            scores[name] = (len(values) / max(1, len(cells)), count / len(rows))
-    spaced = scores.pop("space", (0.0, 0.0))
-    best = max(scores, key=lambda name: (scores[name][0] * scores[name][1], scores[name][1]), default=None)
-    if best is None:
-        return "space" if spaced[0] > 0 and (spaced[1] == 1 or len(lines[0].split()) > 1) else "comma"
-    # Spaces also occur inside cells, so they win only where another mark plainly does worse.
-    share = scores[best][0]
-    return "space" if (share == 0 and spaced[0] >= 0.5) or spaced[0] > max(share, 0.9) else best
+    enough = max(3, min(50, 100_000 // max([1, *map(len, lines)])))
+    lines = lines[:1] + lines[1:][-enough:]
+    fits = {name: _fit(lines, mark) for name, mark in SEPARATORS.items()}
+    spaced = fits.pop("space")
+    best = max(fits, key=lambda name: fits[name][:2])
+    # Spaces also occur inside cells, so they win only where every other mark plainly does worse.
+    if not fits[best].evenness:
+        is_aligned = spaced.values > 0 and len(lines[0].split()) > 1
+    elif not fits[best].values:
+        is_aligned = spaced.purity >= 0.5
+    else:
+        is_aligned = spaced.purity > max(fits[best].purity, 0.9) and spaced.evenness >= fits[best].evenness
+    return "space" if is_aligned else best if fits[best].evenness else "comma"
+
+
+def _with_spaced_names(rows: list[list[str]], lines: list[str]) -> list[list[str]]:
+    """Above aligned columns, single spaces may be inside names: "Time (s)   Load (kN)"."""
+    width = mode(len(row) for row in reversed(rows) if row) if any(rows) else 0
+    wider_apart = (re.split(r"\s\s+|\t", line.strip()) for line in lines)
+    return [new if len(old) > len(new) == width else old for old, new in zip(rows, wider_apart, strict=False)]
 
 
 def _arrow_blocks(file: Path, encoding: str, mark: str, width: int, streaming: bool) -> Iterator[pa.Table]:

@@ -91,8 +91,11 @@ class Encoding:
             return match_names(wanted, names, reading.name)
         # Without names, the count must show which columns are there: leaving one out shifts the rest.
         layouts = (self.layout, [name for name in self.layout if name not in self.targets], wanted)
+        # So would an empty last column, which reading skips.
+        is_trimmed = len(names) + reading.skipped_columns == len(self.layout)
+        lost_input = is_trimmed and wanted[-1] in self.layout[len(names) :]
         for layout in layouts:
-            if len(layout) == len(names):
+            if len(layout) == len(names) and not lost_input:
                 found = dict(zip(layout, names, strict=True))
                 return [found[name] for name in wanted]
         raise InputError(

@@ -36,5 +36,5 @@ def blocks_of(rows: Iterable[list[str]], width: int, file: str) -> Iterator[pa.T
 def too_many_cells(file: str, row: int) -> InputError:
     return InputError(
         f"Row {row} of {file} has more cells than the table has columns. "
-        "Put quotes around any cell that holds the separator, or pass --separator."
+        "Put quotes around any cell that holds the separator, or pass --separator or --skip-rows."
     )

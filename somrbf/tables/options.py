@@ -14,6 +14,7 @@ class ReadOptions:
     sheet: str | None = None
     missing: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
+    numbers: tuple[str, ...] = ()
     decimal_mark: str | None = None
     date_order: str | None = None
     separator: str | None = None

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -17,23 +17,22 @@ from somrbf.tables import limits
 from somrbf.tables.cells import Part, file_parts
 from somrbf.tables.conversion import (
     BLANK,
+    CODES,
     attempt,
     choose_notations,
+    convert,
     kind_of,
-    numbers_among,
     possible_values,
-    words_among,
+    without_codes,
 )
 from somrbf.tables.limits import check_limit
 from somrbf.tables.names import counted, is_positional, listed, match_names
 from somrbf.tables.notations import (
-    MISSING_LABELS,
     MISSING_VALUES,
     POINT,
     WHOLE,
     Column,
     looks_like_value,
-    parse,
     without,
 )
 from somrbf.tables.options import ReadOptions
@@ -53,6 +52,7 @@ class Reading:
     files: tuple[tuple[str, int], ...]  # each file's name, and how many of the rows are from it
     notes: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()  # the columns that the user has declared to be labels
+    skipped_columns: int = 0
     # Batches also carry the user's own cells for writing back: as spelled, and as typed values.
     as_written: pa.Table | None = None
     as_typed: pa.Table | None = None
@@ -87,6 +87,16 @@ class Reading:
         return None
 
 
+# For each column, what its cells could be, with the values where they are at hand.
+_Survey: TypeAlias = dict[str, dict[str, Column | None]]
+
+
+@dataclass(frozen=True)
+class _Plan:
+    notations: dict[str, str | None]  # of the columns to keep
+    notes: tuple[str, ...]
+
+
 def read_table(
     path: PathLike, *, sheet: str | int | None = None, missing: Iterable[str | float] = (), **options: Any
 ) -> pa.Table:
@@ -97,7 +107,7 @@ def read_table(
     path : a file, a folder, or a pattern such as "runs/*.csv"
     sheet : the name of a workbook's sheet, or its position from 1
     missing : words or numbers that stand for a gap, besides the usual ones such as NA
-    **options : `categories`, `decimal_mark`, `date_order`, `separator`, `encoding`, `header`, `skip_rows`
+    **options : the other fields of `ReadOptions`, such as `date_order="day-first"`
 
     Raises `InputError` for a word among numbers, and for cells that can be read in two ways.
     """
@@ -133,10 +143,10 @@ def read_batches(path: PathLike, options: ReadOptions = ReadOptions()) -> Iterat
         schema = _shared_schema([schema, part.cells.schema], name)
         for column, fits in _survey(part.cells, name, options).items():
             possible[column] = possible.get(column, set(fits)) & set(fits)
-    for at, part in enumerate(_parts(path, options, streaming=True)):
-        notations, notes = _plan(possible, options)
-        reading = _convert(name, [part], part.cells.cast(schema), notations, {}, options)
-        yield replace(reading, notes=(*reading.notes, *(notes if at == 0 else ())))
+    plan = _plan(possible, first[0].has_header, options)
+    for part in _parts(path, options, streaming=True):
+        yield _convert(name, [part], part.cells.cast(schema), plan, {}, options)
+        plan = replace(plan, notes=())
 
 
 def _name(path: PathLike) -> str:
@@ -176,29 +186,29 @@ def _whole(name: str, parts: list[Part], options: ReadOptions) -> Reading:
     schema = _shared_schema([part.cells.schema for part in parts], name)
     cells = pa.concat_tables(part.cells.cast(schema) for part in parts)
     survey = _survey(cells, name, options)
-    notations, notes = _plan({column: set(fits) for column, fits in survey.items()}, options)
-    reading = _convert(name, parts, cells, notations, survey, options)
-    return replace(reading, notes=(*reading.notes, *notes))
+    plan = _plan({column: set(fits) for column, fits in survey.items()}, parts[0].has_header, options)
+    return _convert(name, parts, cells, plan, survey, options)
 
 
 def _as_text(column: Column) -> Column | None:
-    type_ = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    return column.cast(pa.string()) if type_ in (pa.string(), pa.large_string(), pa.string_view()) else None
+    is_text = column.type in (pa.string(), pa.large_string(), pa.string_view())
+    return column.cast(pa.string()) if is_text else None
 
 
-Survey = dict[str, dict[str, Column | None]]
+def _declared_labels(cells: pa.Table, name: str, options: ReadOptions) -> list[str]:
+    """Parquet's dictionaries, like --categories, say that a column holds labels."""
+    coded = [field.name for field in cells.schema if pa.types.is_dictionary(field.type)]
+    return [*match_names(options.categories, cells.column_names, name), *coded]
 
 
-def _survey(cells: pa.Table, name: str, options: ReadOptions) -> Survey:
-    """What each column could be."""
-    declared = match_names(options.categories, cells.column_names, name)
+def _survey(cells: pa.Table, name: str, options: ReadOptions) -> _Survey:
+    labels = _declared_labels(cells, name, options)
+    numbers = match_names(options.numbers, cells.column_names, name)
 
     def examine(column: str) -> dict[str, Column | None]:
         if (text := _as_text(cells[column])) is None:
             return {}
-        # Parquet's dictionaries, like --categories, say that a column holds labels.
-        is_labels = column in declared or pa.types.is_dictionary(cells[column].type)
-        fits = {} if is_labels else possible_values(text, options.missing)
+        fits = {} if column in labels else possible_values(text, options.missing, column not in numbers)
         if not fits:
             longest = pc.max(pc.utf8_length(text)).as_py() or 0
             check_limit(name, longest, limits.MAX_CELL_LENGTH, "characters in a cell")
@@ -209,59 +219,45 @@ def _survey(cells: pa.Table, name: str, options: ReadOptions) -> Survey:
         return dict(zip(cells.column_names, examined, strict=True))
 
 
-def _plan(possible: dict[str, set[str]], options: ReadOptions) -> tuple[dict[str, str | None], list[str]]:
-    """The columns to keep with their notations, and the notes that say so."""
-    kept = {name: fits for name, fits in possible.items() if not (BLANK in fits and is_positional(name))}
+def _plan(possible: dict[str, set[str]], has_header: bool, options: ReadOptions) -> _Plan:
+    unused = [name for name, fits in possible.items() if BLANK in fits and is_positional(name)]
+    if not has_header:  # positions matter, so only the last columns can go
+        unused = list(takewhile(set(unused).__contains__, reversed(possible)))
+    kept = {name: fits for name, fits in possible.items() if name not in unused}
     notations, notes = choose_notations(kept, options), []
-    if len(kept) < len(possible):
-        notes.append(f"Skipped {counted(len(possible) - len(kept), 'column')} with no name and no cells.")
+    if unused:
+        notes.append(f"Skipped {counted(len(unused), 'column')} with no name and no cells.")
+    if codes := [name for name, fits in kept.items() if CODES in fits]:
+        notes.append(f"Kept as labels, with all their digits: {listed(codes)}; --numbers says otherwise.")
     for notation in dict.fromkeys(notations.values()):
         if notation not in (None, WHOLE, POINT):
             notes.append(f"Read as {notation}: {listed([n for n in kept if notations[n] == notation])}.")
     if options.missing:
         notes.append(f"Read as missing: {listed(options.missing)}.")
-    return notations, notes
+    return _Plan(notations, tuple(notes))
 
 
 def _convert(
-    name: str,
-    parts: list[Part],
-    cells: pa.Table,
-    notations: dict[str, str | None],
-    survey: Survey,
-    options: ReadOptions,
+    name: str, parts: list[Part], cells: pa.Table, plan: _Plan, survey: _Survey, options: ReadOptions
 ) -> Reading:
-    declared = match_names(options.categories, cells.column_names, name)
-    declared += [field.name for field in cells.schema if pa.types.is_dictionary(field.type)]
-    gaps, codes = [*MISSING_VALUES, *words_among(options.missing)], numbers_among(options.missing)
-    typed, table = {}, {}
-    for column, notation in notations.items():
+    labels, typed, table = _declared_labels(cells, name, options), {}, {}
+    for column, notation in plan.notations.items():
         values = typed[column] = cells[column]
-        text = values.cast(pa.string()) if column in declared else _as_text(values)
-        if text is not None and notation is None:
-            values = without(text, [*MISSING_LABELS, *options.missing])
-            values = pc.replace_substring(pc.utf8_normalize(values, "NFC"), "\N{NO-BREAK SPACE}", " ")
-        elif text is not None and notation is not None:
-            known = survey.get(column, {}).get(notation)
-            values = parse(without(text, gaps), notation) if known is None else known
-            if parts[0].is_text:
+        if (text := values.cast(pa.string()) if column in labels else _as_text(values)) is not None:
+            known = survey.get(column, {}).get(notation or "")
+            values = convert(text, notation, options.missing) if known is None else known
+            if notation and parts[0].is_text:
                 typed[column] = values
-        table[column] = _without_codes(values, codes)
+        table[column] = without_codes(values, options.missing)
     return Reading(
         name,
         pa.table(table),
         parts[0].has_header,
         np.concatenate([part.row_numbers for part in parts]),
         tuple((part.file.name, len(part.cells)) for part in parts),
-        tuple(note for part in parts for note in part.notes),
-        tuple(declared),
-        as_written=cells.select(list(notations)),
+        (*(note for part in parts for note in part.notes), *plan.notes),
+        tuple(labels),
+        skipped_columns=cells.num_columns - len(table),
+        as_written=cells.select(list(table)),
         as_typed=pa.table(typed),
     )
-
-
-def _without_codes(values: Column, codes: list[float]) -> Column:
-    if not codes or kind_of(values.type) != "number":
-        return values
-    precision = pa.float32() if values.type == pa.float32() else pa.float64()
-    return pc.if_else(pc.is_in(values.cast(precision, safe=False), pa.array(codes, precision)), None, values)

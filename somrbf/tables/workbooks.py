@@ -4,6 +4,7 @@ import re
 import zipfile
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
@@ -23,14 +24,15 @@ def sheet_grid(file: Path, options: ReadOptions) -> Grid:
         check_limit(file.name, unpacked, room, "bytes unpacked")
     with file.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
         sheet, others = _named(book, options.sheet, file) if options.sheet else _likeliest(book, file)
-    last_row, last_column = sheet.end or (0, 0)
-    check_limit(file.name, (last_row + 1) * (last_column + 1), limits.MAX_SHEET_CELLS, "cells in a sheet")
-    cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    check_limit(file.name, sheet.height * sheet.width, limits.MAX_SHEET_CELLS, "cells in a sheet")
+    # Empty rows above the table stay, so that rows keep their numbers.
+    first_row, _ = sheet.start or (0, 0)
+    cells: list[list[Any]] = [[]] * first_row + sheet.to_python(preserve_errors=True)
     head = [list(map(_text, row)) for row in cells[: HEAD_ROWS + (options.skip_rows or 0)]]
     note = f"Read the sheet {quoted(sheet.name)}."
     if others:
         note += f" Not read: {listed(others)}; --sheet chooses another."
-    return Grid(head, blocks_of((list(map(_text, row)) for row in cells), last_column + 1, file.name), note)
+    return Grid(head, blocks_of((list(map(_text, row)) for row in cells), sheet.width, file.name), note)
 
 
 def _named(book: CalamineWorkbook, wanted: str, file: Path) -> tuple[CalamineSheet, list[str]]:
@@ -38,13 +40,13 @@ def _named(book: CalamineWorkbook, wanted: str, file: Path) -> tuple[CalamineShe
     known = {str(at): name for at, name in enumerate(names, 1)} | {name_key(name): name for name in names}
     if name_key(wanted) not in known:
         raise InputError(f"{file.name} has no sheet {quoted(wanted)}. {suggestion(wanted, names)}")
-    return book.get_sheet_by_name(known[name_key(wanted)]), []
+    return book.get_sheet_by_name(known[name_key(wanted)], load_merged_cells=False), []
 
 
 def _likeliest(book: CalamineWorkbook, file: Path) -> tuple[CalamineSheet, list[str]]:
     """The first visible sheet that is not small beside the largest, as a page of notes is."""
     sheets = [
-        book.get_sheet_by_name(about.name)
+        book.get_sheet_by_name(about.name, load_merged_cells=False)
         for about in book.sheets_metadata
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
     ]

@@ -1,0 +1,156 @@
+from datetime import date, time
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from somrbf.errors import InputError
+from somrbf.tables.columns import find_column, select_columns, target_values
+from somrbf.tables.description import describe
+from somrbf.tables.reading import Reading, ReadOptions, read
+
+ROWS = 100
+X, Y = np.random.default_rng(0).normal(size=(2, ROWS))
+
+
+def select(options=None, **columns):
+    reading = Reading.of(pa.table({"x": X, "y": Y, **columns}))
+    return select_columns(reading, **{"targets": ["y"], **(options or {})})
+
+
+def test_columns_are_found_in_any_case_and_spacing_or_by_position(save):
+    reading = read(save("Flow  rate ,yield\n1,2\n"))
+    assert find_column(reading, " flow rate") == "Flow rate"
+    with pytest.raises(InputError, match=r'^runs\.csv has no column "yeild"\. Did you mean "yield"\?$'):
+        find_column(reading, "yeild")
+    reading = read(save("1,2\n3,4\n"))
+    assert find_column(reading, "2") == find_column(reading, "Column 2") == "column_2"
+    with pytest.raises(InputError, match="position from 1 to 2"):
+        find_column(reading, "3")
+
+
+def test_names_that_differ_only_in_case_stay_apart(save):
+    reading = read(save("t,T\n1,2\n"))
+    assert [find_column(reading, name) for name in "tT"] == ["t", "T"]
+
+
+def test_identifiers_and_constants_are_set_aside_but_a_swept_setting_is_not():
+    count = np.arange(1, ROWS + 1)
+    counters = dict.fromkeys(["speed", "Reynolds number", "Run", "sample_id", "PartID"], count)
+    selection = select(**counters, tag=[f"r{n}" for n in count], rig=[3] * ROWS, blank=[None] * ROWS)
+    assert selection.inputs == ("x", "speed", "Reynolds number")
+    assert all(record.reason for record in selection.columns if record.role == "set aside")
+
+
+def test_features_ignore_and_reserved_choose_the_inputs():
+    columns = {"id": np.arange(ROWS), "batch": ["a", "b"] * 50, "z": X**2}
+    assert select({"features": ["ID", "z"]}, **columns).inputs == ("id", "z")
+    assert select({"ignore": ["z"], "reserved": ["batch"]}, **columns).inputs == ("x",)
+    assert select({"targets": []}, **columns).inputs == ("x", "y", "batch", "z")
+    with pytest.raises(InputError, match="is a target"):
+        select({"features": ["y"]})
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"y": ["good", "bad"] * 50}, "RBFClassifier"),
+        ({"y": [np.nan] * ROWS}, "is empty"),
+        ({"x": [1.0] * ROWS}, "no column left"),
+        ({"x": np.r_[X[:9], np.inf, X[10:]]}, 'Row 10 .* infinite value in "x"'),
+        ({"x": [*map(str, X[1:]), "oops"]}, 'Row 100 .* "oops" in "x"'),
+        ({"x": [*map(str, X[40:]), *["<LOD"] * 40]}, "one of 40 such cells"),
+        ({"x": np.r_[X[5:], [-200] * 5]}, "--missing -200 .* --not-missing -200"),
+        ({"y": np.r_[Y[2:], [9999] * 2]}, "--missing 9999"),
+    ],
+)
+def test_a_problem_stops_a_fit_and_is_listed_for_describe(columns, message):
+    with pytest.raises(InputError, match=message) as error:
+        select(**columns)
+    assert select({"strict": False}, **columns).problems[0] == str(error.value)
+
+
+def test_a_problem_in_an_unused_column_stops_nothing():
+    assert select({"ignore": ["z"]}, z=[*map(str, X[1:]), "oops"]).inputs == ("x",)
+
+
+def test_a_table_without_rows_is_refused(save):
+    with pytest.raises(InputError, match="no rows"):
+        select_columns(read(save("x,y\n")), targets=["y"])
+
+
+def test_a_code_can_be_declared_a_measurement():
+    assert select({"not_missing": ["-200"]}, x=np.r_[X[5:], [-200] * 5]).inputs == ("x",)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [1, 10, 100, 1000] * 25,
+        [-1, 0, 1, 0] * 25,
+        np.r_[[0] * 50, 1000 + X[50:]],
+        np.minimum(100, 95 + 10 * X),
+        np.tile([*range(1, 20), 1000], 5),
+    ],
+    ids=["decades", "coded levels", "often off", "saturated", "sweep with a far level"],
+)
+def test_real_extremes_are_not_taken_for_codes(values):
+    assert not select(x=values).problems
+
+
+def test_labels_that_are_partly_numbers_are_categories():
+    assert select(x=["1", "2", "3", "4+"] * 25).columns[0].kind == "category"
+
+
+def test_a_near_copy_of_the_target_is_pointed_out():
+    (note,) = select(fahrenheit=32 + 1.8 * Y + 0.01 * X).notes
+    assert '"fahrenheit" is a near copy of the target "y"' in note
+
+
+def test_targets_have_nan_for_gaps():
+    table = pa.table({"a": [1, None], "b": [0.5, 2.0]})
+    np.testing.assert_array_equal(target_values(table, ["b", "a"]), [[0.5, 1], [2, np.nan]])
+
+
+def test_every_parquet_type_is_described(tmp_path):
+    columns = {
+        "exact": [Decimal("1.5"), Decimal("2.5"), None],
+        "day": [date(2024, 1, 1), date(2024, 1, 31), None],
+        "zoned": pa.array([0, 86_400_000, None], pa.timestamp("ms", "Europe/Paris")),
+        "clock": [time(6, 30), time(7), None],
+        "coded": pa.array(["1", "2", "1"]).dictionary_encode(),
+        "long": pa.array(["a", "b", "a"], pa.large_string()),
+        "switch": [True, False, True],
+        "nested": [[1], [2], None],
+    }
+    pq.write_table(pa.table(columns), tmp_path / "all.parquet")
+    reading = read(tmp_path / "all.parquet")
+    description = describe(reading, select_columns(reading, targets=[]))
+    assert description.headline == "all.parquet: 3 rows and 8 columns"
+    assert [column.summary for column in description.columns] == [
+        "1.5 to 2.5, mean 2",
+        "2024-01-01 to 2024-01-31",
+        "1970-01-01 to 1970-01-02",
+        "6:30:00 to 7:00:00",
+        '"1", "2"',
+        '"a", "b"',
+        '"true", "false"',
+        "",
+    ]
+
+
+def test_describe_shows_a_column_with_a_stray_word_as_numbers(save):
+    reading = read(save("x,y\n1,2\noops,4\n5,6\n3,1\n"))
+    description = describe(reading, select_columns(reading, targets=[], strict=False))
+    assert (description.columns[0].kind, description.columns[0].summary) == ("number", "1 to 5, mean 3")
+    assert "Row 3" in description.problems[0]
+
+
+def test_the_air_quality_code_stops_a_fit_until_it_is_declared(shared):
+    file = shared / "data/raw/AirQualityUCI.csv"
+    with pytest.raises(InputError, match="--missing -200"):
+        select_columns(read(file), targets=["T"])
+    selection = select_columns(read(file, ReadOptions(missing=("-200",))), targets=["T"])
+    assert {record.name: record.missing for record in selection.columns}["T"] == 366

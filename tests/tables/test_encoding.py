@@ -1,0 +1,85 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from somrbf.errors import InputError
+from somrbf.tables.encoding import MAX_CATEGORIES, fit_encoding
+from somrbf.tables.reading import read, read_batches
+
+TRAINING = pa.table({"load": [1.0, 2, None, 9], "metal": ["zinc", "zinc", "brass", "steel"], "y": [0] * 4})
+ENCODING = fit_encoding(TRAINING, ["load", "metal"], ["y"])
+
+
+def test_numbers_pass_through_and_labels_become_indicators():
+    values = ENCODING.encode(TRAINING).values
+    assert values.tolist() == [[1, 1, 0, 0], [2, 1, 0, 0], [2, 0, 1, 0], [9, 0, 0, 1]]
+    assert values.dtype == np.float64 and values.flags.c_contiguous
+    assert ENCODING.spans == {"load": slice(0, 1), "metal": slice(1, 4)}
+
+
+def test_new_rows_are_filled_from_the_training_rows_and_flagged(save):
+    encoded = ENCODING.encode(read(save("METAL,extra,Load\nSteel,a,5\ngold,b,10\n,c,\n")))
+    assert encoded.values.tolist() == [[5, 0, 0, 1], [10, 0.5, 0.25, 0.25], [2, 0.5, 0.25, 0.25]]
+    assert encoded.flags(far=np.array([False, True, False])).to_pylist() == [
+        "",
+        "far from the training data; load outside its training range; metal has an unseen or rare category",
+        "load missing; metal missing",
+    ]
+
+
+def test_dates_are_days_and_times_are_hours(save):
+    reading = read(save("day,at\n1970-01-02 12:00,6:30\n"))
+    assert fit_encoding(reading.table, ["day", "at"]).encode(reading).values.tolist() == [[1.5, 6.5]]
+
+
+@pytest.mark.parametrize("reader", [read, lambda file: next(read_batches(file))])
+def test_a_category_stays_one_when_its_labels_all_look_like_numbers(save, reader):
+    encoding = fit_encoding(pa.table({"grade": ["1.0", "2.50", "A"]}), ["grade"])
+    encoded = encoding.encode(reader(save("grade\n2.50\n1.0\n")))
+    assert encoded.values.tolist() == [[0, 1, 0], [1, 0, 0]]
+
+
+def test_two_labels_take_one_column_and_many_are_bounded():
+    table = pa.table({"on": [True, False] * 100, "lot": [f"lot {n}" for n in range(200)]})
+    assert fit_encoding(table, ["on", "lot"]).encode(table).values.shape == (200, 1 + MAX_CATEGORIES)
+
+
+def test_a_column_that_is_empty_in_a_fold_still_encodes():
+    table = pa.table({"x": pa.nulls(2, pa.float64()), "t": pa.nulls(2, pa.string())})
+    assert np.isfinite(fit_encoding(table, ["x", "t"]).encode(table).values).all()
+
+
+def test_a_table_without_rows_encodes_to_none(save):
+    encoded = ENCODING.encode(read(save("load,metal\n")))
+    assert encoded.values.shape == (0, 4) and len(encoded.flags()) == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("metal,y\nzinc,1\n", 'runs.csv has no column "load"'),
+        ("load,metal\nheavy,zinc\n", 'Row 2 of runs.csv has "heavy" in "load"'),
+        ("load,metal\n1,zinc\ninf,zinc\n", "Row 3 .* infinite"),
+        ("load,metal\n2024-01-01,zinc\n", "Give a number"),
+        ('load,metal\n"1,234",zinc\n', "--decimal-mark"),
+        ("1,zinc,3,4\n", "matched by position"),
+    ],
+)
+def test_rows_that_cannot_be_encoded_are_named(save, text, message):
+    with pytest.raises(InputError, match=message):
+        ENCODING.encode(read(save(text)))
+
+
+def test_a_late_stray_word_is_named_with_its_row(save):
+    file = save("load,metal\n" + "1.5,zinc\n" * 500_000 + "oops,zinc\n")
+    with pytest.raises(InputError, match=r'Row 500002 of runs\.csv has "oops"'):
+        for batch in read_batches(file):
+            ENCODING.encode(batch)
+
+
+def test_positions_do_not_shift_when_a_file_without_a_header_lacks_a_column(save):
+    encoding = fit_encoding(read(save("9,1,2\n8,3,4\n")).table, ["column_2", "column_3"], ["column_1"])
+    for text, row in [("9,5,6\n", [5, 6]), ("5,6\n", [5, 6]), (",5,6\n", [5, 6]), ("9,,6\n", [2, 6])]:
+        assert encoding.encode(read(save(text))).values.tolist() == [row]
+    with pytest.raises(InputError, match="position"):
+        encoding.encode(read(save("9,5,\n")))
