@@ -1,35 +1,105 @@
 """The self-organising map, as a scikit-learn transformer."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import accumulate, repeat
+from operator import mul
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.decomposition import PCA
-from sklearn.utils import check_array, check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from somrbf.arrays import Floats, Integers
 from somrbf.errors import InputError, check_choice, check_number
 from somrbf.kernels.threads import single_thread
 from somrbf.memory import require_memory
-from somrbf.projection.neighbourhood import NEIGHBOURHOODS, Neighbourhood, lattice_positions, neighbourhood_of
+from somrbf.projection.base import Projection
+from somrbf.projection.batch import train_batch
+from somrbf.projection.dimension import choose_dimensions
+from somrbf.projection.embeddings import EMBEDDINGS, PCA
+from somrbf.projection.neighbourhood import NEIGHBOURHOODS, neighbourhood_of
+from somrbf.projection.nodes import Nodes
 from somrbf.projection.online import train_online
-from somrbf.projection.tiles import find_winners, tile_nodes, to_tiles
+from somrbf.projection.rows import checked_rows, subsample
+from somrbf.projection.start import extent, proportional_shape, prototypes_at, spread_lattice
 
+ALGORITHMS = ("online", "batch")
+STARTS = ("random", *EMBEDDINGS)
 NODES_PER_ROW = 10
 RADIUS_PER_DIAGONAL = 0.1
+MAX_DIMENSIONS = 12
+_MAX_DEFAULT_NODES = 10_000
+_MAX_DEFAULT_NUMBERS = 2_000_000  # nodes × columns
+_DEFAULT_WORK = 2e10  # epochs × rows × nodes × columns
+_DEFAULT_EPOCHS = (12, 60)
+_MIN_DEFAULT_RADIUS = 3.0
+_SHARE_WITH_NEIGHBOURS = 5 / 6
 
 
-class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """A self-organising map on a lattice of any dimension."""
+class SOM(Projection):
+    """An over-complete self-organising map on a lattice of any dimension.
+
+    Parameters
+    ----------
+    shape : sequence of int or None
+        The lattice's sides. None takes them from `n_dimensions` and `n_nodes`: equal sides for a random
+        start, else in the proportions of the embedding.
+    n_dimensions : int or None
+        None takes the rows' intrinsic dimension, from 1 to 5.
+    n_nodes : int or None
+        Met as nearly as whole sides allow. None is ten to a row, up to 10,000; fewer beyond 200 columns.
+    epochs : int or None
+        Passes over the rows. None is 12 to 60, fewer for a larger job.
+    learning_rate : float
+        γ of the online rule, above 0 and up to 1.
+    radius : float or None
+        The first ρ, in lattice steps. None is 0.1 × the lattice's diagonal, and 3 at least. A start that has
+        unfolded the rows (any embedding but "pca") needs no ordering, so there it is 3.
+    radius_decay : float or None
+        Multiplies ρ after each epoch. None brings ρ to one step after five sixths of the epochs.
+    neighbourhood : {"bubble", "gaussian"}
+        All nodes nearer than ρ follow alike, or with a Gaussian weight of σ = ρ / 2, cut off at 3σ.
+    algorithm : {"online", "batch"}
+    init : {"pca", "random", "isomap", "lle", "mds"} or array of shape (nodes, columns)
+        The first prototypes: the lattice spread over an embedding, random rows, or as given, with `shape`.
+    shuffle : bool
+        Whether each online epoch takes the rows in a new order.
+    interpolate : bool
+        Whether `transform` gives a continuous position between the nodes, rather than the winner's.
+    max_rows : int or None
+        A larger table trains the map with a uniform subsample.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    prototypes_ : array of shape (nodes, columns)
+        In the lattice's C order; float32 if X was.
+    nodes_ : Nodes
+        The lattice with its prototypes.
+    shape_, n_dimensions_, epochs_, radius_, radius_decay_
+        The settings that were used.
+
+    References
+    ----------
+    P. Andras, "Function Approximation Using Combined Unsupervised and Supervised Learning", IEEE Trans.
+    Neural Networks and Learning Systems 25(3), 2014.
+
+    Examples
+    --------
+    >>> line = np.linspace(0, 1, 50)[:, None] * [1, 2]
+    >>> som = SOM(shape=(20,), random_state=0).fit(line)
+    >>> som.transform([[0, 0], [1, 2]]).tolist()
+    [[0.0], [19.0]]
+    """
 
     def __init__(
         self,
         shape: Sequence[int] | None = None,
         *,
+        n_dimensions: int | None = None,
+        n_nodes: int | None = None,
         epochs: int | None = None,
         learning_rate: float = 0.1,
         radius: float | None = None,
@@ -38,9 +108,13 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         algorithm: str = "online",
         init: str | ArrayLike = "pca",
         shuffle: bool = True,
+        interpolate: bool = False,
+        max_rows: int | None = None,
         random_state: Any = None,
     ) -> None:
         self.shape = shape
+        self.n_dimensions = n_dimensions
+        self.n_nodes = n_nodes
         self.epochs = epochs
         self.learning_rate = learning_rate
         self.radius = radius
@@ -49,50 +123,137 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.algorithm = algorithm
         self.init = init
         self.shuffle = shuffle
+        self.interpolate = interpolate
+        self.max_rows = max_rows
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        rows = validate_data(self, X, dtype=[np.float64, np.float32], order="C")
-        check_choice("neighbourhood", self.neighbourhood, NEIGHBOURHOODS)
-        check_number("learning_rate", self.learning_rate, above=0, at_most=1)
+        self._check_settings()
         random = check_random_state(self.random_state)
-        side = math.ceil(math.sqrt(min(NODES_PER_ROW * len(rows), 10_000)))
-        self.shape_ = tuple(self.shape or (side, side))
-        require_memory(4 * math.prod(self.shape_) * rows[0].nbytes, "This map", "Use a smaller shape.")
-        self.epochs_ = 50 if self.epochs is None else self.epochs
-        self.radius_ = self.radius or RADIUS_PER_DIAGONAL * math.hypot(*(n - 1 for n in self.shape_))
-        self.radius_decay_ = self.radius_decay or max(self.radius_, 1) ** (-1.2 / max(1, self.epochs_))
-        start = self._start(rows, random)
-        self.prototypes_ = train_online(
-            rows, start, self.shape_, self._epochs(len(rows), random), self.learning_rate
-        )
+        rows = subsample(checked_rows(X, self, dtype=[np.float64, np.float32]), self.max_rows, random)
+        shape, start = self._start(rows, random)
+        self._choose_schedule(shape, work_per_epoch=len(rows) * start.size)
+        radii = accumulate(repeat(self.radius_decay_, self.epochs_), mul, initial=self.radius_)
+        reaches = [neighbourhood_of(self.neighbourhood, radius, shape) for radius in radii][:-1]
+        if self.algorithm == "batch":
+            prototypes = train_batch(rows, start, shape, reaches)
+        else:
+            order = random.permutation if self.shuffle else np.arange
+            epochs = ((order(len(rows)), reach) for reach in reaches)
+            prototypes = train_online(rows, start, shape, epochs, self.learning_rate)
+        self.nodes_, self.n_dimensions_ = Nodes(shape, prototypes), len(shape)
         return self
 
+    @property
+    def prototypes_(self) -> Floats:
+        return self.nodes_.prototypes
+
+    @property
+    def shape_(self) -> tuple[int, ...]:
+        return self.nodes_.shape
+
     def transform(self, X: ArrayLike) -> Floats:
+        """Each row's lattice position, of shape (rows, n_dimensions_)."""
+        if self.interpolate:
+            return super().transform(X)
+        winners = self.winners(X)
+        return self.nodes_.positions[winners]
+
+    def inverse_transform(self, X: ArrayLike) -> Floats:
+        """The points of the data space at lattice positions, which may lie between the nodes."""
         check_is_fitted(self)
-        rows = validate_data(self, X, dtype=self.prototypes_.dtype, order="C", reset=False)
-        return lattice_positions(self.shape_)[
-            find_winners(rows, to_tiles(self.prototypes_, tile_nodes(self.shape_)))
-        ]
+        positions = checked_rows(X)
+        if positions.shape[1] != self.n_dimensions_:
+            raise InputError(f"Positions need {self.n_dimensions_} columns, but have {positions.shape[1]}.")
+        return self.nodes_.points_at(positions)
 
-    def _start(self, rows: Floats, random: np.random.RandomState) -> Floats:
-        nodes = math.prod(self.shape_)
+    def winners(self, X: ArrayLike) -> Integers:
+        """Each row's nearest node, as an index into `prototypes_`; of equally near nodes, the first."""
+        check_is_fitted(self)
+        return self.nodes_.winners(self._new_rows(X, self.prototypes_.dtype))
+
+    def hit_counts(self, X: ArrayLike) -> Integers:
+        """How many of the rows each node wins, in the lattice's shape."""
+        return np.bincount(self.winners(X), minlength=len(self.prototypes_)).reshape(self.shape_)
+
+    def u_matrix(self) -> Floats:
+        """Each prototype's mean distance from its neighbours along the axes, in the lattice's shape."""
+        check_is_fitted(self)
+        return self.nodes_.u_matrix()
+
+    def _locate(self, rows: Floats) -> tuple[Floats, Floats]:
+        return self.nodes_.surface.locate(rows)
+
+    def _check_settings(self) -> None:
+        check_choice("neighbourhood", self.neighbourhood, NEIGHBOURHOODS)
+        check_choice("algorithm", self.algorithm, ALGORITHMS)
+        check_number("learning_rate", self.learning_rate, above=0, at_most=1)
+        optional: dict[str, dict[str, Any]] = {
+            "n_dimensions": {"at_least": 1, "at_most": MAX_DIMENSIONS, "whole": True},
+            "n_nodes": {"at_least": 1, "whole": True},
+            "epochs": {"at_least": 0, "whole": True},
+            "max_rows": {"at_least": 1, "whole": True},
+            "radius": {"above": 0},
+            "radius_decay": {"above": 0, "at_most": 1},
+        }
+        for name, bounds in optional.items():
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name), **bounds)
+        for name in ("shuffle", "interpolate"):
+            if not isinstance(getattr(self, name), bool | np.bool_):
+                raise InputError(f"{name} is {getattr(self, name)!r}, but must be True or False.")
+        if isinstance(self.init, str) or self.init is None:
+            check_choice("init", self.init, STARTS)
+        elif self.shape is None:
+            raise InputError("init is an array of prototypes, so shape must say which lattice they lie on.")
+        if self.shape is not None:
+            self._check_shape(self.shape)
+
+    def _check_shape(self, shape: Any) -> None:
+        if not isinstance(shape, tuple | list | np.ndarray) or not 1 <= len(shape) <= MAX_DIMENSIONS:
+            raise InputError(f"shape is {shape!r}, but must list 1 to {MAX_DIMENSIONS} sides, like (30, 20).")
+        for side in shape:
+            check_number("A side of shape", side, at_least=1, whole=True)
+        if self.n_dimensions not in (None, len(shape)) or self.n_nodes not in (None, math.prod(shape)):
+            raise InputError(f"shape is {shape!r}, which contradicts n_dimensions or n_nodes. Leave one out.")
+
+    def _start(self, rows: Floats, random: np.random.RandomState) -> tuple[tuple[int, ...], Floats]:
+        """The lattice's shape and its first prototypes."""
+        shape = () if self.shape is None else tuple(map(int, self.shape))
+        dimensions = len(shape) or choose_dimensions(rows, self.n_dimensions)
+        usual = min(
+            NODES_PER_ROW * len(rows), _MAX_DEFAULT_NODES, _MAX_DEFAULT_NUMBERS // rows.shape[1] + 100
+        )
+        nodes = math.prod(shape) if shape else int(self.n_nodes or usual)
+        require_memory(8 * 8 * nodes * (rows.shape[1] + dimensions), "This map", "Use fewer nodes.")
         if not isinstance(self.init, str):
-            start = check_array(self.init, dtype=rows.dtype)
-            if start.shape != (nodes, rows.shape[1]):
-                raise InputError(f"init has shape {start.shape}, but the map needs {(nodes, rows.shape[1])}.")
-            return start
+            return shape, self._given_start((nodes, rows.shape[1]), rows.dtype)
         if self.init == "random":
-            return rows[random.randint(len(rows), size=nodes)]
-        with single_thread():
-            pca = PCA(min(len(self.shape_), *rows.shape), random_state=0).fit(rows)
-        unit = lattice_positions(self.shape_) / np.maximum(np.array(self.shape_) - 1, 1) * 2 - 1
-        spread = math.sqrt(3) * np.sqrt(pca.explained_variance_)
-        return pca.inverse_transform(unit[:, : len(spread)] * spread).astype(rows.dtype)
+            shape = shape or proportional_shape(np.ones(dimensions), nodes)
+            return shape, rows[random.randint(len(rows), size=math.prod(shape))]
+        embedding = EMBEDDINGS[self.init](dimensions, random_state=random).fit(rows)
+        embedded = embedding._locate(rows)[0] if isinstance(embedding, PCA) else embedding.embedding_
+        shape = shape or proportional_shape(np.ptp(extent(embedded), axis=0), nodes)
+        places = spread_lattice(shape, embedded)
+        if isinstance(embedding, PCA):
+            with single_thread():
+                return shape, (embedding.mean_ + places @ embedding.components_).astype(rows.dtype)
+        return shape, prototypes_at(places, embedded, embedding.rows_).astype(rows.dtype)
 
-    def _epochs(self, rows: int, random: np.random.RandomState) -> Iterator[tuple[Integers, Neighbourhood]]:
-        radius = self.radius_
-        for _ in range(self.epochs_):
-            order = random.permutation(rows) if self.shuffle else np.arange(rows)
-            yield order, neighbourhood_of(self.neighbourhood, radius, self.shape_)
-            radius *= self.radius_decay_
+    def _given_start(self, needed: tuple[int, int], dtype: Any) -> Floats:
+        try:
+            start = checked_rows(self.init, dtype=dtype)
+        except InputError as error:
+            raise InputError(f"init is not an array of prototypes. {error}") from error
+        if start.shape != needed:
+            raise InputError(f"init has shape {start.shape}, but the map needs {needed}.")
+        return start.copy()
+
+    def _choose_schedule(self, shape: tuple[int, ...], work_per_epoch: int) -> None:
+        usual_epochs = np.clip(_DEFAULT_WORK / work_per_epoch, *_DEFAULT_EPOCHS)
+        self.epochs_ = int(usual_epochs if self.epochs is None else self.epochs)
+        unfolded = isinstance(self.init, str) and self.init not in ("random", "pca")
+        ordering = 0 if unfolded else RADIUS_PER_DIAGONAL * math.hypot(*(side - 1 for side in shape))
+        self.radius_ = float(self.radius or max(ordering, _MIN_DEFAULT_RADIUS))
+        usual_decay = max(self.radius_, 1) ** (-1 / max(1, _SHARE_WITH_NEIGHBOURS * self.epochs_))
+        self.radius_decay_ = float(self.radius_decay or usual_decay)

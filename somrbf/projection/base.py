@@ -1,0 +1,37 @@
+"""What every projection shares."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from somrbf.arrays import Floats
+from somrbf.projection.rows import checked_rows
+
+
+class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
+    """A transformer that places rows on a manifold of `n_dimensions_` dimensions."""
+
+    n_dimensions_: int
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """Each row's position, of shape (rows, n_dimensions_)."""
+        return self._locate(self._new_rows(X))[0]
+
+    def distance_from_manifold(self, X: ArrayLike) -> Floats:
+        """How far each row lies from the fitted manifold, in the units of X."""
+        return self._locate(self._new_rows(X))[1]
+
+    @abstractmethod
+    def _locate(self, rows: Floats) -> tuple[Floats, Floats]:
+        """Continuous positions, and distances from the manifold."""
+
+    def _new_rows(self, X: ArrayLike, dtype: Any = float) -> Floats:
+        check_is_fitted(self)
+        return checked_rows(X, self, reset=False, dtype=dtype)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_dimensions_

@@ -1,0 +1,250 @@
+"""PCA, MDS, Isomap and LLE, as replacements for the SOM and as starts for it.
+
+scikit-learn's versions of the last three keep rows × rows matrices, and its MDS cannot place new rows.
+"""
+
+from abc import abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
+from sklearn.utils import check_random_state
+from sklearn.utils.extmath import randomized_svd, svd_flip
+
+from somrbf.arrays import Floats
+from somrbf.errors import check_choice, check_number
+from somrbf.kernels.threads import single_thread
+from somrbf.projection.base import Projection
+from somrbf.projection.dimension import choose_dimensions
+from somrbf.projection.rows import checked_rows, distinct, subsample
+from somrbf.projection.surface import Surface
+
+PROJECTIONS = ("som", "pca", "mds", "isomap", "lle")
+_MAX_EXACT_SIDE = 200
+_LANDMARKS = 200
+_STRESS_STEPS = 50
+_LLE_RIDGE = 1e-3
+
+
+def make_projection(name: str, n_dimensions: int | None = None, random_state: Any = None) -> Projection:
+    """The unfitted projection of that name, which gives continuous positions."""
+    from somrbf.projection.som import SOM  # the SOM starts from the embeddings below
+
+    check_choice("projection", name, PROJECTIONS)
+    if name == "som":
+        return SOM(n_dimensions=n_dimensions, init="isomap", interpolate=True, random_state=random_state)
+    return EMBEDDINGS[name](n_dimensions, random_state=random_state)
+
+
+def _principal_axes(centred: Floats, count: int, random: np.random.RandomState) -> Floats:
+    """The first `count` axes as rows. Those along which nothing varies are zero."""
+    if min(centred.shape) > _MAX_EXACT_SIDE:
+        _, lengths, axes = randomized_svd(centred, count, random_state=random)
+    else:
+        _, lengths, axes = np.linalg.svd(centred, full_matrices=False)
+    axes = svd_flip(None, axes[lengths > 1e-10 * lengths[0]][:count], u_based_decision=False)[1]
+    return np.pad(axes, ((0, count - len(axes)), (0, 0)))
+
+
+def _principal_coordinates(points: Floats, count: int, random: np.random.RandomState) -> Floats:
+    centred = points - points.mean(axis=0)
+    return centred @ _principal_axes(centred, count, random).T
+
+
+class PCA(Projection):
+    """The flat subspace that holds the most variance.
+
+    Parameters
+    ----------
+    n_dimensions : int or None
+        None takes the rows' intrinsic dimension, from 1 to 5.
+    random_state : int, RandomState or None
+        Seeds the solver for wide tables.
+
+    Attributes
+    ----------
+    mean_ : array of shape (columns,)
+    components_ : array of shape (n_dimensions_, columns)
+
+    References
+    ----------
+    K. Pearson, "On Lines and Planes of Closest Fit to Systems of Points in Space", 1901.
+
+    Examples
+    --------
+    >>> PCA(1).fit_transform([[0, 0], [3, 4], [6, 8]]).round(6).ravel().tolist()
+    [-5.0, 0.0, 5.0]
+    """
+
+    def __init__(self, n_dimensions: int | None = None, *, random_state: Any = None) -> None:
+        self.n_dimensions = n_dimensions
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        rows = checked_rows(X, self)
+        self.n_dimensions_ = choose_dimensions(rows, self.n_dimensions)
+        self.mean_ = rows.mean(axis=0)
+        with single_thread():
+            random = check_random_state(self.random_state)
+            self.components_ = _principal_axes(rows - self.mean_, self.n_dimensions_, random)
+        return self
+
+    def _locate(self, rows: Floats) -> tuple[Floats, Floats]:
+        with single_thread():
+            positions = (rows - self.mean_) @ self.components_.T
+            return positions, np.linalg.norm(rows - self.mean_ - positions @ self.components_, axis=1)
+
+
+class _Embedding(Projection):
+    """Embeds a sample of the distinct rows, and places every row among its nearest in that sample."""
+
+    def __init__(
+        self,
+        n_dimensions: int | None = None,
+        *,
+        n_neighbours: int | None = None,
+        max_rows: int = 5000,
+        random_state: Any = None,
+    ) -> None:
+        self.n_dimensions = n_dimensions
+        self.n_neighbours = n_neighbours
+        self.max_rows = max_rows
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        rows = checked_rows(X, self)
+        check_number("max_rows", self.max_rows, at_least=2, whole=True)
+        if self.n_neighbours is not None:
+            check_number("n_neighbours", self.n_neighbours, at_least=2, at_most=100, whole=True)
+        random = check_random_state(self.random_state)
+        self.n_dimensions_ = choose_dimensions(rows, self.n_dimensions)
+        self.n_neighbours_ = int(self.n_neighbours or 6 + 2 * self.n_dimensions_)
+        self.rows_ = subsample(distinct(rows), self.max_rows, random)
+        # So few rows lie in a flat space of this dimension, where no method has anything to unfold.
+        flat = len(self.rows_) <= self.n_dimensions_ + 2
+        with single_thread():
+            embedded = self.rows_ if flat else self._embed(self.rows_, random)
+            self.embedding_ = _principal_coordinates(embedded, self.n_dimensions_, random)
+        return self
+
+    @abstractmethod
+    def _embed(self, rows: Floats, random: np.random.RandomState) -> Floats: ...
+
+    def _locate(self, rows: Floats) -> tuple[Floats, Floats]:
+        return Surface(self.rows_, self.embedding_, self.n_neighbours_).locate(rows)
+
+
+class Isomap(_Embedding):
+    """Positions whose distances match the distances along the manifold.
+
+    Parameters
+    ----------
+    n_dimensions : int or None
+        None takes the rows' intrinsic dimension, from 1 to 5.
+    n_neighbours : int or None
+        How many rows are a row's neighbours. None is 6 + 2 × the dimension.
+    max_rows : int
+        The size of the sample that is embedded and kept.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    rows_ : array of shape (sample, columns)
+    embedding_ : array of shape (sample, n_dimensions_)
+
+    References
+    ----------
+    V. de Silva and J. Tenenbaum, "Global versus Local Methods in Nonlinear Dimensionality Reduction", 2002.
+
+    Examples
+    --------
+    >>> angle = np.linspace(0, 5, 200)
+    >>> arc = Isomap(random_state=0).fit_transform(np.c_[np.cos(angle), np.sin(angle)])
+    >>> round(float(np.ptp(arc)), 1)
+    5.0
+    """
+
+    def _embed(self, rows: Floats, random: np.random.RandomState) -> Floats:
+        from scipy.sparse.csgraph import dijkstra
+
+        from somrbf.projection.graph import neighbour_graph
+
+        landmarks = random.permutation(len(rows))[:_LANDMARKS]
+        paths = dijkstra(neighbour_graph(rows, self.n_neighbours_), indices=landmarks).T
+        unit = paths.max()
+        products = -0.5 * (paths / unit) ** 2
+        products -= products[landmarks].mean(axis=0)
+        products -= products.mean(axis=1, keepdims=True)
+        values, vectors = np.linalg.eigh(products[landmarks])
+        kept = np.flatnonzero(values > 1e-10 * values[-1])[-self.n_dimensions_ :]
+        return unit * products @ (vectors[:, kept] / np.sqrt(values[kept]))
+
+
+class MDS(_Embedding):
+    """Positions whose distances match the straight distances, by least squares (metric scaling).
+
+    Parameters and attributes are those of `Isomap`; neighbours serve only to place rows.
+
+    References
+    ----------
+    J. de Leeuw, "Applications of Convex Analysis to Multidimensional Scaling", 1977.
+
+    Examples
+    --------
+    >>> MDS(2, random_state=0).fit_transform(np.eye(6)).shape
+    (6, 2)
+    """
+
+    def _embed(self, rows: Floats, random: np.random.RandomState) -> Floats:
+        landmarks = random.permutation(len(rows))[:_LANDMARKS]
+        wanted = cdist(rows, rows[landmarks])
+        positions = _principal_coordinates(rows, self.n_dimensions_, random)
+        # Guttman's transform: each row goes to the mean of where the landmarks would have it.
+        for _ in range(_STRESS_STEPS):
+            anchors = positions[landmarks] - positions[landmarks].mean(axis=0)
+            positions = positions - positions[landmarks].mean(axis=0)
+            actual = cdist(positions, anchors)
+            ratios = np.divide(wanted, actual, out=np.zeros_like(actual), where=actual > 0) / len(anchors)
+            positions = positions * ratios.sum(axis=1, keepdims=True) - ratios @ anchors
+        return positions
+
+
+class LLE(_Embedding):
+    """Positions in which each row is the same blend of its neighbours as in the data space.
+
+    Parameters and attributes are those of `Isomap`. Each coordinate has unit variance.
+
+    References
+    ----------
+    S. Roweis and L. Saul, "Nonlinear Dimensionality Reduction by Locally Linear Embedding", 2000.
+
+    Examples
+    --------
+    >>> angle = np.linspace(0, 5, 200)
+    >>> arc = LLE(random_state=0).fit_transform(np.c_[np.cos(angle), np.sin(angle)])
+    >>> bool(abs(np.corrcoef(arc[:, 0], angle)[0, 1]) > 0.99)
+    True
+    """
+
+    def _embed(self, rows: Floats, random: np.random.RandomState) -> Floats:
+        from scipy.sparse import eye_array
+        from scipy.sparse.linalg import eigsh
+
+        from somrbf.projection.graph import neighbour_graph
+
+        blends = neighbour_graph(rows, self.n_neighbours_)
+        for row, (start, stop) in enumerate(zip(blends.indptr, blends.indptr[1:], strict=False)):
+            gaps = (rows[blends.indices[start:stop]] - rows[row]) / blends.data[start:stop].max()
+            ridge = _LLE_RIDGE * max(np.sum(gaps**2), 1) * np.eye(len(gaps))
+            weights = np.linalg.solve(gaps @ gaps.T + ridge, np.ones(len(gaps)))
+            blends.data[start:stop] = weights / weights.sum()
+        misfit = eye_array(len(rows)) - blends
+        # The shift keeps the matrix invertible, for the constant vector has no misfit.
+        _, vectors = eigsh(
+            (misfit.T @ misfit).tocsc(), self.n_dimensions_ + 1, sigma=-1e-10, v0=random.randn(len(rows))
+        )
+        return vectors * np.sqrt(len(rows))
+
+
+EMBEDDINGS: dict[str, type[PCA] | type[_Embedding]] = {"pca": PCA, "mds": MDS, "isomap": Isomap, "lle": LLE}

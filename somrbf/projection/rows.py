@@ -1,0 +1,102 @@
+"""Check, thin out and search the rows that a projection is given."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
+from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
+
+from somrbf.arrays import Floats, Integers
+from somrbf.errors import InputError
+
+# Beyond this many columns a matrix product usually finds neighbours sooner than a tree.
+_MAX_TREE_COLUMNS = 20
+_NUMBERS_PER_CHUNK = 1_000_000
+
+
+def checked_rows(
+    X: ArrayLike, estimator: Any = None, *, reset: bool = True, dtype: Any = np.float64
+) -> Floats:
+    """X as a C-ordered array in which every squared distance, and every sum of them, is finite."""
+    options = {"dtype": dtype, "order": "C", "ensure_all_finite": False}
+    try:
+        with np.errstate(over="ignore"):
+            rows = (
+                validate_data(estimator, X, reset=reset, **options)
+                if estimator
+                else check_array(X, **options)
+            )
+    except ValueError as error:
+        lines = str(error).strip().splitlines()
+        raise InputError(" ".join(lines if len(lines) < 3 else [lines[0], lines[-1]])) from error
+    # The margin leaves room for sums over rows, and for prototypes that start outside the rows' box.
+    limit = math.sqrt(np.finfo(rows.dtype).max / rows.shape[1]) / 1e6
+    if not -limit < float(rows.min()) <= float(rows.max()) < limit:
+        row, column = np.argwhere(~(np.abs(rows) < limit))[0]
+        value = rows[row, column]
+        advice = (
+            "Rescale it, so that its square fits." if np.isfinite(value) else "Fill in or drop NaN and inf."
+        )
+        raise InputError(f"Column {column} has {value:.3g} in row {row}. {advice}")
+    return rows
+
+
+def subsample(rows: Floats, limit: int | None, random: np.random.RandomState) -> Floats:
+    """At most `limit` rows, drawn uniformly and kept in their order."""
+    if limit is None or len(rows) <= limit:
+        return rows
+    return rows[np.sort(random.choice(len(rows), limit, replace=False))]
+
+
+def distinct(rows: Floats) -> Floats:
+    """The first of each set of equal rows, in float64."""
+    plain = np.ascontiguousarray(rows + 0.0, dtype=np.float64)  # adding zero turns −0 into 0
+    return plain[np.sort(np.unique(plain.view(f"V{plain[0].nbytes}").ravel(), return_index=True)[1])]
+
+
+def chunks(rows: int, numbers_per_row: int) -> list[slice]:
+    """Slices of the rows whose working arrays stay small."""
+    size = max(1, _NUMBERS_PER_CHUNK // numbers_per_row)
+    return [slice(start, start + size) for start in range(0, rows, size)]
+
+
+@dataclass(frozen=True)
+class NearestPoints:
+    """A search for the nearest few of some points."""
+
+    points: Floats
+
+    def __call__(self, rows: Floats, count: int) -> tuple[Floats, Integers]:
+        """The distances and the indices of each row's `count` nearest points, the nearest first."""
+        if rows.shape[1] <= _MAX_TREE_COLUMNS:
+            distances, indices = self._tree.query(rows, count)
+            return distances.reshape(-1, count), indices.reshape(-1, count)
+        size = max(len(self.points), count * rows.shape[1])
+        found = [self._by_product(rows[chunk], count) for chunk in chunks(len(rows), size // 4 + 1)]
+        return np.vstack([part[0] for part in found]), np.vstack([part[1] for part in found])
+
+    def _by_product(self, rows: Floats, count: int) -> tuple[Floats, Integers]:
+        mean, centred, half_squares = self._centred
+        scores = (mean - rows) @ centred.T
+        scores += half_squares
+        indices = np.sort(np.argpartition(scores, count - 1)[:, :count])
+        # The product only picks the points: it loses the digits of a short distance.
+        gaps = self.points[indices] - rows[:, None]
+        distances = np.sqrt(np.einsum("rkc,rkc->rk", gaps, gaps))
+        order = np.argsort(distances, kind="stable")
+        return np.take_along_axis(distances, order, 1), np.take_along_axis(indices, order, 1)
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(self.points, leafsize=32, balanced_tree=False)
+
+    @cached_property
+    def _centred(self) -> tuple[Floats, Floats, Floats]:
+        mean = self.points.mean(axis=0)
+        centred = self.points - mean
+        return mean, centred, np.einsum("pc,pc->p", centred, centred) / 2
