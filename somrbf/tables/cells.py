@@ -49,14 +49,14 @@ def file_parts(file: Path, options: ReadOptions, streaming: bool) -> Iterator[Pa
     """At least one part, though it may have no rows."""
     try:
         with file.open("rb") as stream:
-            signature = stream.read(4)
+            signature = stream.read(5)
         suffix = file.suffix.lower()
         if not signature:
             raise InputError(f"{file.name} is empty. Export it again.")
-        if suffix in PARQUET or (signature == b"PAR1" and not suffix):
+        if suffix in PARQUET or signature == b"PAR1\x15":
             yield from _parquet_parts(file, streaming)
         # Instruments often give a text file the extension .xls, so that Excel opens it.
-        elif signature in (b"PK\3\4", b"\xd0\xcf\x11\xe0") and suffix != ".zip":
+        elif signature.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")) and suffix != ".zip":
             yield from _grid_parts(file, sheet_grid(file, options), options)
         elif suffix in WORKBOOKS - {".xls"}:
             raise InputError(f"{file.name} is not an Excel workbook. Check the file's extension.")
@@ -75,7 +75,8 @@ def file_parts(file: Path, options: ReadOptions, streaming: bool) -> Iterator[Pa
         raise InputError(f"{file.name} cannot be read: {quoted(error)}. Check or export it again.") from error
 
 
-_UNPACKING_ERRORS = (zipfile.BadZipFile, lzma.LZMAError, zlib.error)
+# zipfile raises RuntimeError for a password, or a method that it lacks.
+_UNPACKING_ERRORS = (RuntimeError, zipfile.BadZipFile, lzma.LZMAError, zlib.error)
 
 
 def _parquet_parts(file: Path, streaming: bool) -> Iterator[Part]:

@@ -29,7 +29,8 @@ from somrbf.tables.options import ReadOptions
 BLANK = "nothing at all"
 GAPS = "nothing but gaps"
 CODES = "digits that a number would not keep"
-NO_COMMAS = "free of commas"  # 1.234 is a decimal unless the file shows otherwise, but 1,234 is open
+NO_COMMAS = "free of commas"
+NO_HUNDREDS = "free of bare three-digit numbers"
 _ONLY_A_POINT = re.compile(r"-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,})|\d\.\d+[eE][+-]?\d+)")
 _RIVALS = {
     "point": ("comma", "--decimal-mark point or --decimal-mark comma"),
@@ -70,7 +71,7 @@ def possible_values(cells: Column, missing: Collection[str], keep_codes: bool) -
     filled = _filled(cells, missing)
     if filled.null_count == len(filled):
         blank = without(cells, [""]).null_count == len(cells)
-        return dict.fromkeys([*NOTATIONS, NO_COMMAS, GAPS, *([BLANK] if blank else [])])
+        return dict.fromkeys([*NOTATIONS, NO_COMMAS, NO_HUNDREDS, GAPS, *([BLANK] if blank else [])])
     sample = filled.drop_null()[:100]
     if not looks_like_value(sample[0].as_py()):
         return {}
@@ -85,9 +86,14 @@ def possible_values(cells: Column, missing: Collection[str], keep_codes: bool) -
         if (values := parse(filled, notation)).null_count == filled.null_count:
             found[notation] = values
     if WHOLE in found:
-        return found | dict.fromkeys([POINT, COMMA, NO_COMMAS])
-    if len(found) > 1 and not pc.any(pc.match_substring(filled, ",")).as_py():
-        found[NO_COMMAS] = None
+        return found | dict.fromkeys([POINT, COMMA, NO_COMMAS, NO_HUNDREDS])
+    if len(found) > 1:
+        signs = {NO_COMMAS: ",", NO_HUNDREDS: r"^\d\d\d$"}
+        found |= {
+            sign: None
+            for sign, it in signs.items()
+            if not pc.any(pc.match_substring_regex(filled, it)).as_py()
+        }
     return found
 
 
@@ -132,22 +138,25 @@ def choose_notations(possible: dict[str, set[str]], options: ReadOptions) -> dic
     1,234 and 01/02/2024 have two readings. An option decides, or else the file's other columns do.
     """
     ranked = {name: [each for each in NOTATIONS if each in fits] for name, fits in possible.items()}
-    plain = {fits[0].split()[-1] for fits in ranked.values() if len(fits) == 1}
+    habits = {fits[0].split()[-1] for fits in ranked.values() if len(fits) == 1}
     chosen: dict[str, str | None] = {}
     for name, fits in ranked.items():
-        by_ending = {notation.split()[-1]: notation for notation in fits}
-        said = options.date_order if fits and fits[0].startswith("dates") else options.decimal_mark
         if not fits or GAPS in possible[name]:
             chosen[name] = None
         elif fits[0] == WHOLE or len(fits) == 1:
             chosen[name] = fits[0]
-        elif said:
-            chosen[name] = by_ending[said]
         else:
-            shown = plain & by_ending.keys()
-            usual = by_ending.get("point") if NO_COMMAS in possible[name] else None
-            chosen[name] = by_ending[shown.pop()] if len(shown) == 1 else usual
+            by_ending = {notation.split()[-1]: notation for notation in fits}
+            said = options.date_order if "day-first" in by_ending else options.decimal_mark
+            chosen[name] = by_ending.get(said or _likely_ending(habits & by_ending.keys(), possible[name]))
     return chosen
+
+
+def _likely_ending(habits: set[str], signs: set[str]) -> str:
+    """With no habit to follow, 1.234 is a decimal and 1,234 is open. Beside 998, neither is a decimal."""
+    mark = "point" if NO_COMMAS in signs else "comma"
+    ending = next(iter(habits)) if len(habits) == 1 else "point" if NO_COMMAS in signs else ""
+    return "" if ending == mark and NO_HUNDREDS not in signs else ending
 
 
 def numbers_among(codes: Collection[object]) -> list[float]:

@@ -73,7 +73,10 @@ class _Fit(NamedTuple):
 
 
 def _fit(lines: list[str], mark: str) -> _Fit:
-    rows = list(_split(lines, mark))
+    try:
+        rows = list(_split(lines, mark))
+    except csv.Error:  # the wrong mark leaves a wide row as one huge cell
+        return _Fit()
     widths = [len(row) for row in reversed(rows) if len(row) > 1]
     if not widths or 2 * len(widths) <= len(rows) - _TITLE_LINES * (len(rows[-1]) > 1):
         return _Fit()

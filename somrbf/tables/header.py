@@ -38,7 +38,7 @@ class _Row:
 
     @property
     def steps(self) -> Floats:
-        return np.diff(numbers_among(self.values))
+        return np.diff(np.clip(numbers_among(self.values), -1e300, 1e300))  # inf - inf would warn
 
     def could_name(self) -> bool:
         """Words above values, and not a stray among them: numbers in a header are in order."""

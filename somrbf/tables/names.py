@@ -16,6 +16,10 @@ def name_key(name: str) -> str:
     return tidy(unicodedata.normalize("NFKC", name)).casefold().removeprefix("# ")
 
 
+def _squeezed(name: str) -> str:
+    return name_key(name).replace(" ", "").replace("_", "")
+
+
 def positional_name(index: int) -> str:
     return f"column_{index + 1}"
 
@@ -29,11 +33,12 @@ def match_names(wanted: Iterable[str], names: Sequence[str], file: str) -> list[
     exact = set(names)
     alike: dict[str, list[str]] = {}
     for name in names:
-        alike.setdefault(name_key(name), []).append(name)
+        alike.setdefault(_squeezed(name), []).append(name)
     found = []
     for name in wanted:
-        position = re.sub(r"^(column[ _]?)?(?=\d+$)", "column_", name_key(name))
-        matches = [name] if name in exact else alike.get(name_key(name)) or alike.get(position, [])
+        key = _squeezed(name)
+        position = f"column{key}" if key.isdigit() else key
+        matches = [name] if name in exact else alike.get(key) or alike.get(position, [])
         if len(matches) > 1:
             raise InputError(f"{quoted(name)} could be {listed(matches)} in {file}. Spell it exactly.")
         if not matches and names and all(map(is_positional, names)):
@@ -41,7 +46,7 @@ def match_names(wanted: Iterable[str], names: Sequence[str], file: str) -> list[
                 f"{file} has no header, so no column {quoted(name)}. Give a position from 1 to {len(names)}."
             )
         if not matches:
-            spelled = [key for key in alike if key.startswith(name_key(name))] if name.strip() else []
+            spelled = [other for other in alike if key and other.startswith(key)]
             advice = suggestion(alike[spelled[0]][0] if len(spelled) == 1 else name, names)
             raise InputError(f"{file} has no column {quoted(name)}. {advice}")
         found.append(matches[0])

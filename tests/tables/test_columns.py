@@ -22,7 +22,7 @@ def select(options=None, **columns):
 
 def test_columns_are_found_in_any_case_and_spacing_or_by_position(save):
     reading = read(save("Flow  rate ,yield\n1,2\n"))
-    assert find_column(reading, " flow rate") == "Flow rate"
+    assert find_column(reading, " flow rate") == find_column(reading, "FLOW_RATE") == "Flow rate"
     with pytest.raises(InputError, match=r'^runs\.csv has no column "yeild"\. Did you mean "yield"\?$'):
         find_column(reading, "yeild")
     reading = read(save("1,2\n3,4\n"))

@@ -145,6 +145,12 @@ def test_other_columns_settle_the_decimal_mark(save):
     assert read_table(save("a;b;c\n1,234;0,5;1.234\n")).to_pylist() == [{"a": 1.234, "b": 0.5, "c": 1234}]
 
 
+@pytest.mark.parametrize("text", ["a;b\n1.017;2\n998;3\n", "a;b\n1,017;0,5\n998;3\n"])
+def test_what_looks_like_thousands_is_not_read_as_decimals(save, text):
+    with pytest.raises(InputError, match="--decimal-mark"):
+        read_table(save(text))
+
+
 def test_options_overrule_the_guesses(save):
     file = save("a:b\n2019:2020\n007:1\n")
     table = read_table(file, separator=":", skip_rows=1, header=True, numbers=["2019"], categories=["2020"])
