@@ -17,6 +17,7 @@ from somrbf.projection.neighbourhood import (
     tiles_in_reach,
 )
 from somrbf.projection.tiles import Tiles, find_winners, from_tiles, to_tiles
+from somrbf.stopping import checkpoint
 
 
 def train_batch(
@@ -27,6 +28,7 @@ def train_batch(
     # The column of ones turns into each node's total weight.
     counted = np.column_stack([rows, np.ones(len(rows))])
     for neighbourhood in epochs:
+        checkpoint()
         winners = find_winners(rows, to_tiles(prototypes, lattice.nodes))
         nodes, slots = np.unique(winners, return_inverse=True)
         sums = csc_array((np.ones(len(rows)), slots, np.arange(len(rows) + 1))) @ counted

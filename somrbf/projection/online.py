@@ -18,6 +18,7 @@ from somrbf.projection.tiles import (
     nearest_other,
     to_tiles,
 )
+from somrbf.stopping import checkpoint
 
 # Keeps the triangle inequality true of rounded distances, in float32 too.
 _SAFETY = 1.001
@@ -41,6 +42,7 @@ def train_online(
     rate = rows.dtype.type(learning_rate)
     anchors, clearance, drift, settled = tiles.points, np.zeros(len(rows)), 0.0, 0
     for order, neighbourhood in epochs:
+        checkpoint()
         if neighbourhood.reach > 0:
             _epoch(rows, order, tiles, lattice, neighbourhood, rate, winners, bounds, position)
             continue

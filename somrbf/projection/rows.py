@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from somrbf.arrays import Floats, Integers
+from somrbf.arrays import Floats, Integers, distinct_rows
 from somrbf.errors import InputError
 
 # Beyond this many columns a matrix product usually finds neighbours sooner than a tree.
@@ -46,6 +46,11 @@ def checked_rows(
     return rows
 
 
+def check_flag(setting: str, value: object) -> None:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{setting} is {value!r}, but must be True or False.")
+
+
 def subsample(rows: Floats, limit: int | None, random: np.random.RandomState) -> Floats:
     """At most `limit` rows, drawn uniformly and kept in their order."""
     if limit is None or len(rows) <= limit:
@@ -55,8 +60,7 @@ def subsample(rows: Floats, limit: int | None, random: np.random.RandomState) ->
 
 def distinct(rows: Floats) -> Floats:
     """The first of each set of equal rows, in float64."""
-    plain = np.ascontiguousarray(rows + 0.0, dtype=np.float64)  # adding zero turns −0 into 0
-    return plain[np.sort(np.unique(plain.view(f"V{plain[0].nbytes}").ravel(), return_index=True)[1])]
+    return rows[np.sort(distinct_rows(rows)[0])].astype(np.float64, copy=False)
 
 
 def chunks(rows: int, numbers_per_row: int) -> list[slice]:

@@ -22,7 +22,7 @@ from somrbf.projection.embeddings import EMBEDDINGS, PCA
 from somrbf.projection.neighbourhood import NEIGHBOURHOODS, neighbourhood_of
 from somrbf.projection.nodes import Nodes
 from somrbf.projection.online import train_online
-from somrbf.projection.rows import checked_rows, subsample
+from somrbf.projection.rows import check_flag, checked_rows, subsample
 from somrbf.projection.start import extent, proportional_shape, prototypes_at, spread_lattice
 
 ALGORITHMS = ("online", "batch")
@@ -199,9 +199,8 @@ class SOM(Projection):
         for name, bounds in optional.items():
             if getattr(self, name) is not None:
                 check_number(name, getattr(self, name), **bounds)
-        for name in ("shuffle", "interpolate"):
-            if not isinstance(getattr(self, name), bool | np.bool_):
-                raise InputError(f"{name} is {getattr(self, name)!r}, but must be True or False.")
+        check_flag("shuffle", self.shuffle)
+        check_flag("interpolate", self.interpolate)
         if isinstance(self.init, str) or self.init is None:
             check_choice("init", self.init, STARTS)
         elif self.shape is None:

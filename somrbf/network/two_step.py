@@ -1,0 +1,183 @@
+"""A projection learned without targets, then an RBF network on the positions."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin, clone
+from sklearn.utils import Tags, check_array, check_consistent_length
+
+from somrbf.arrays import Flags, Floats
+from somrbf.errors import InputError
+from somrbf.network.estimator import checked_weights
+from somrbf.network.regressor import RBFRegressor
+from somrbf.projection.projector import default_projection, fit_projection
+from somrbf.projection.rows import checked_rows
+from somrbf.validation import new_rows
+
+_DIFFERENCE_STEP = 1e-6
+
+
+class SOMRBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """f(x) = g(μ(x)): every row trains the projection μ, and the labelled rows train the network g.
+
+    It pays where the rows lie near a manifold and few of them have a target.
+
+    Parameters
+    ----------
+    projection : transformer or None
+        None is `SOM(init="isomap", interpolate=True)`.
+    network : regressor or None
+        None is `RBFRegressor(standardize=False)`, since the positions' proportions carry meaning.
+    standardize : bool
+        Whether to give each input column unit variance before projecting.
+    fade : bool or float
+        Whether predictions fall to zero further than 2σ from the manifold. A number is σ, in the units of
+        `distance_from_manifold`; True takes the training rows' root mean square distance.
+    random_state : int, RandomState or None
+        Seeds each step that has no seed of its own.
+
+    Attributes
+    ----------
+    projector_ : Projector
+        The scaling and the fitted projection, which is also `projection_`.
+    network_ : regressor
+    noise_ : float or None
+        The fade's σ.
+    spreads_ : array of shape (columns,)
+        The scale on which each column is differenced for `gradient`.
+
+    References
+    ----------
+    P. Andras, "Function Approximation Using Combined Unsupervised and Supervised Learning", IEEE Trans.
+    Neural Networks and Learning Systems 25(3), 2014.
+
+    Examples
+    --------
+    >>> turn = np.linspace(3, 15, 600)
+    >>> X = np.c_[turn * np.cos(turn), turn * np.sin(turn)]
+    >>> y = np.where(np.arange(600) % 60 == 0, turn, np.nan)  # ten labels
+    >>> SOMRBFRegressor(random_state=0).fit(X, y).score(X, turn) > 0.99
+    True
+    """
+
+    def __init__(
+        self,
+        projection: Any = None,
+        network: Any = None,
+        *,
+        standardize: bool = True,
+        fade: bool | float = False,
+        random_state: Any = None,
+    ) -> None:
+        self.projection = projection
+        self.network = network
+        self.standardize = standardize
+        self.fade = fade
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """NaN in `y` marks a row with no label. Weights act on the network; a row of weight 0 is left out."""
+        rows = checked_rows(X, self)
+        targets, labelled = _labels(y, rows)
+        weights = checked_weights(sample_weight, len(rows))
+        present = np.full(len(rows), True) if weights is None else weights > 0
+        if not (labelled := labelled & present).any():
+            raise InputError("Every labelled row has weight zero.")
+        network = RBFRegressor(standardize=False) if self.network is None else self.network
+        if not hasattr(network, "predict"):
+            raise InputError(f"network is {network!r}, but must be a regressor, such as RBFRegressor().")
+        projection = default_projection() if self.projection is None else self.projection
+        self.projector_ = fit_projection(rows[present], self._seeded(projection), self.standardize)
+        self.noise_ = self.projector_.noise(rows[present], self.fade)
+        self.spreads_ = _spreads(rows[present], self.standardize)
+        weighted = {} if weights is None else {"sample_weight": weights[labelled]}
+        positions = self.projector_.place(rows[labelled])
+        self.network_ = self._seeded(network).fit(positions, targets[labelled], **weighted)
+        return self
+
+    @property
+    def projection_(self) -> Any:
+        return self.projector_.projection
+
+    def predict(self, X: ArrayLike) -> Floats:
+        rows = new_rows(self, X)
+        values = self.network_.predict(self.projector_.place(rows))
+        return values if self.noise_ is None else (values.T * self.projector_.fading(rows, self.noise_)).T
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """R² over the labelled rows."""
+        from sklearn.metrics import r2_score
+
+        predictions = self.predict(X)
+        targets, labelled = _labels(y, predictions)
+        weights = checked_weights(sample_weight, len(targets))
+        weights = None if weights is None else weights[labelled]
+        return float(r2_score(targets[labelled], predictions[labelled], sample_weight=weights))
+
+    def distance_from_manifold(self, X: ArrayLike) -> Floats:
+        """How far each row lies from the manifold, in standardised units if `standardize`."""
+        rows = new_rows(self, X)
+        return self.projector_.distance(rows)
+
+    def gradient(self, X: ArrayLike) -> Floats:
+        """∂f/∂x in the original units, as (rows, columns), or (rows, columns, targets).
+
+        The network's part is analytic, and the projection's comes from central differences.
+        """
+        rows, projector, noise = new_rows(self, X), self.projector_, self.noise_
+        if not getattr(projector.projection, "interpolate", True):
+            raise InputError("A winner's position moves in steps. For a gradient, use SOM(interpolate=True).")
+        positions = projector.place(rows)
+        slopes = np.einsum(
+            "rcd,rd...->rc...", self._differences(projector.place, rows), self.network_.gradient(positions)
+        )
+        if noise is None:
+            return slopes
+        fade_slopes = self._differences(lambda moved: projector.fading(moved, noise), rows)
+        faded = (slopes.T * projector.fading(rows, noise)).T
+        return faded + np.einsum("rc,r...->rc...", fade_slopes, self.network_.predict(positions))
+
+    def _differences(self, function: Callable[[Floats], Floats], rows: Floats) -> Floats:
+        slopes = []
+        for column, step in enumerate(_DIFFERENCE_STEP * self.spreads_):
+            up, down = rows.copy(), rows.copy()
+            up[:, column] += step
+            down[:, column] -= step
+            # The step that rounding has left, which matters beside a large offset.
+            taken = np.maximum(up[:, column] - down[:, column], step)
+            slopes.append(((function(up) - function(down)).T / taken).T)
+        return np.stack(slopes, axis=1)
+
+    def _seeded(self, step: Any) -> Any:
+        if not hasattr(step, "get_params"):
+            return step
+        step = clone(step)
+        unseeded = step.get_params().get("random_state", 0) is None
+        return step.set_params(random_state=self.random_state) if unseeded else step
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        # Where the rows have no manifold, projecting them loses what the target depends on.
+        tags.regressor_tags.poor_score = True
+        return tags
+
+
+def _spreads(rows: Floats, standardize: bool) -> Floats:
+    spreads = rows.std(axis=0)
+    return np.where((spreads > 0) & standardize, spreads, spreads.max() or 1.0)
+
+
+def _labels(y: ArrayLike | None, rows: Floats) -> tuple[Floats, Flags]:
+    """The targets, and which rows have them."""
+    if y is None:
+        raise InputError("SOMRBFRegressor requires y to be passed, but the target y is None.")
+    targets = check_array(y, ensure_2d=False, dtype=np.float64, ensure_all_finite="allow-nan", input_name="y")
+    check_consistent_length(rows, targets)
+    missing = np.isnan(targets).reshape(len(targets), -1)
+    if len(partial := np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1))):
+        raise InputError(f"Row {partial[0]} has some targets but not all. Fit those targets one at a time.")
+    if missing.all():
+        raise InputError("Every target is NaN, so no row is labelled.")
+    return targets, ~missing[:, 0]

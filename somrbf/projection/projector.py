@@ -1,0 +1,72 @@
+"""The first of the two steps: scale the rows and project them. It sees no target."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from somrbf.arrays import Floats, distinct_rows
+from somrbf.errors import InputError, check_number
+from somrbf.network.scaling import Scaling
+from somrbf.projection.base import Projection
+from somrbf.projection.embeddings import make_projection
+from somrbf.projection.rows import check_flag, subsample
+
+_FADE_STARTS_AT = 2
+_NOISE_SAMPLE = 2000
+_SMALLEST_NOISE = 1e-12
+
+
+@dataclass(frozen=True)
+class Projector:
+    """A scaling and the projection that was fitted after it. Distances are in the scaled units."""
+
+    scaling: Scaling
+    projection: Any
+
+    def place(self, X: Floats) -> Floats:
+        return np.asarray(self.projection.transform(self.scaling.apply(X)), dtype=np.float64)
+
+    def distance(self, X: Floats) -> Floats:
+        if not isinstance(self.projection, Projection):
+            raise InputError(f"{type(self.projection).__name__} gives no distance from its manifold.")
+        return self.projection.distance_from_manifold(self.scaling.apply(X))
+
+    def noise(self, training_rows: Floats, fade: bool | float) -> float | None:
+        """The σ of a fade: None for False, the training rows' root mean square distance for True, else as given."""
+        if not isinstance(fade, bool | np.bool_):
+            check_number("fade", fade, above=0)
+            return float(fade)
+        if not fade:
+            return None
+        sample = subsample(_canonical(training_rows), _NOISE_SAMPLE, np.random.RandomState(0))
+        return max(float(np.sqrt(np.mean(self.distance(sample) ** 2))), _SMALLEST_NOISE)
+
+    def fading(self, X: Floats, noise: float) -> Floats:
+        """A factor for each row: 1 within 2σ of the manifold, and a Gaussian tail beyond."""
+        return np.exp(-(np.clip(self.distance(X) / noise - _FADE_STARTS_AT, 0, 30) ** 2))
+
+
+def default_projection(random_state: Any = None) -> Projection:
+    """A SOM that starts from Isomap, and so unfolds, and whose positions are continuous."""
+    return make_projection("som", random_state=random_state)
+
+
+def fit_projection(X: Floats, projection: Any, standardize: bool) -> Projector:
+    """Fit a copy of the projection. Neither the order of the rows nor their repeats change the result.
+
+    The exception is a SOM with `shuffle=False`, which is given the rows as they are.
+    """
+    check_flag("standardize", standardize)
+    if not hasattr(projection, "transform"):
+        raise InputError(f"projection is {projection!r}, but must be a transformer, such as SOM().")
+    rows = _canonical(X) if getattr(projection, "shuffle", True) else X
+    scaling = Scaling.of(rows, standardize)
+    return Projector(scaling, clone(projection).fit(scaling.apply(rows)))
+
+
+def _canonical(rows: Floats) -> Floats:
+    """The distinct rows, in an order that a change of units leaves alone."""
+    rows = rows[distinct_rows(rows)[0]]
+    return rows[np.lexsort(rows.T)]

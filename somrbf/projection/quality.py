@@ -1,0 +1,85 @@
+"""How faithfully a projection keeps the rows apart and their neighbourhoods together."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
+from sklearn.utils import check_random_state
+
+from somrbf.arrays import Floats
+from somrbf.errors import InputError, check_number
+from somrbf.kernels.threads import single_thread
+from somrbf.projection.rows import NearestPoints, checked_rows, chunks, distinct, subsample
+from somrbf.projection.som import SOM
+
+_NEIGHBOURS = 10
+_PROBES = 500
+
+
+@dataclass(frozen=True)
+class MapQuality:
+    """Each measure but `quantisation_error` runs from 0 to 1. The last two are None without a lattice.
+
+    Attributes
+    ----------
+    injectivity
+        Distinct positions per distinct row. A SOM is judged by its winners, even if it interpolates.
+    distance_preservation
+        How near to proportional the distances from a row to its ten neighbours are, in the map and in the
+        data: the mean squared cosine between the two lists.
+    trustworthiness
+        Venna and Kaski's measure: 1 if each row's ten neighbours in the map are its neighbours in the data.
+    quantisation_error
+        The mean distance from a row to its winner's prototype.
+    topographic_error
+        The share of rows whose two nearest nodes are not adjacent; diagonal neighbours are adjacent.
+    """
+
+    injectivity: float
+    distance_preservation: float
+    trustworthiness: float
+    quantisation_error: float | None = None
+    topographic_error: float | None = None
+
+
+def map_quality(X: ArrayLike, projection: Any, *, max_rows: int = 5000, random_state: Any = 0) -> MapQuality:
+    """Judge a fitted projection on the distinct rows of X, or on a uniform subsample of `max_rows`."""
+    check_number("max_rows", max_rows, at_least=3, whole=True)
+    random = check_random_state(random_state)
+    rows = distinct(subsample(checked_rows(X), max_rows, random))
+    if len(rows) < 3:
+        raise InputError(f"Map quality needs 3 distinct rows, but there are only {len(rows)}.")
+    named = rows
+    if hasattr(projection, "feature_names_in_") and hasattr(X, "columns"):
+        named = type(X)(dict(zip(X.columns, rows.T, strict=True)))  # type: ignore[call-arg, misc]
+    positions = np.asarray(projection.transform(named), dtype=np.float64)
+    probes = np.sort(random.permutation(len(rows))[:_PROBES])
+    preservation, trust = _neighbourhood_measures(rows, positions, probes)
+    if not isinstance(projection, SOM):
+        return MapQuality(len(distinct(positions)) / len(rows), preservation, trust)
+    nodes = projection.nodes_
+    with single_thread():
+        distances, near = NearestPoints(nodes.surface.points)(rows, min(2, len(nodes.prototypes)))
+    apart = np.ptp(nodes.positions[near], axis=1).max(axis=1) > 1
+    injectivity = len(np.unique(projection.winners(named))) / len(rows)
+    return MapQuality(injectivity, preservation, trust, float(distances[:, 0].mean()), float(apart.mean()))
+
+
+def _neighbourhood_measures(rows: Floats, positions: Floats, probes: Any) -> tuple[float, float]:
+    count = min(_NEIGHBOURS, (len(rows) - 1) // 2)
+    cosines, excess = [], 0
+    for chunk in chunks(len(probes), count * len(rows)):
+        own = probes[chunk]
+        in_data, in_map = cdist(rows[own], rows), cdist(positions[own], positions)
+        in_data[np.arange(len(own)), own] = in_map[np.arange(len(own)), own] = np.inf
+        near = np.argpartition(in_data, count - 1)[:, :count]
+        a, b = (np.take_along_axis(distances, near, 1) for distances in (in_data, in_map))
+        lengths = np.linalg.norm(a, axis=1) * np.linalg.norm(b, axis=1)
+        cosines.append(np.sum(a * b, axis=1) / np.maximum(lengths, np.finfo(float).tiny))
+        shown = np.take_along_axis(in_data, np.argpartition(in_map, count - 1)[:, :count], 1)
+        ranks = 1 + np.sum(in_data[:, None] < shown[:, :, None], axis=2)
+        excess += np.maximum(ranks - count, 0).sum()
+    worst = len(probes) * count * (2 * len(rows) - 3 * count - 1) / 2
+    return float(np.mean(np.concatenate(cosines) ** 2)), float(1 - excess / worst)
