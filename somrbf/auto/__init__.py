@@ -1,0 +1,1 @@
+"""The stages and the fitted state of `AutoRBFRegressor`."""

@@ -1,0 +1,115 @@
+"""A network for each cell of an atlas, and the function that they make together."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from scipy.linalg import lapack
+
+from somrbf.arrays import Flags, Floats, Integers
+from somrbf.auto.atlas import Layout, Shares
+from somrbf.auto.coordinates import Coordinates
+from somrbf.auto.distance import adapt_similarity
+from somrbf.auto.held_out import held_out
+from somrbf.auto.similarity import Observations, Similarity
+
+ADAPTING_ROWS = 400
+
+
+@dataclass(frozen=True)
+class FittedCells:
+    similarities: Similarity  # Stacked.
+    weights: Floats  # For each member of each cell.
+    errors: Floats  # Held out, for each member that is checked.
+    freedom_per_row: Floats
+
+
+def fit_cells(
+    seen: Observations,
+    checked: Flags,
+    members: Integers,
+    starts: Integers,
+    similarity: Similarity,
+    steps: int,
+) -> FittedCells:
+    """Fit some cells, whose rows are coordinates. Each first adapts the similarity to its nearest rows."""
+    similarities, freedoms, weights, errors = [], [], np.empty(len(members)), np.empty(len(members))
+    for start, stop in pairwise(starts):
+        own, local, freedom = members[start:stop], similarity, 0.0
+        if steps:
+            local, freedom = adapt_similarity(similarity, [seen.subset(own[:ADAPTING_ROWS])], steps)
+        last = (
+            checked[own] if seen.groups is None else np.isin(seen.groups[own], seen.groups[own[checked[own]]])
+        )
+        order, first = np.argsort(last, kind="stable"), np.count_nonzero(~last)
+        cell = seen.subset(own[order])
+        factor = local.factor(cell)
+        weights[start + order] = solution = lapack.dpotrs(factor, cell.targets, lower=True)[0]
+        if last.any():
+            groups = None if cell.groups is None else cell.groups[first:]
+            errors[start + order[first:]] = held_out(factor[first:, first:], solution[first:], groups)[0]
+        similarities.append(local)
+        freedoms.append(freedom / min(len(own), ADAPTING_ROWS))
+    return FittedCells(Similarity.stack(similarities), weights, errors[checked[members]], np.array(freedoms))
+
+
+@dataclass(frozen=True)
+class Patchwork:
+    """f(x) = Σ over cells of the cell's weight at x × its network's output."""
+
+    coordinates: Coordinates
+    layout: Layout
+    similarities: Similarity  # Stacked.
+    weights: Floats
+
+    @cached_property
+    def _each_similarity(self) -> list[Similarity]:
+        return self.similarities.unstack()
+
+    def predict(self, rows: Floats) -> Floats:
+        coordinates = self.coordinates.apply(rows)
+        shares = self.layout.atlas.shares(coordinates)
+        return np.bincount(shares.rows, shares.weights * self._by_pair(Similarity.sums, coordinates, shares))
+
+    def gradient(self, rows: Floats) -> Floats:
+        coordinates, atlas = self.coordinates.apply(rows), self.layout.atlas
+        shares = atlas.shares(coordinates)
+        terms = shares.weights[:, None] * self._by_pair(Similarity.gradients, coordinates, shares)
+        if len(atlas.prototypes) > 1:
+            terms += atlas.handover(coordinates, shares, self._by_pair(Similarity.sums, coordinates, shares))
+        gradients = np.zeros_like(coordinates)
+        np.add.at(gradients, shares.rows, terms)
+        return self.coordinates.pull_back(rows, gradients)
+
+    def _by_pair(self, evaluate: Callable[..., Floats], coordinates: Floats, shares: Shares) -> Floats:
+        layout, results = self.layout, []
+        for cell, pairs in shares.by_cell():
+            own = slice(*layout.starts[cell : cell + 2])
+            centres, asked = (
+                layout.coordinates.take(layout.members[own], axis=0),
+                coordinates[shares.rows[pairs]],
+            )
+            results.append(evaluate(self._each_similarity[cell], asked, centres, self.weights[own]))
+        return np.concatenate(results)
+
+
+def join_cells(
+    coordinates: Coordinates, layout: Layout, checked: Flags, batches: list[FittedCells]
+) -> tuple[Patchwork, Floats, float]:
+    """The function, its held-out errors on the checked rows, and the freedom per row that its cells used."""
+    similarities = Similarity.stack([one for batch in batches for one in batch.similarities.unstack()])
+    weights, errors, freedoms = (
+        np.concatenate([getattr(batch, name) for batch in batches])
+        for name in ("weights", "errors", "freedom_per_row")
+    )
+    # Find each pair of a checked row and a cell among the cells' checked members.
+    listed = np.flatnonzero(checked[layout.members])
+    keys = (np.searchsorted(layout.starts, listed, side="right") - 1) * len(checked) + layout.members[listed]
+    order, shares = np.argsort(keys), layout.atlas.shares(layout.coordinates[checked])
+    found = order[
+        np.searchsorted(keys[order], shares.cells * len(checked) + np.flatnonzero(checked)[shares.rows])
+    ]
+    blended = np.bincount(shares.rows, shares.weights * errors[found])
+    return Patchwork(coordinates, layout, similarities, weights), blended, float(freedoms.mean())

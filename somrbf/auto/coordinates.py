@@ -1,0 +1,70 @@
+"""The coordinates that distances are measured in: chosen axes, and a smooth warp of each."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from somrbf.arrays import Floats
+
+# A warp's pieces lie between these quantiles of an axis's distinct values. The outer two go on for ever.
+_LEVELS = np.array([0, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 1])
+PIECES = len(_LEVELS) - 1
+_SHORTEST_PIECE = 1e-6
+
+
+@dataclass(frozen=True)
+class Coordinates:
+    """u = warp(x · axes). A warp has a slope on each piece, and multiquadric corners between them."""
+
+    axes: Floats  # (columns, axes)
+    knots: Floats  # (warped axes, pieces + 1); the first axes are the warped ones.
+    bends: Floats  # ln of each piece's slope, flattened; all 0 is no warp.
+
+    @classmethod
+    def of(cls, axes: Floats, rows: Floats, warped: int = 0) -> Self:
+        knots = [np.quantile(np.unique(values), _LEVELS) for values in (rows @ axes[:, :warped]).T]
+        spaced = np.reshape(knots, (-1, PIECES + 1)) + _SHORTEST_PIECE * np.arange(PIECES + 1)
+        return cls(axes, spaced, np.zeros(len(knots) * PIECES))
+
+    @property
+    def evening(self) -> Floats:
+        """The bends that would spread each axis's values evenly, as (warped axes, pieces)."""
+        densities = np.log(np.diff(_LEVELS) / np.diff(self.knots))
+        return densities - (densities @ np.diff(_LEVELS))[:, None]
+
+    @cached_property
+    def slopes(self) -> Floats:
+        return np.exp(self.bends).reshape(-1, PIECES)
+
+    def pieces(self, along: Floats) -> Floats:
+        """How far each row has come along each piece from the origin, as (rows, warped axes, pieces)."""
+        places = np.vstack([along[:, : len(self.knots)], np.zeros(len(self.knots))])[:, :, None]
+        corners = np.concatenate([places, self._corners(places)[1], -places], axis=2)
+        covered = np.diff(corners) / -2
+        return covered[:-1] - covered[-1]
+
+    def apply(self, rows: Floats) -> Floats:
+        along = rows @ self.axes
+        for start in range(0, len(rows) if len(self.knots) else 0, 2048):
+            self.warp(chunk := along[start : start + 2048], self.pieces(chunk))
+        return along
+
+    def warp(self, along: Floats, pieces: Floats) -> Floats:
+        """In place."""
+        along[:, : len(self.knots)] = np.einsum("rap,ap->ra", pieces, self.slopes)
+        return along
+
+    def pull_back(self, rows: Floats, gradients: Floats) -> Floats:
+        """Turn gradients by u into gradients by x."""
+        gaps, corners = self._corners((rows @ self.axes[:, : len(self.knots)])[:, :, None])
+        turns = np.einsum("rap,ap->ra", gaps / corners, np.diff(self.slopes))
+        stretch = np.ones_like(gradients)
+        stretch[:, : len(self.knots)] = (self.slopes[:, 0] + self.slopes[:, -1] + turns) / 2
+        return (gradients * stretch) @ self.axes.T
+
+    def _corners(self, places: Floats) -> tuple[Floats, Floats]:
+        lengths = np.diff(self.knots)
+        gaps = places - self.knots[:, 1:-1]
+        return gaps, np.sqrt(gaps**2 + (np.minimum(lengths[:, :-1], lengths[:, 1:]) / 2) ** 2)

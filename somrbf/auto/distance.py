@@ -1,0 +1,164 @@
+"""Learning the distance: first a scale for each axis, then warps, a full metric or a product on top."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from somrbf.arrays import Floats, Integers
+from somrbf.auto.coordinates import PIECES, Coordinates
+from somrbf.auto.likelihood import Likelihood, likelihood
+from somrbf.auto.pairs import PROFILES
+from somrbf.auto.search import Freedom, Summit, climb
+from somrbf.auto.similarity import NOISE, Observations, Similarity
+
+_BLOCK_ROWS = 250
+_MOST_WARPED, _MOST_MIXED = 24, 16
+_NONE = np.zeros(0)
+_GAIN_PER_ROW, _LEAST_GAIN = 3e-4, 0.1
+
+
+@dataclass(frozen=True)
+class Distance:
+    coordinates: Coordinates
+    similarity: Similarity
+    errors: Floats  # Leave-one-out, on the rows that it was learned from.
+    freedom_used: float
+
+    @property
+    def chart(self) -> Floats:
+        """The matrix that takes coordinates to places whose plain distances are about the learned ones."""
+        similarity = self.similarity
+        variances, sharpness, shares = similarity.form
+        stepped = np.zeros(len(similarity.scales))
+        stepped[: len(shares)] = variances[PROFILES] * shares * np.exp(similarity.rates)
+        form = variances[:PROFILES] @ sharpness**2 * similarity.metric @ similarity.metric.T + np.diag(
+            stepped
+        )
+        strengths, directions = np.linalg.eigh(form)
+        # The symmetric root, since eigenvectors' signs and ties are left to rounding.
+        return directions * np.sqrt((strengths / strengths[-1]).clip(0)) @ directions.T
+
+
+def neighbouring_blocks(places: Floats, count: int) -> list[Integers]:
+    """Equal blocks of row numbers, from cutting across the direction of most spread again and again."""
+
+    def cut(indices: Integers, parts: int) -> list[Integers]:
+        if parts == 1:
+            return [indices]
+        centred = places[indices] - places[indices].mean(axis=0)
+        order = indices[np.argsort(centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1], kind="stable")]
+        middle = len(order) * (parts // 2) // parts
+        return cut(order[:middle], parts // 2) + cut(order[middle:], parts - parts // 2)
+
+    return cut(np.arange(len(places)), count)
+
+
+def learn_scales(seen: Observations, axes: Floats, spreads: Floats, steps: int) -> Distance:
+    """A scale for each axis. Rows have unit variance along the axes, and had `spreads` before that."""
+    tilt = np.log(spreads) - np.log(spreads).max()
+    scales = tilt / 2 - np.log(np.exp(tilt).sum()) / 2
+    siblings = 0.0 if seen.groups is None else 0.1
+    with np.errstate(divide="ignore"):
+        amplitudes = np.log([0.2, 0.5, 1.0, 0.0, 0.5, siblings, 0.1])
+    similarity = Similarity(amplitudes, np.log([0.5, 1.5, 0.5]), scales, _NONE, _NONE, _NONE, _NONE)
+    freedoms = [*_basic_freedoms(similarity), Freedom("scales", tilt[:, None], 0.5, 0.2)]
+    return _learn(seen, Distance(Coordinates.of(axes, seen.rows), similarity, _NONE, 0.0), freedoms, steps)
+
+
+def refine_distance(seen: Observations, plain: Distance, extras: tuple[str, ...], steps: int) -> Distance:
+    """Go on from `learn_scales` with any of "warps", "mixing", "product" and "scatter" on its main axes."""
+    order = np.argsort(-plain.similarity.scales, kind="stable")
+    main = min(len(order), _MOST_WARPED)
+    coordinates = Coordinates.of(plain.coordinates.axes[:, order], seen.rows, main * ("warps" in extras))
+    mixed, stepped = min(main, _MOST_MIXED) * ("mixing" in extras), main * ("product" in extras)
+    amplitudes, scales = plain.similarity.amplitudes.copy(), plain.similarity.scales[order]
+    relevance = np.exp(scales[:stepped] - scales[0]).clip(0.03)
+    if stepped:
+        amplitudes[PROFILES] = min(amplitudes[:PROFILES].max(), amplitudes[NOISE] + 3)
+    shares = np.log(relevance / max(relevance.sum(), 1))
+    similarity = Similarity(
+        amplitudes,
+        plain.similarity.sharpness,
+        scales,
+        np.zeros(mixed * (mixed - 1) // 2),
+        shares,
+        np.full(stepped, -1.0),
+        np.zeros(main * ("scatter" in extras)),
+    )
+    evening = coordinates.evening
+    each_evened = np.eye(len(evening)).repeat(PIECES, axis=0) * evening.reshape(-1, 1)
+    freedoms = [
+        *_basic_freedoms(similarity),
+        Freedom("mixing", np.eye(len(similarity.mixing)), 0.1, 0.3, adapts=True),
+        Freedom("bends", evening.reshape(-1, 1), 0.5, 0.3),
+        Freedom("bends", each_evened, 0.2, 0.3, adapts=True),
+        Freedom("bends", np.eye(evening.size), 0.2, 0.7, adapts=True),
+        Freedom("scatter", np.eye(len(similarity.scatter)), 0.3, 1.0, adapts=True),
+    ]
+    for name in ("shares", "rates"):
+        freedoms += [
+            Freedom(name, np.ones((stepped, 1)), 2.0, 1.0),
+            Freedom(name, np.eye(stepped), 0.7, 1.0, True),
+        ]
+    refined = _learn(seen, Distance(coordinates, similarity, _NONE, 0.0), freedoms, steps)
+    return replace(refined, freedom_used=max(refined.freedom_used, plain.freedom_used))
+
+
+def adapt_similarity(
+    similarity: Similarity, blocks: list[Observations], steps: int
+) -> tuple[Similarity, float]:
+    """Fit a similarity to some neighbourhoods, whose rows are coordinates. Also gives the freedom used."""
+    freedoms = [
+        Freedom("amplitudes", np.eye(NOISE + 1)[:, np.isfinite(similarity.amplitudes)], 1.0, 2.0, True),
+        Freedom("sharpness", np.ones((PROFILES, 1)), 0.5, 0.7),
+        Freedom("scales", np.eye(len(similarity.scales)), 0.4, 0.7, adapts=True),
+        Freedom("mixing", np.eye(len(similarity.mixing)), 0.15, 0.3, adapts=True),
+        Freedom("shares", np.eye(len(similarity.shares)), 0.7, 1.0, adapts=True),
+    ]
+    unwarped = [(block, np.zeros((len(block), 0, 0))) for block in blocks]
+    summit = _climb(similarity, None, unwarped, freedoms, steps)
+    return _with(summit.values, similarity, None)[0], summit.freedom_used
+
+
+def _basic_freedoms(similarity: Similarity) -> list[Freedom]:
+    return [
+        Freedom("amplitudes", np.eye(NOISE + 1)[:, np.isfinite(similarity.amplitudes)], 4.0, 3.0),
+        Freedom("sharpness", np.ones((PROFILES, 1)), 1.5, 0.7),
+        Freedom("sharpness", np.eye(PROFILES), 0.7, 0.7),
+        Freedom("scales", np.eye(len(similarity.scales)), 0.7, 1.0, adapts=True),
+    ]
+
+
+def _learn(seen: Observations, start: Distance, freedoms: list[Freedom], steps: int) -> Distance:
+    places = start.coordinates.apply(seen.rows) @ start.chart
+    parts = neighbouring_blocks(places, max(1, round(len(seen) / _BLOCK_ROWS)))
+    along = replace(seen, rows=seen.rows @ start.coordinates.axes)
+    blocks = [(block := along.subset(part), start.coordinates.pieces(block.rows)) for part in parts]
+    summit = _climb(start.similarity, start.coordinates, blocks, freedoms, steps)
+    errors = np.empty(len(seen))
+    errors[np.concatenate(parts)] = summit.likelihood.errors
+    similarity, coordinates = _with(summit.values, start.similarity, start.coordinates)
+    return Distance(coordinates, similarity, errors, summit.freedom_used)
+
+
+def _climb(
+    similarity: Similarity,
+    coordinates: Coordinates | None,
+    blocks: list[tuple[Observations, Floats]],
+    freedoms: list[Freedom],
+    steps: int,
+) -> Summit:
+    names = dict.fromkeys(freedom.name for freedom in freedoms if freedom.directions.size)
+    start = {name: getattr(coordinates if name == "bends" else similarity, name) for name in names}
+
+    def evaluate(values: dict[str, Floats]) -> Likelihood:
+        return likelihood(*_with(values, similarity, coordinates), blocks, names)
+
+    tolerance = max(_LEAST_GAIN, _GAIN_PER_ROW * sum(len(block) for block, _ in blocks))
+    return climb(evaluate, start, freedoms, steps, tolerance)
+
+
+def _with(values, similarity, coordinates):
+    others = {name: value for name, value in values.items() if name != "bends"}
+    bent = replace(coordinates, bends=values["bends"]) if "bends" in values else coordinates
+    return replace(similarity, **others), bent

@@ -1,0 +1,63 @@
+"""Prediction intervals: the network's own variance gives their shape, and held-out errors their size."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from somrbf.arrays import Floats, Integers
+from somrbf.auto import cholesky
+from somrbf.auto.coordinates import Coordinates
+from somrbf.auto.held_out import held_out
+from somrbf.auto.similarity import NOISE, Observations, Similarity
+from somrbf.network.network import row_chunks
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """The variance of a new row's target, up to a factor, given a sample of the training rows."""
+
+    coordinates: Coordinates
+    similarity: Similarity
+    sample: Observations  # Its rows are coordinates.
+    unseen: float  # The share of the training rows that it lacks.
+
+    @cached_property
+    def _solved(self) -> tuple[Floats, Floats]:
+        factor = self.similarity.factor(self.sample)
+        _, variances = held_out(factor, self.sample.targets, self.sample.groups)
+        return factor, variances + self.similarity.noise(self.sample.rows) * (1 - 1 / self.sample.counts)
+
+    @property
+    def _floor(self) -> float:
+        """Rows outside the sample fill its gaps, so nearness to a row of the sample means less."""
+        return (self.unseen + 1e-3) * float(np.median(self._solved[1]))
+
+    def held_out_deviations(self) -> Floats:
+        return np.sqrt(self._solved[1] + self._floor)
+
+    def deviations(self, rows: Floats) -> Floats:
+        similarity, coordinates = self.similarity, self.coordinates.apply(rows)
+        unexplained = np.full(len(rows), similarity.variances[:NOISE].sum())
+        for chunk in row_chunks(len(rows), len(self.sample)):
+            whitened = cholesky.multiply(
+                self._solved[0], similarity.between(coordinates[chunk], self.sample.rows).T
+            )
+            unexplained[chunk] -= np.einsum("ij,ij->j", whitened, whitened)
+        return np.sqrt(unexplained.clip(0) + similarity.noise(coordinates) + self._floor)
+
+
+@dataclass(frozen=True)
+class Intervals:
+    errors: Floats  # Held out, for rows of the table.
+    places: Integers  # Where each of those rows is in the uncertainty's sample.
+    uncertainty: Uncertainty | None
+
+    def margins(self, rows: Floats, coverage: float) -> tuple[Floats, Floats]:
+        """What to add to predictions for the two ends, by the ranks of conformal prediction."""
+        scores, deviations = self.errors, np.ones(len(rows))
+        if self.uncertainty is not None:
+            scores = scores / self.uncertainty.held_out_deviations()[self.places]
+            deviations = self.uncertainty.deviations(rows)
+        half = np.quantile(np.abs(scores), coverage, method="weibull") * deviations
+        return -half, half

@@ -1,0 +1,56 @@
+"""The two members that the blend can always fall back on: the mean, and ridge regression."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from somrbf.arrays import Flags, Floats
+from somrbf.auto.blend import Candidate
+from somrbf.auto.similarity import Observations
+
+_SMOOTHINGS = np.logspace(1, -12, 27)
+_FOLDS = 10
+
+
+@dataclass(frozen=True)
+class Plane:
+    slopes: Floats
+    intercept: float
+
+    def predict(self, rows: Floats) -> Floats:
+        return rows @ self.slopes + self.intercept
+
+    def gradient(self, rows: Floats) -> Floats:
+        return np.broadcast_to(self.slopes, rows.shape)
+
+
+def fit_planes(seen: Observations, checked: Flags) -> list[Candidate]:
+    """The mean, and the ridge with the least held-out error."""
+    mean, centre, slopes, errors = _ridge_path(seen)
+    if seen.groups is not None:
+        folds = np.unique(seen.groups, return_inverse=True)[1] % _FOLDS
+        for fold in range(folds.max() + 1):
+            level, middle, tilts, _ = _ridge_path(seen.subset(np.flatnonzero(folds != fold)))
+            left = seen.subset(np.flatnonzero(folds == fold))
+            errors[folds == fold] = left.targets[:, None] - level - (left.rows - middle) @ tilts
+    best = int(np.argmin(seen.counts @ errors**2))
+    return [
+        Candidate(
+            name, Plane(slopes[:, at].copy(), float(mean - centre @ slopes[:, at])), errors[checked, at], used
+        )
+        for name, at, used in (("mean", 0, 0.0), ("ridge", best, 1 / len(seen)))
+    ]
+
+
+def _ridge_path(seen: Observations) -> tuple[float, Floats, Floats, Floats]:
+    """The means, then the slopes and leave-one-out errors for each smoothing, starting with an endless one."""
+    shares = seen.counts / seen.counts.sum()
+    mean, centre, roots = shares @ seen.targets, shares @ seen.rows, np.sqrt(shares)[:, None]
+    modes, singular, directions = np.linalg.svd((seen.rows - centre) * roots, full_matrices=False)
+    gains = singular[:, None] / (
+        singular[:, None] ** 2 + np.append(np.inf, _SMOOTHINGS * (singular[0] or 1) ** 2)
+    )
+    parts = gains * (modes.T @ (roots * (seen.targets[:, None] - mean)))
+    residuals = seen.targets[:, None] - mean - modes @ (singular[:, None] * parts) / roots
+    freedom = 1 - shares[:, None] - modes**2 @ (singular[:, None] * gains)
+    return mean, centre, directions.T @ parts, residuals / np.maximum(freedom, 1e-14)

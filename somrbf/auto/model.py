@@ -1,0 +1,72 @@
+"""The fitted state of `AutoRBFRegressor`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from somrbf.arrays import Floats
+from somrbf.auto.intervals import Intervals
+from somrbf.network.scaling import Scaling
+
+# In standard deviations. Every network is flat long before this, and no square of it overflows.
+_FARTHEST = 1e12
+
+
+@dataclass(frozen=True)
+class Blend:
+    """The model of one target. Its members take scaled rows to the scaled target."""
+
+    scaling: Scaling
+    offset: float
+    unit: float
+    names: tuple[str, ...]
+    members: tuple[Any, ...]
+    weights: Floats
+    intervals: Intervals
+    held_out_error: float
+    typical_rows: Floats  # Scaled; importances are measured on them.
+
+    def predict(self, X: Floats) -> Floats:
+        return self.offset + self.unit * self._blended("predict", self._scaled(X))
+
+    def gradient(self, X: Floats) -> Floats:
+        return self._blended("gradient", self._scaled(X)) * self.scaling.factor * self.unit
+
+    def interval(self, X: Floats, coverage: float) -> Floats:
+        """As (rows, 2)."""
+        margins = np.column_stack(self.intervals.margins(self._scaled(X), coverage))
+        return self.predict(X)[:, None] + self.unit * margins
+
+    def importances(self) -> Floats:
+        """The mean squared change of the scaled prediction when a column is shuffled: Sobol's total effects."""
+        rows = self.typical_rows
+        usual, effects = self._blended("predict", rows), np.zeros(rows.shape[1])
+        for column in np.flatnonzero(self.scaling.factor):
+            shuffled = rows.copy()
+            shuffled[:, column] = np.roll(rows[:, column], 1)
+            effects[column] = np.mean((self._blended("predict", shuffled) - usual) ** 2)
+        return effects
+
+    def _scaled(self, X: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return self.scaling.apply(X).clip(-_FARTHEST, _FARTHEST)
+
+    def _blended(self, method: str, rows: Floats) -> Floats:
+        terms = (
+            weight * getattr(member, method)(rows)
+            for weight, member in zip(self.weights, self.members, strict=True)
+        )
+        return sum(terms, np.zeros(()))
+
+
+@dataclass(frozen=True)
+class AutoModel:
+    blends: tuple[Blend, ...]
+    flat: bool  # Whether y had one dimension.
+
+    def by_target(self, find: Callable[[Blend], Any]) -> Any:
+        """Results with targets on a last axis, unless y had none."""
+        results = [find(blend) for blend in self.blends]
+        return results[0] if self.flat else np.stack(results, axis=-1)

@@ -1,0 +1,123 @@
+"""The RBF regressor that needs no settings."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from somrbf.arrays import Floats
+from somrbf.auto.model import AutoModel, Blend
+from somrbf.auto.plan import Run, fit_auto
+from somrbf.errors import check_number
+from somrbf.kernels.threads import single_thread, thread_count
+from somrbf.network.estimator import group_codes
+from somrbf.validation import new_rows
+
+_ROWS_PER_THREAD, _MOST_ROWS_AT_ONCE = 2_000, 100_000
+
+
+def in_threads(threads: int, stage: Callable[..., Any], calls: list[tuple], label: str = "") -> list[Any]:
+    """With BLAS held to one thread, so that results do not depend on how many there are."""
+    with single_thread():
+        if threads == 1 or len(calls) == 1:
+            return [stage(*call) for call in calls]
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(lambda call: stage(*call), calls))
+
+
+class AutoRBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """RBF networks on learned distances, blended by their held-out errors.
+
+    A large table is divided by a SOM into cells with a network each, so time and memory grow linearly.
+
+    Parameters
+    ----------
+    effort : {1, 2, 3}, default=2
+        Trades time for accuracy. 1 suits cross-validation and sweeps.
+    random_state : int, RandomState or None
+        Seeds the samples of rows. A seed gives the same model on any number of cores.
+
+    Attributes
+    ----------
+    feature_importances_ : ndarray of shape (columns,)
+        How much the prediction changes when a column is shuffled, in mean square, as shares of 1.
+    held_out_error_ : float or ndarray of shape (targets,)
+        The mean squared error to expect on a new row, or with `groups` on a new group.
+    members_ : dict of str to float, or a list of them for several targets
+        The weight of each member of the blend.
+    model_ : AutoModel
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).uniform(-2, 2, (200, 3))
+    >>> auto = AutoRBFRegressor(random_state=0).fit(X, np.sin(X[:, 0]) * X[:, 1])
+    >>> auto.predict([[1.0, 1.0, 0.0]]).round(2), auto.gradient([[1.0, 1.0, 0.0]])[0, :2].round(2)
+    (array([0.84]), array([0.54, 0.84]))
+    >>> auto.feature_importances_.round(2)[2].item()
+    0.0
+    """
+
+    def __init__(self, effort: int = 2, random_state: Any = None) -> None:
+        self.effort = effort
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """NaN in y marks a row without that target. With `groups`, no row is validated on its siblings."""
+        return self.fit_with(partial(in_threads, thread_count()), X, y, groups)
+
+    def fit_with(self, run: Run, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """`fit`, for callers that run the stages their own way."""
+        targets = {"dtype": np.float64, "ensure_2d": False, "ensure_all_finite": "allow-nan"}
+        rows, y = validate_data(self, X, y, validate_separately=({"dtype": np.float64}, targets))
+        check_consistent_length(rows, y)
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        with single_thread():
+            self.model_: AutoModel = fit_auto(
+                rows, np.asarray(y), group_codes(groups, rows), self.effort, seed, run
+            )
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        return self._over_rows(Blend.predict, X)
+
+    def predict_interval(self, X: ArrayLike, coverage: float = 0.9) -> tuple[Floats, Floats]:
+        """The lower and the upper ends of intervals that hold this share of new rows' targets."""
+        check_number("coverage", coverage, above=0, at_most=1)
+        ends = self._over_rows(partial(Blend.interval, coverage=coverage), X)
+        return ends[:, 0], ends[:, 1]
+
+    def gradient(self, X: ArrayLike) -> Floats:
+        """∂f/∂x in the original units, as (rows, columns), or (rows, columns, targets)."""
+        return self._over_rows(Blend.gradient, X)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        check_is_fitted(self)
+        effects = np.sum([blend.importances() for blend in self.model_.blends], axis=0)
+        return effects / (effects.sum() or 1)
+
+    @property
+    def held_out_error_(self) -> Any:
+        check_is_fitted(self)
+        return self.model_.by_target(lambda blend: blend.held_out_error)
+
+    @property
+    def members_(self) -> Any:
+        check_is_fitted(self)
+        each = [dict(zip(blend.names, blend.weights.tolist(), strict=True)) for blend in self.model_.blends]
+        return each[0] if self.model_.flat else each
+
+    def _over_rows(self, find: Callable[[Blend, Floats], Floats], X: ArrayLike) -> Floats:
+        rows = new_rows(self, X)
+        threads = min(thread_count(), -(-len(rows) // _ROWS_PER_THREAD))
+        chunks = [(chunk,) for chunk in np.array_split(rows, max(threads, len(rows) // _MOST_ROWS_AT_ONCE))]
+        return np.concatenate(
+            in_threads(threads, lambda chunk: self.model_.by_target(lambda blend: find(blend, chunk)), chunks)
+        )
