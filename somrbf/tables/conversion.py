@@ -68,13 +68,13 @@ def possible_values(cells: Column, missing: Collection[str], keep_codes: bool) -
     if any(_ONLY_A_POINT.fullmatch(cell or "") for cell in cells[:20].to_pylist()):
         with suppress(pa.ArrowInvalid):
             return {POINT: _plain_numbers(cells)}  # most columns of most files end here
+    if not all(map(looks_like_value, _filled(cells[:20], missing).drop_null().to_pylist())):
+        return {}
     filled = _filled(cells, missing)
     if filled.null_count == len(filled):
         blank = without(cells, [""]).null_count == len(cells)
         return dict.fromkeys([*NOTATIONS, NO_COMMAS, NO_HUNDREDS, GAPS, *([BLANK] if blank else [])])
     sample = filled.drop_null()[:100]
-    if not looks_like_value(sample[0].as_py()):
-        return {}
     if keep_codes and pc.all(pc.ascii_is_alnum(sample)).as_py() and _holds_codes(filled):
         return {CODES: None}
     found: dict[str, Column | None] = {}
@@ -100,8 +100,10 @@ def possible_values(cells: Column, missing: Collection[str], keep_codes: bool) -
 def convert(cells: Column, notation: str | None, missing: Collection[str]) -> Column:
     """Values under a notation that is known to fit, or else labels."""
     if notation is None:
-        labels = pc.utf8_normalize(without(cells, [*MISSING_LABELS, *missing]), "NFC")
-        return pc.replace_substring(labels, "\N{NO-BREAK SPACE}", " ")
+        distinct = cells.unique()
+        labels = pc.utf8_normalize(without(distinct, [*MISSING_LABELS, *missing]), "NFC")
+        labels = pc.replace_substring(labels, "\N{NO-BREAK SPACE}", " ")
+        return cells if labels == distinct else labels.take(pc.index_in(cells, distinct))
     if notation == POINT:
         with suppress(pa.ArrowInvalid):
             return _plain_numbers(cells)
@@ -110,6 +112,8 @@ def convert(cells: Column, notation: str | None, missing: Collection[str]) -> Co
 
 def _filled(cells: Column, missing: Collection[str]) -> Column:
     """Codes that are numbers stay for now, to be compared by value: -200 is also -200,0."""
+    if pc.all(pc.ascii_is_decimal(cells)).as_py():
+        return cells
     return without(cells, [*MISSING_VALUES, *(code for code in missing if not numbers_among([code]))])
 
 

@@ -72,12 +72,13 @@ class Reading:
         cells = self.table[name]
         if cells.type != pa.string() or name in self.categories:
             return None
-        filled = without(cells, MISSING_VALUES).drop_null()
-        sample = filled[:: len(filled) // 200 + 1].to_pylist()
+        present = cells.drop_null()
+        sample = without(present[:: len(present) // 200 + 1], MISSING_VALUES).drop_null().to_pylist()
         if sum(map(looks_like_value, sample)) <= len(sample) / 5:
             return None
         best = attempt(cells, ("number", "date", "time"))
-        share, variety = len(best.strays) / len(filled), pc.count_distinct(best.values).as_py()
+        share = len(best.strays) / (len(best.strays) + pc.count(best.values).as_py())
+        variety = pc.count_distinct(best.values).as_py()
         is_rare = share < 0.1 or (len(best.strays) == 1 and share < 0.5)
         # Labels such as 1, 2, 3A are few and all recur. Measurements vary, however often a word replaces one.
         words = pc.count_distinct(cells.take(best.strays)).as_py()

@@ -211,9 +211,12 @@ def test_rows_and_unpacked_size_are_limited(save, monkeypatch):
         list(read_batches(file))
 
 
-@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+@pytest.mark.parametrize(
+    ("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma), ("zst", pa.Codec("zstd"))]
+)
 def test_packed_text_is_unpacked(save, suffix, module):
-    assert read_table(save(module.compress(PLAIN.encode()), f"runs.csv.{suffix}")).to_pydict() == EXPECTED
+    packed = bytes(module.compress(PLAIN.encode()))
+    assert read_table(save(packed, f"runs.csv.{suffix}")).to_pydict() == EXPECTED
 
 
 def test_a_zip_of_one_table_is_unpacked(tmp_path):
