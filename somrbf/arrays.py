@@ -1,4 +1,4 @@
-"""Names for the array types that signatures share."""
+"""Array types, and the one operation on rows that every part needs."""
 
 from typing import Any, TypeAlias
 
@@ -8,3 +8,11 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Integers: TypeAlias = NDArray[np.integer[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
+
+
+def distinct_rows(rows: Floats) -> tuple[Integers, Integers]:
+    """The first row of each kind, and each row's kind. Their order does not depend on the table's."""
+    # Adding zero turns −0.0 into 0.0, so that equal rows have equal bytes.
+    as_bytes = np.ascontiguousarray(rows + 0.0).view(np.dtype((np.void, rows.itemsize * rows.shape[1])))
+    _, first, kinds = np.unique(as_bytes.ravel(), return_index=True, return_inverse=True)
+    return first, kinds

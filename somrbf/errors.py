@@ -1,5 +1,6 @@
 """The error for input that the user can correct."""
 
+import re
 from collections.abc import Collection
 from difflib import get_close_matches
 from math import inf, isfinite
@@ -8,6 +9,10 @@ from numbers import Integral, Real
 
 class InputError(ValueError):
     """Bad data or an impossible setting. The message is one line: what is wrong, where, what to do."""
+
+
+class RunFailedError(Exception):
+    """Work elsewhere failed, for the cause that the message names."""
 
 
 def suggestion(name: str, known: Collection[str]) -> str:
@@ -41,3 +46,8 @@ def check_number(
     limits = " and ".join(f"{word} {bound:g}" for word, bound in bounds.items() if isfinite(bound))
     kind = "a whole number" if whole else "a number"
     raise InputError(f"{setting} is {value!r}, but must be {kind}{', ' if limits else ''}{limits}.")
+
+
+def without_password(url: str) -> str:
+    """An address that is fit for a message or a file."""
+    return re.sub(r"://[^/@]*@", "://", url)

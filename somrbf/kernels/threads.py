@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
@@ -38,7 +38,7 @@ def single_thread() -> Iterator[None]:
     global _limit_holders
     with _lock:
         if _limit_holders == 0:
-            _limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
+            _limit.enter_context(_libraries().select(user_api="blas").limit(limits=1))
         _limit_holders += 1
     try:
         yield
@@ -47,6 +47,11 @@ def single_thread() -> Iterator[None]:
             _limit_holders -= 1
             if _limit_holders == 0:
                 _limit.close()
+
+
+def single_openmp_thread() -> AbstractContextManager[object]:
+    """Hold scikit-learn's own loops to one thread. OpenMP keeps this limit for each calling thread."""
+    return _libraries().select(user_api="openmp").limit(limits=1)
 
 
 def over_rows(work: Callable[[slice], object], rows: int, work_per_row: int) -> None:

@@ -9,6 +9,7 @@ from somrbf.arrays import Floats, Integers
 from somrbf.kernels.threads import single_thread
 from somrbf.network.basis import Basis
 from somrbf.network.blueprint import Centres
+from somrbf.network.clusters import kmeans
 from somrbf.network.neurons import Neurons
 from somrbf.network.support_vectors import support_vectors
 from somrbf.network.training_set import TrainingSet
@@ -80,17 +81,9 @@ def _svm(training: TrainingSet, placement: Placement, count: int) -> list[Centre
 
 def _kmeans(training: TrainingSet, placement: Placement, count: int) -> list[Centres]:
     """Each neuron is as wide as its cluster's diameter, and reaches at least to the next centre."""
-    from sklearn.cluster import KMeans
-    from threadpoolctl import threadpool_limits
-
     training = training.thinned(max(_CLUSTERING_ROWS, _ROWS_PER_CLUSTER * count))
-    # Threads would add their sums in an order that depends on the core count.
-    with threadpool_limits(1, user_api="openmp"):
-        clusters = KMeans(count, random_state=placement.seed).fit(
-            training.rows, sample_weight=training.weights
-        )
-    points = clusters.cluster_centers_
-    spans = [diameter(own) if len(own := training.rows[clusters.labels_ == k]) else 0.0 for k in range(count)]
+    points, labels = kmeans(training.rows, training.weights, count, placement.seed)
+    spans = [diameter(own) if len(own := training.rows[labels == k]) else 0.0 for k in range(count)]
     gaps = np.sqrt(np.sort(_squared_distances(points), axis=1)[:, min(1, count - 1)])
     widths = np.maximum(spans, gaps)
     return [Centres(points, np.where(widths > 0, widths, 1.0))]

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -12,43 +11,13 @@ from somrbf.memory import require_memory
 from somrbf.network.blueprint import Blueprint, Centres
 from somrbf.network.interpolation import interpolate, require_kernel_memory
 from somrbf.network.least_squares import descend, solve_directly
-from somrbf.network.network import Network
+from somrbf.network.network import Networks
 from somrbf.network.polynomial import term_count
-from somrbf.network.scaling import Scaling
 from somrbf.network.training_set import TrainingSet
 from somrbf.network.tuning import Choice, tune
 
 # Matrices of centres by centres that a least squares fit holds at its peak, tuning included.
 _LEAST_SQUARES_MATRICES = 40
-
-
-@dataclass(frozen=True)
-class Networks:
-    """The networks of one fit. Targets that chose the same settings share one."""
-
-    scaling: Scaling
-    members: list[Network]
-    targets: list[list[int]]  # The targets that each member predicts.
-
-    @cached_property
-    def _order(self) -> list[int]:
-        return np.argsort(np.concatenate(self.targets)).tolist()
-
-    def by_target(self) -> list[tuple[Network, int]]:
-        """Each target's network, and its column there."""
-        places = [(member, column) for member in self.members for column in range(member.weights.shape[1])]
-        return [places[index] for index in self._order]
-
-    def predict(self, X: Floats) -> Floats:
-        """As (rows, targets)."""
-        rows = self.scaling.apply(X)
-        return np.concatenate([member.predict(rows) for member in self.members], axis=1)[:, self._order]
-
-    def gradient(self, X: Floats) -> Floats:
-        """In the original units, as (rows, columns, targets)."""
-        rows = self.scaling.apply(X)
-        slopes = np.concatenate([member.gradient(rows) for member in self.members], axis=2)
-        return slopes[:, :, self._order] * self.scaling.factor[:, None]
 
 
 @dataclass(frozen=True)
@@ -124,7 +93,7 @@ def check_solvable(training: TrainingSet, centres: Centres, blueprint: Blueprint
             f"The {basis.kernel} kernel needs more than {needed} centres in {columns} columns, but has {count}."
         )
     if blueprint.interpolates(centres) and not blueprint.descent:
-        require_kernel_memory(rows)
+        require_kernel_memory(rows, 'Use AutoRBFRegressor, or centres="kmeans" with n_centres=2000.')
     else:
         size = 8.0 * _LEAST_SQUARES_MATRICES * count**2
         require_memory(size, f"A least squares fit of {count:,} centres", "Use fewer centres.")

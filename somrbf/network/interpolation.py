@@ -5,7 +5,7 @@ from scipy.linalg import blas, lapack
 
 from somrbf.arrays import Floats
 from somrbf.errors import InputError
-from somrbf.memory import require_memory
+from somrbf.memory import require_memory, reserve_memory
 from somrbf.network.network import Layer, Network
 from somrbf.network.polynomial import orthonormalise
 from somrbf.network.training_set import TrainingSet
@@ -16,8 +16,7 @@ _JITTERS = (0.0, 1e-15, 1e-13)
 _MISS_OF_TARGET, _MISS_OF_SLACK = 1e-4, 1e-2
 
 
-def require_kernel_memory(rows: int) -> None:
-    instead = 'Use fewer centres, such as centres="kmeans" with n_centres=2000.'
+def require_kernel_memory(rows: int, instead: str) -> None:
     require_memory(8.0 * rows**2, f"A network with all {rows:,} rows as centres", instead)
 
 
@@ -43,6 +42,11 @@ def deflated_kernel(
 
 
 def interpolate(layer: Layer, training: TrainingSet, smoothing: float) -> Network:
+    with reserve_memory(8.0 * len(training) ** 2):
+        return _interpolate(layer, training, smoothing)
+
+
+def _interpolate(layer: Layer, training: TrainingSet, smoothing: float) -> Network:
     roots = np.sqrt(training.weights) if smoothing else np.ones(len(training))
     polynomials, to_terms = orthonormalise(layer.terms(training.rows) * roots[:, None])
     targets = training.targets * roots[:, None]

@@ -11,6 +11,7 @@ from somrbf.memory import require_memory
 from somrbf.network.network import Layer, Network
 from somrbf.network.polynomial import monomials, orthonormalise
 from somrbf.network.training_set import TrainingSet
+from somrbf.stopping import checkpoint
 
 # Directions weaker than this share of the strongest would need weights so large that rounding shows.
 RANK_TOLERANCE = 1e-11
@@ -53,6 +54,7 @@ def solve_directly(layer: Layer, training: TrainingSet, smoothing: float) -> Net
     # Only the triangular factor of [P Φ y] matters, so memory does not grow with the rows.
     triangle = None
     for start in range(0, len(training), _ROWS_PER_PASS):
+        checkpoint()
         part = training.subset(np.arange(start, min(start + _ROWS_PER_PASS, len(training))))
         block = np.hstack([layer.terms(part.rows), layer.outputs(part.rows) @ whiten, part.targets])
         block *= np.sqrt(part.weights)[:, None]
@@ -98,6 +100,7 @@ def descend(
     curves = np.full((2, descent.steps, solution.shape[1]), np.nan)
     misses = -training.targets
     for step in range(descent.steps):
+        checkpoint()
         solution -= 2 * rate * (design.T @ (shares[:, None] * misses) + decay * solution)
         misses = design @ solution - training.targets
         curves[0, step] = shares @ misses**2

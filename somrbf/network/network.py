@@ -9,6 +9,7 @@ from somrbf.arrays import Floats
 from somrbf.network.basis import L1
 from somrbf.network.neurons import Neurons, weight_blocks
 from somrbf.network.polynomial import monomials, polynomial_gradient
+from somrbf.network.scaling import Scaling
 
 _CELLS_PER_CHUNK = 500_000
 
@@ -91,3 +92,32 @@ class Network:
                 towards = pulls @ (neurons.centres - origin)
                 gradients.append((rows - origin) * pulls.sum(axis=1, keepdims=True) - towards)
         return np.stack(gradients, axis=2)
+
+
+@dataclass(frozen=True)
+class Networks:
+    """The networks of one fit. Targets that chose the same settings share one."""
+
+    scaling: Scaling
+    members: list[Network]
+    targets: list[list[int]]  # The targets that each member predicts.
+
+    @cached_property
+    def _order(self) -> list[int]:
+        return np.argsort(np.concatenate(self.targets)).tolist()
+
+    def by_target(self) -> list[tuple[Network, int]]:
+        """Each target's network, and its column there."""
+        places = [(member, column) for member in self.members for column in range(member.weights.shape[1])]
+        return [places[index] for index in self._order]
+
+    def predict(self, X: Floats) -> Floats:
+        """As (rows, targets)."""
+        rows = self.scaling.apply(X)
+        return np.concatenate([member.predict(rows) for member in self.members], axis=1)[:, self._order]
+
+    def gradient(self, X: Floats) -> Floats:
+        """In the original units, as (rows, columns, targets)."""
+        rows = self.scaling.apply(X)
+        slopes = np.concatenate([member.gradient(rows) for member in self.members], axis=2)
+        return slopes[:, :, self._order] * self.scaling.factor[:, None]

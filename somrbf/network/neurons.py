@@ -9,8 +9,8 @@ from somrbf.arrays import Floats
 from somrbf.kernels.jit import inline, kernel
 from somrbf.kernels.lanes import (
     WIDTH,
-    absolute,
     Lanes,
+    absolute,
     filled,
     load,
     multiply_add,

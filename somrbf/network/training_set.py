@@ -5,19 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from somrbf.arrays import Floats, Integers
+from somrbf.arrays import Floats, Integers, distinct_rows
 from somrbf.errors import InputError
 from somrbf.network.scaling import Scaling
 
 _LARGEST_COORDINATE = 1e100
-
-
-def distinct_rows(rows: Floats) -> tuple[Integers, Integers]:
-    """The first row of each kind, and each row's kind. Their order does not depend on the table's."""
-    # Adding zero turns −0.0 into 0.0, so that equal rows have equal bytes.
-    as_bytes = np.ascontiguousarray(rows + 0.0).view(np.dtype((np.void, rows.itemsize * rows.shape[1])))
-    _, first, kinds = np.unique(as_bytes.ravel(), return_index=True, return_inverse=True)
-    return first, kinds
 
 
 @dataclass(frozen=True)

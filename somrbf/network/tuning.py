@@ -11,6 +11,7 @@ from somrbf.network.blueprint import Blueprint, Centres
 from somrbf.network.polynomial import term_count
 from somrbf.network.spectrum import RESOLUTION, Spectrum, interpolation_spectrum, least_squares_spectrum
 from somrbf.network.training_set import TrainingSet
+from somrbf.stopping import checkpoint
 
 # Smoothings to try, relative to the strongest mode: half decades, from rounding level to a flat fit.
 _SMOOTHINGS = np.logspace(np.log10(RESOLUTION), 2, 31)
@@ -41,6 +42,7 @@ def tune(training: TrainingSet, centres: Centres, blueprint: Blueprint) -> list[
 
     @cache
     def best_at(power: float) -> tuple[Floats, Floats]:
+        checkpoint()
         spectra = [_spectrum(part, centres, blueprint, 2.0**power) for part in parts]
         smoothings, errors = _score(spectra, blueprint)
         if blueprint.joint:

@@ -14,6 +14,7 @@ from somrbf.arrays import Flags, Floats, Integers
 from somrbf.errors import InputError, check_number
 from somrbf.kernels.jit import kernel
 from somrbf.kernels.threads import single_thread
+from somrbf.network.clusters import kmeans
 from somrbf.network.estimator import checked_weights
 from somrbf.network.training_set import TrainingSet
 from somrbf.validation import new_rows
@@ -24,16 +25,18 @@ _STEPS_BETWEEN_FLOORS = 1000
 # α = α₀ / (1 + α₀ t / (memory × nodes)): at any time a node remembers a fixed share of the rows so far.
 _MEMORY = 4.0
 # The least variance of a node, as a share of the variance that an even split would give it.
-_COVARIANCE_FLOOR = 1e-2
+_COVARIANCE_FLOOR = 1e-4
 # The least prior, as a share of an equal one.
 _PRIOR_FLOOR = 0.2
+# With a wider reach, a broad node can take all the rows of a narrow one.
+_RADIUS_PER_SPACING = 1.5
 _NEGLIGIBLE = 1e-6
 
 
 class BayesianSOM(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """A mixture of Gaussians whose nodes learn from one row at a time, with their neighbours.
 
-    Each node has a fixed position, where it started, and a mean, covariance and prior that it learns.
+    Each node has a fixed position, the k-means centre where it started, and a mean, covariance and prior that it learns.
 
     Parameters
     ----------
@@ -45,7 +48,7 @@ class BayesianSOM(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         The first α. It decays as 1 / t, without which a few nodes take every row.
     radius : float, optional
         Nodes whose position is nearer than this to the winner's learn with it. In the units of the rows; by
-        default three times the usual distance between neighbouring nodes.
+        default 1.5 times the usual distance between neighbouring nodes.
     radius_decay : float, default=1.0
         The factor on the radius after each epoch.
     random_state : int, RandomState or None
@@ -113,11 +116,9 @@ class BayesianSOM(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def _train(self, rows: Floats, weights: Floats, random: np.random.RandomState) -> None:
         from scipy.spatial.distance import cdist
-        from sklearn.cluster import kmeans_plusplus
 
         nodes, columns = min(self.n_nodes, len(rows)), rows.shape[1]
-        positions, _ = kmeans_plusplus(rows - rows[0], nodes, sample_weight=weights, random_state=random)
-        positions += rows[0]
+        positions, _ = kmeans(rows, weights, nodes, random)
         apart = cdist(positions, positions)
         spacing = float(
             np.sort(apart, axis=1)[:, min(1, nodes - 1)].mean() or np.ptp(rows, axis=0).max() or 1
@@ -126,7 +127,7 @@ class BayesianSOM(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         means, priors = positions.copy(), np.full(nodes, 1 / nodes)
         precisions = np.tile(np.eye(columns) / variance, (nodes, 1, 1))
 
-        radius, step = self.radius or 3 * spacing, 0
+        radius, step = self.radius or _RADIUS_PER_SPACING * spacing, 0
         length = len(rows) if self.epochs else min(len(rows), _STEPS_PER_NODE * nodes)
         for _ in range(self.epochs or math.ceil(_STEPS_PER_NODE * nodes / length)):
             order = _weighted_order(weights, length, random)
