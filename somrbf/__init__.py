@@ -5,6 +5,7 @@ from typing import Any
 
 # Exports are lazy: scikit-learn alone takes a second to import, and `--help` must not wait for it.
 _EXPORTS = {
+    "AutoRBFRegressor": "somrbf.auto.regressor",
     "BayesianSOM": "somrbf.projection.bayesian_som",
     "InputError": "somrbf.errors",
     "RBFClassifier": "somrbf.network.classifier",
@@ -12,8 +13,10 @@ _EXPORTS = {
     "SOM": "somrbf.projection.som",
     "SOMRBFRegressor": "somrbf.network.two_step",
     "intrinsic_dimension": "somrbf.projection.dimension",
+    "load": "somrbf.storage.model_files",
     "paired_test": "somrbf.evaluation.significance",
     "read_table": "somrbf.tables.reading",
+    "save": "somrbf.storage.model_files",
 }
 __all__ = list(_EXPORTS)
 

@@ -3,12 +3,14 @@
 import ast
 import hashlib
 import sys
+import sysconfig
 from collections.abc import Iterator
 from functools import cache
-from importlib import import_module, metadata
-from importlib.util import resolve_name
+from importlib import metadata
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
+PACKAGE = "somrbf"
 NUMERICAL_LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "llvmlite", "pyarrow")
 
 
@@ -19,20 +21,33 @@ def library_versions() -> dict[str, str]:
 
 @cache
 def code_digest(module: str) -> str:
-    """Digest a module, every module of its package that it reaches by imports, and the libraries."""
+    """Digest a module, the libraries' versions, and every module that it reaches by imports.
+
+    Imports are followed through this package and through users' own files, but not into installed libraries.
+    """
+    ours = module.partition(".")[0] == PACKAGE
     digests: dict[str, str] = {}
     waiting = [module]
     while waiting:
         name = waiting.pop()
-        if name not in digests and (source := _read_source(name, package_of=module)):
-            digests[name], imported = source
+        top = name.partition(".")[0]
+        if name in digests or (ours and top != PACKAGE) or not (path := _find_source(name)):
+            continue
+        if top == PACKAGE or not _is_installed(path):
+            digests[name], imported = _digest_and_imports(name, path)
             waiting.extend(imported)
-    return hashlib.sha256(repr((sorted(digests.items()), library_versions())).encode()).hexdigest()
+        else:
+            version = getattr(sys.modules.get(top), "__version__", "") if name == module else ""
+            digests[name] = f"{_digest(path.read_bytes())} {version}"
+    return _digest(repr((sorted(digests.items()), library_versions())).encode())
 
 
-def _read_source(name: str, package_of: str) -> tuple[str, frozenset[str]] | None:
-    path = _find_source(name) if name.partition(".")[0] == package_of.partition(".")[0] else None
-    return _digest_and_imports(name, path) if path else None
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _is_installed(path: Path) -> bool:
+    return "site-packages" in path.parts or path.is_relative_to(sysconfig.get_path("stdlib"))
 
 
 @cache
@@ -41,18 +56,21 @@ def _find_source(name: str) -> Path | None:
     if file := getattr(sys.modules.get(name), "__file__", None):
         return Path(file)
     parent, _, child = name.rpartition(".")
-    parent_file = _find_source(parent) if parent else None
-    if parent_file is None or parent_file.name != "__init__.py":
-        return None
-    folder = Path(import_module(parent).__path__[0])
-    return next((p for p in (folder / f"{child}.py", folder / child / "__init__.py") if p.is_file()), None)
+    if not parent:
+        spec = None if name in sys.modules else find_spec(name)
+        return Path(spec.origin) if spec and spec.origin and spec.has_location else None
+    package = _find_source(parent)
+    folders = [package.parent] if package and package.name == "__init__.py" else []
+    candidates = (path for each in folders for path in (each / f"{child}.py", each / child / "__init__.py"))
+    return next((path for path in candidates if path.is_file()), None)
 
 
 @cache
 def _digest_and_imports(name: str, path: Path) -> tuple[str, frozenset[str]]:
     source = path.read_bytes()
     package = name if path.name == "__init__.py" else name.rpartition(".")[0]
-    return hashlib.sha256(source).hexdigest(), frozenset(_imports(ast.parse(source), package))
+    imported = _imports(ast.parse(source), package) if path.suffix == ".py" else ()
+    return _digest(source), frozenset(imported)
 
 
 def _imports(node: ast.AST, package: str) -> Iterator[str]:

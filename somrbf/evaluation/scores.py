@@ -1,0 +1,136 @@
+"""From held-out predictions to the tables of scores and comparisons."""
+
+from collections import defaultdict
+from dataclasses import asdict, dataclass, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from somrbf.arrays import Floats
+from somrbf.evaluation.sample import TUNED, HeldOut, Labels
+from somrbf.evaluation.significance import holm, paired_test
+
+LEVEL = 0.05
+# Errors that differ by less than this share of the target's size are rounding.
+RESOLUTION = 256 * np.finfo(np.float64).eps
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One model on one sample or fold. `seed` is the `random_state` of its estimators."""
+
+    protocol: str
+    model: str
+    repetition: int
+    fold: int
+    seed: int
+
+
+def in_blocks(
+    trials: list[Trial], labels: list[Labels], outcomes: list[HeldOut]
+) -> tuple[list[Trial], list[Labels], list[HeldOut]]:
+    """Trials on a single test set, cut so that each block of its rows stands as a fold."""
+    parts = [
+        (
+            replace(trial, fold=int(block)),
+            replace(truth, test=truth.test[own], test_rows=truth.test_rows[own]),
+            replace(outcome, predictions=outcome.predictions[own]),
+        )
+        for trial, truth, outcome in zip(trials, labels, outcomes, strict=True)
+        for block in np.unique(np.asarray(truth.blocks))
+        for own in [truth.blocks == block]
+    ]
+    return [part[0] for part in parts], [part[1] for part in parts], [part[2] for part in parts]
+
+
+def score_table(trials: list[Trial], labels: list[Labels], outcomes: list[HeldOut]) -> pa.Table:
+    records = []
+    for trial, truth, outcome in zip(trials, labels, outcomes, strict=True):
+        errors, sizes = ((outcome.predictions - truth.test) ** 2).mean(axis=0), (truth.test**2).mean(axis=0)
+        shared = {**asdict(trial), "n_train": int(truth.labelled.sum()), "n_test": len(truth.test)}
+        for index, target in enumerate(truth.names):
+            tuned = np.full(len(TUNED), np.nan) if outcome.tuned is None else outcome.tuned[index]
+            scores = {"mse": errors[index], "rmse": errors[index] ** 0.5, "target_rms": sizes[index] ** 0.5}
+            chosen = dict(zip(TUNED, tuned, strict=True))
+            records.append({"protocol": trial.protocol, "target": target, **shared, **scores, **chosen})
+    return pa.Table.from_pylist(records)
+
+
+def prediction_table(trials: list[Trial], labels: list[Labels], outcomes: list[HeldOut]) -> pa.Table:
+    trial_of = np.repeat(np.arange(len(trials)), [truth.test.size for truth in labels])
+    index = pa.Table.from_pylist([asdict(trial) for trial in trials]).drop_columns("seed").take(trial_of)
+    names = labels[0].names
+    target_of = np.concatenate([np.repeat(np.arange(len(names)), len(truth.test)) for truth in labels])
+    columns = {
+        "row": [np.tile(truth.test_rows, len(names)) for truth in labels],
+        "actual": [truth.test.ravel("F") for truth in labels],
+        "predicted": [outcome.predictions.ravel("F") for outcome in outcomes],
+    }
+    table = index.add_column(1, "target", pa.array(names).take(target_of))
+    for name, parts in columns.items():
+        table = table.append_column(name, pa.array(np.concatenate(parts)))
+    return table
+
+
+def grouped(records: list[Record], *columns: str) -> dict[Any, list[Record]]:
+    """Records by their values in the columns, in order of first appearance."""
+    groups = defaultdict(list)
+    for record in records:
+        key = tuple(record[column] for column in columns)
+        groups[key if len(key) > 1 else key[0]].append(record)
+    return dict(groups)
+
+
+def values_of(records: list[Record], column: str) -> Floats:
+    return np.array([record[column] for record in records])
+
+
+def comparison_table(scores: pa.Table, method: str, with_paper_test: bool) -> pa.Table:
+    """Every model against each one listed before it, with Holm's correction per protocol and target."""
+    records: list[Record] = []
+    for (protocol, target), own in grouped(scores.to_pylist(), "protocol", "target").items():
+        errors = {model: values_of(rows, "mse") for model, rows in grouped(own, "model").items()}
+        resolution = RESOLUTION * values_of(own, "target_rms").max()
+        sizes = {name: values_of(own, name).mean() for name in ("n_train", "n_test") if method == "corrected"}
+        family = []
+        for baseline, model in combinations(errors, 2):
+            pair = errors[baseline], errors[model]
+            test = paired_test(*pair, method, resolution=resolution, **sizes)
+            record = {
+                "protocol": protocol,
+                "target": target,
+                "model": model,
+                "baseline": baseline,
+                "test": method,
+            }
+            record |= {
+                "mean_gain": test.gain,
+                "sd": test.sd,
+                "low": test.interval[0],
+                "high": test.interval[1],
+            }
+            record |= {"statistic": test.statistic, "p": test.p}
+            if with_paper_test:
+                paper = paired_test(*pair, "paper", resolution=resolution)
+                record |= {"paper_sd": paper.sd, "paper_z": paper.statistic, "paper_p": paper.p}
+            family.append(record)
+        for record, p in zip(family, holm(values_of(family, "p")), strict=True):
+            verdict = "tie" if p >= LEVEL else "better" if record["mean_gain"] > 0 else "worse"
+            records.append({**record, "p_adjusted": p, "verdict": verdict})
+    return pa.Table.from_pylist(records)
+
+
+def stack_points(points: list[Record], tables: list[pa.Table]) -> pa.Table:
+    """The tables of a sweep's points as one, with a leading column for each varied setting."""
+    stacked = pa.concat_tables(tables)
+    point_of = np.repeat(np.arange(len(points)), [len(table) for table in tables])
+    for place, name in enumerate(points[0]):
+        values = [point[name] for point in points]
+        column = pa.array(values if len(set(map(type, values))) == 1 else list(map(str, values)))
+        stacked = stacked.drop_columns([name] if name in stacked.column_names else [])
+        stacked = stacked.add_column(place, name, column.take(point_of))
+    return stacked

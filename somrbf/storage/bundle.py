@@ -1,0 +1,114 @@
+"""A value in a folder: Parquet files named by their digests, and a manifest that is written last.
+
+A writer that dies leaves the previous manifest and all of its files whole. So do two writers at once.
+"""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from somrbf.storage.folder import Folder
+from somrbf.storage.tree import Tree, from_parquet, from_tree, to_parquet, to_tree
+
+FILE_NAME = re.compile(r"\w+-[0-9a-f]{16}\.parquet")
+
+
+class DamagedError(Exception):
+    """A stored file is missing, or is not what was written."""
+
+
+def digest_of(content: Any) -> str:
+    data = content if isinstance(content, bytes) else json.dumps(content, sort_keys=True).encode()
+    return hashlib.sha256(data).hexdigest()
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Folder
+    tree: Tree
+
+    def load(self) -> Any:
+        return from_tree(self.tree, lambda leaf: from_parquet(self.content(leaf), leaf))
+
+    def content(self, leaf: Tree) -> bytes:
+        """A leaf's Parquet file, checked against its digest."""
+        if not FILE_NAME.fullmatch(leaf["file"]):
+            raise DamagedError(f"{self.folder} names a file that is not its own")
+        content = _read(self.folder, leaf["file"])
+        if digest_of(content) != leaf["sha256"]:
+            raise DamagedError(f"{self.folder / leaf['file']} has been changed")
+        return content
+
+    def leaves(self) -> list[Tree]:
+        found, waiting = [], [self.tree]
+        while waiting:
+            node = waiting.pop()
+            if isinstance(node, dict) and "sha256" in node:
+                found.append(node)
+            elif isinstance(node, dict):
+                waiting.extend(node["fields"].values() if "object" in node else node.values())
+            elif isinstance(node, list):
+                waiting.extend(node)
+        return found
+
+    def verify(self) -> None:
+        for leaf in self.leaves():
+            self.content(leaf)
+
+
+def write_bundle(
+    folder: Folder, manifest_name: str, value: Any, header: dict[str, Any], durable: bool = False
+) -> Bundle:
+    added: list[str] = []
+
+    def write_leaf(leaf: Any, name: str) -> Tree:
+        content, about = to_parquet(leaf)
+        digest = digest_of(content)
+        file = f"{name.strip('_')}-{digest[:16]}.parquet"
+        if not folder.has(file):
+            added.append(file)
+        folder.write(file, content, durable)
+        return {**about, "file": file, "sha256": digest}
+
+    try:
+        manifest = {**header, "value": to_tree(value, write_leaf)}
+        folder.write(manifest_name, json.dumps({**manifest, "digest": digest_of(manifest)}).encode(), durable)
+    except Exception:
+        for file in added:
+            folder.remove(file)
+        raise
+    return Bundle(folder, manifest["value"])
+
+
+def replace_bundle(folder: Folder, manifest_name: str, value: Any, header: dict[str, Any]) -> None:
+    """Write a bundle to last, and only then remove the files that its predecessor alone used."""
+    previous = read_manifest(folder, manifest_name).get("value") if folder.has(manifest_name) else None
+    current = write_bundle(folder, manifest_name, value, header, durable=True)
+    old, new = ({leaf["file"] for leaf in bundle.leaves()} for bundle in (Bundle(folder, previous), current))
+    for file in filter(FILE_NAME.fullmatch, old - new):
+        folder.remove(file)
+
+
+def read_manifest(folder: Folder, name: str) -> dict[str, Any]:
+    """The manifest as it stands, unchecked."""
+    try:
+        manifest = json.loads(_read(folder, name))
+    except (ValueError, RecursionError) as error:
+        raise DamagedError(f"{folder / name} is not valid JSON") from error
+    return manifest if isinstance(manifest, dict) else {}
+
+
+def open_bundle(folder: Folder, manifest: dict[str, Any]) -> Bundle:
+    body = {key: value for key, value in manifest.items() if key != "digest"}
+    if digest_of(body) != manifest.get("digest"):
+        raise DamagedError(f"the manifest in {folder} has been changed")
+    return Bundle(folder, body["value"])
+
+
+def _read(folder: Folder, name: str) -> bytes:
+    try:
+        return folder.read(name)
+    except FileNotFoundError as error:
+        raise DamagedError(f"{folder / name} is missing") from error

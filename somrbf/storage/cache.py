@@ -1,0 +1,113 @@
+"""Stage results, found again by what they were computed from."""
+
+import math
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from somrbf.sources import code_digest
+from somrbf.stopping import checkpoint
+from somrbf.storage.bundle import Bundle, DamagedError, digest_of, open_bundle, read_manifest, write_bundle
+from somrbf.storage.folder import Folder
+from somrbf.storage.leases import forget, lease, survey
+from somrbf.storage.tree import Tree, branch, to_parquet, to_tree
+
+MANIFEST = "manifest.json"
+LOCK = ".lock"
+KEY_LENGTH = 32
+_LEASES = ".running"
+_SECONDS_IN_A_DAY = 86_400
+
+
+class Stored:
+    """A result in the cache, or a part of one. It stands in for the value until that is needed."""
+
+    def __init__(self, bundle: Bundle, was_cached: bool = False) -> None:
+        self.bundle, self.was_cached = bundle, was_cached
+
+    def part(self, path: tuple[str | int, ...]) -> "Stored":
+        return Stored(Bundle(self.bundle.folder, reduce(branch, path, self.bundle.tree)))
+
+
+def key_of(function: Callable[..., Any], arguments: Any) -> str:
+    """Digest a function's code and libraries, its arguments' content, and the code of their classes."""
+
+    def describe(leaf: Any, _: str) -> Tree:
+        if isinstance(leaf, Stored):
+            return leaf.bundle.tree
+        if isinstance(leaf, np.ndarray) and leaf.dtype.kind in "biuf":
+            return [leaf.dtype.str, leaf.shape, digest_of(leaf.tobytes())]
+        return digest_of(to_parquet(leaf)[0])
+
+    tree = to_tree(arguments, describe)
+    code = [code_digest(module) for module in sorted({function.__module__, *_modules_in(tree)})]
+    return digest_of([function.__name__, code, tree])[:KEY_LENGTH]
+
+
+def _modules_in(tree: Tree) -> Iterator[str]:
+    if isinstance(tree, dict) and "object" in tree:
+        yield tree["object"].partition(":")[0]
+        tree = tree["fields"]
+    for item in tree.values() if isinstance(tree, dict) else tree if isinstance(tree, list) else ():
+        if isinstance(item, dict | list):
+            yield from _modules_in(item)
+
+
+@dataclass(frozen=True)
+class Cache:
+    root: Folder
+
+    def fetch(self, stage: str, key: str, compute: Callable[[], Any]) -> Stored:
+        """The stored result if it is whole; else compute and store it."""
+        folder = self.root / stage / key
+        with _waiting_for_lock(folder):
+            return _find(folder, key) or Stored(write_bundle(folder, MANIFEST, compute(), {"key": key}))
+
+    def in_use(self) -> AbstractContextManager[None]:
+        """While this lasts, pruning spares every result that is fetched."""
+        return lease(Path(self.root.path, _LEASES), uuid.uuid4().hex) if self.root.is_local else nullcontext()
+
+    def in_use_since(self) -> float:
+        """When the oldest live run started. In S3 that cannot be known, so any of the last day's may be live."""
+        if not self.root.is_local:
+            return time.time() - _SECONDS_IN_A_DAY
+        live, dead = survey(folder := Path(self.root.path, _LEASES))
+        for name in dead:
+            forget(folder, name)
+        return min(live.values(), default=math.inf)
+
+
+def _find(folder: Folder, key: str) -> Stored | None:
+    try:
+        manifest = read_manifest(folder, MANIFEST)
+        bundle = open_bundle(folder, manifest)
+        bundle.verify()
+    except DamagedError:
+        return None
+    # Pruning goes by the last use.
+    folder.touch(MANIFEST)
+    return Stored(bundle, was_cached=True) if manifest["key"] == key else None
+
+
+def lock_of(folder: Folder) -> FileLock:
+    """An operating-system lock, which dies with its process. No result depends on it: S3 has none."""
+    return FileLock(Path(folder.path, LOCK))
+
+
+@contextmanager
+def _waiting_for_lock(folder: Folder) -> Iterator[None]:
+    with ExitStack() as held:
+        while folder.is_local:
+            checkpoint()
+            with suppress(Timeout):
+                held.enter_context(lock_of(folder).acquire(timeout=1))
+                break
+        yield

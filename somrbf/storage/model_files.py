@@ -1,0 +1,72 @@
+"""Models as folders of Parquet and JSON."""
+
+import os
+from contextlib import suppress
+from importlib import metadata
+from typing import Any
+
+from somrbf.errors import InputError
+from somrbf.storage.bundle import FILE_NAME, DamagedError, open_bundle, read_manifest, replace_bundle
+from somrbf.storage.folder import Folder
+
+FORMAT = "somrbf-model"
+FORMAT_VERSION = 1
+MANIFEST = "model.json"
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted estimator, or a model from `somrbf fit`, to a folder.
+
+    A model that is already there stays whole until the new one is, and other files are left alone.
+    """
+    if hasattr(model, "get_params"):
+        from sklearn.utils.validation import check_is_fitted
+
+        check_is_fitted(model)
+    folder = Folder.at(path)
+    check_replaceable(folder)
+    header = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": metadata.version("somrbf")}
+    replace_bundle(folder, MANIFEST, model, header)
+
+
+def check_replaceable(folder: Folder) -> None:
+    """Refuse a folder whose `model.json` is not ours."""
+    with suppress(DamagedError):
+        if not folder.has(MANIFEST) or read_manifest(folder, MANIFEST).get("format") == FORMAT:
+            return
+    raise InputError(
+        f"{folder / MANIFEST} is not a readable somrbf model. Remove it, or choose another folder."
+    )
+
+
+def remove_model(folder: Folder) -> None:
+    with suppress(DamagedError):
+        for leaf in open_bundle(folder, read_manifest(folder, MANIFEST)).leaves():
+            if FILE_NAME.fullmatch(leaf["file"]):
+                folder.remove(leaf["file"])
+        folder.remove(MANIFEST)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read what `save` or `somrbf fit` wrote: the model's folder, or the run's folder that holds it."""
+    folder = Folder.at(path)
+    if not folder.has(MANIFEST) and (folder / "model").has(MANIFEST):
+        folder /= "model"
+    if not folder.has(MANIFEST):
+        raise InputError(f"{os.fspath(path)} is not a model: it has no {MANIFEST}.")
+    try:
+        manifest = read_manifest(folder, MANIFEST)
+        if manifest.get("format") != FORMAT:
+            raise DamagedError(f"{MANIFEST} does not describe a somrbf model")
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{folder} has model format {manifest['format_version']}, and this somrbf reads up to "
+                f"{FORMAT_VERSION}. Upgrade somrbf."
+            )
+        return open_bundle(folder, manifest).load()
+    except InputError:
+        raise
+    except (DamagedError, ImportError, LookupError, TypeError, ValueError) as error:
+        raise InputError(
+            f"The model in {folder} is damaged: {error}. Restore it, or fit it again."
+        ) from error

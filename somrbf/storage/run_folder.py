@@ -1,0 +1,74 @@
+"""A run's folder of results, which never replaces a file that somrbf did not write."""
+
+import json
+import secrets
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from somrbf.errors import InputError
+from somrbf.storage.folder import Folder
+from somrbf.storage.model_files import remove_model
+from somrbf.workspace import workspace
+
+RECORD = "run.json"
+FORMAT = "somrbf-run"
+
+
+def new_run_folder(name: str) -> Folder:
+    return Folder.at(
+        workspace() / "runs" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{name}-{secrets.token_hex(2)}"
+    )
+
+
+def read_record(folder: Folder) -> dict[str, Any]:
+    """The folder's run.json if it is ours, or else nothing."""
+    with suppress(FileNotFoundError, NotADirectoryError, ValueError):
+        record = json.loads(folder.read(RECORD))
+        if isinstance(record, dict) and record.get("format") == FORMAT:
+            return record
+    return {}
+
+
+def check_writable(folder: Folder, names: list[str]) -> list[str]:
+    """Refuse a folder where these files would replace someone else's. Returns those of an earlier run."""
+    if folder.is_local and (
+        blocker := next((p for p in (Path(folder.path), *Path(folder.path).parents) if p.is_file()), None)
+    ):
+        raise InputError(f"{blocker} is a file, but --out needs a folder.")
+    record = read_record(folder)
+    ours = [name for name in record.get("files", []) if Path(name).name == name]
+    for name in names if record else [RECORD, *names]:
+        if name not in ours and folder.has(name):
+            raise InputError(f"{folder / name} was not written by somrbf. Move it, or choose another --out.")
+    return ours
+
+
+def write_run(folder: Folder, files: dict[str, bytes], record: dict[str, Any]) -> None:
+    """Write the files, and last the record that says that they are complete."""
+    earlier = check_writable(folder, list(files))
+    # The names are claimed first, so that a run that dies here can be repeated into the same folder.
+    _write_record(folder, {"complete": False, "files": sorted({*earlier, *files})})
+    for name, content in files.items():
+        folder.write(name, content)
+    for name in set(earlier) - set(files):
+        folder.remove(name)
+    _write_record(folder, {"complete": True, **record, "files": sorted(files)})
+
+
+def _write_record(folder: Folder, record: dict[str, Any]) -> None:
+    folder.write(RECORD, json.dumps({"format": FORMAT, **record}, indent=2, ensure_ascii=False).encode())
+
+
+def remove_old_runs(job: str, keep: int) -> None:
+    """Of a job's finished runs in the workspace, remove all but the latest. Files that others added stay."""
+    folders = (Folder.at(path) for path in (workspace() / "runs").glob("*"))
+    records = {folder: record for folder in folders if (record := read_record(folder)).get("job") == job}
+    for folder in sorted(records, key=lambda folder: records[folder]["finished"])[:-keep]:
+        remove_model(folder / "model")
+        for name in [*check_writable(folder, []), RECORD]:
+            folder.remove(name)
+        for path in (Path(folder.path, "model"), Path(folder.path)):
+            with suppress(OSError):
+                path.rmdir()

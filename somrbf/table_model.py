@@ -1,0 +1,95 @@
+"""What `somrbf fit` saves: a fitted model with all that it takes to score a user's table."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+import pyarrow as pa
+
+from somrbf.arrays import Floats, Integers
+from somrbf.evaluation.novelty import KnownRegion
+from somrbf.tables.encoding import Encoded, Encoding
+from somrbf.tables.reading import Reading
+
+PREDICTION = "prediction"
+FLAG = f"{PREDICTION}_flag"
+
+
+class Predictor(Protocol):
+    def predict(self, X: Floats) -> Floats:
+        """As (rows, targets)."""
+
+    def gradient(self, X: Floats) -> Floats:
+        """As (rows, columns, targets)."""
+
+
+@runtime_checkable
+class KnowsItsErrors(Protocol):
+    def predict_with_spreads(self, X: Floats) -> tuple[Floats, Floats]:
+        """Predictions, and the expected size of each one's error."""
+
+
+@dataclass(frozen=True)
+class Constant:
+    levels: Floats
+
+    def predict(self, X: Floats) -> Floats:
+        return np.tile(self.levels, (len(X), 1))
+
+    def gradient(self, X: Floats) -> Floats:
+        return np.zeros((*X.shape, len(self.levels)))
+
+
+@dataclass(frozen=True)
+class TableModel:
+    """A model of some columns of a table. Its methods take an Arrow table, a data frame or an array."""
+
+    name: str
+    encoding: Encoding
+    predictor: Predictor
+    margins: Floats  # For each target, the interval's half width, in units of the predictor's spreads if any.
+    known: KnownRegion
+    row_hashes: Integers  # Of the labelled training rows, sorted.
+    missing: list[str]  # The codes for a gap that training was told of. They apply to new files too.
+
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return self.encoding.targets
+
+    def predict(self, table: Any) -> Floats:
+        """As (rows,), or (rows, targets) for several."""
+        predictions = self.predictor.predict(self.encode(table).values)
+        return predictions[:, 0] if len(self.targets) == 1 else predictions
+
+    def columns(self, table: Any, gradient: bool = False) -> dict[str, Any]:
+        """The columns that `somrbf predict` adds."""
+        encoded = self.encode(table)
+        X = encoded.values
+        predictions, spreads = np.empty((2, 0, len(self.targets)))
+        if len(X) and isinstance(self.predictor, KnowsItsErrors):
+            predictions, spreads = self.predictor.predict_with_spreads(X)
+        elif len(X):
+            predictions, spreads = self.predictor.predict(X), np.ones(1)
+        reach = np.broadcast_to(spreads * self.margins, predictions.shape)
+        endings = [f"_{target}" if len(self.targets) > 1 else "" for target in self.targets]
+        columns: dict[str, Any] = {}
+        for ending, middle, half in zip(endings, predictions.T, reach.T, strict=True):
+            name = PREDICTION + ending
+            columns |= {name: middle, f"{name}_lower": middle - half, f"{name}_upper": middle + half}
+        columns[FLAG] = encoded.flags(self.known.excludes(X))
+        if gradient:
+            slopes = self.predictor.gradient(X) if len(X) else np.empty((*X.shape, len(endings)))
+            for target, ending in enumerate(endings):
+                for each in self.encoding.inputs:
+                    if each.kind != "category":
+                        columns[f"slope{ending}_{each.name}"] = slopes[
+                            :, self.encoding.spans[each.name].start, target
+                        ]
+        return columns
+
+    def encode(self, table: Any) -> Encoded:
+        if not isinstance(table, Reading | pa.Table) and not hasattr(table, "columns"):
+            columns = np.atleast_2d(table).T
+            unnamed = pa.table(list(columns), [f"column_{at + 1}" for at in range(len(columns))])
+            return self.encoding.encode(replace(Reading.of(unnamed), has_header=False))
+        return self.encoding.encode(table if isinstance(table, Reading) else pa.table(table))
