@@ -1,1 +1,92 @@
-"""The command line."""
+"""The command line. It imports a flow only to run it."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from somrbf import settings
+from somrbf.errors import InputError, RunFailedError, suggestion
+from somrbf.flows.cli.options import Parser, parse
+
+
+class Command(NamedTuple):
+    """`module` has a function `main(settings)`. Flows have none."""
+
+    settings: type[settings.Settings]
+    module: str | None = None
+
+
+COMMANDS = {
+    **{name: Command(kind) for name, kind in settings.FLOW_SETTINGS.items()},
+    "predict": Command(settings.PredictSettings, "predict"),
+    "describe": Command(settings.TableSettings, "describe"),
+    "rollback": Command(settings.RollbackSettings, "rollback"),
+    "serve": Command(settings.ServeSettings, "serve"),
+    "cache": Command(settings.CacheSettings, "cache"),
+}
+RUN_HELP = "Run a flow or a job on the server, with the flow's own options, and follow it."
+BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
+
+
+def main(arguments: list[str] | None = None) -> int:
+    try:
+        _dispatch(sys.argv[1:] if arguments is None else arguments)
+    except InputError as error:
+        return _fail(error, BAD_INPUT)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (OSError, MemoryError, RunFailedError) as error:
+        return _fail(error, FAILED)
+    except KeyboardInterrupt:
+        return _fail("Interrupted. Finished tasks are cached, so the same command resumes.", INTERRUPTED)
+    return 0
+
+
+def _fail(cause: object, status: int) -> int:
+    print(f"somrbf: {' '.join(str(cause).split()) or type(cause).__name__}", file=sys.stderr)
+    return status
+
+
+def _dispatch(arguments: list[str]) -> None:
+    name = arguments[0] if arguments else "--help"
+    if name in ("-h", "--help", "help"):
+        return _print_overview()
+    if name == "--version":
+        return print(import_module("importlib.metadata").version("somrbf"))
+    if name == "run":
+        return import_module("somrbf.flows.cli.run").main(arguments[1:])
+    if name not in COMMANDS:
+        raise InputError(f'There is no command "{name}". {suggestion(name, [*COMMANDS, "run"])}')
+    command = COMMANDS[name]
+    chosen = parse(command.settings, f"somrbf {name}", arguments[1:])
+    if command.module:
+        return import_module(f"somrbf.flows.cli.{command.module}").main(chosen)
+    return _run_flow(name, chosen)
+
+
+def _print_overview() -> None:
+    parser = Parser(
+        "somrbf", description="Learn smooth functions from tables.", epilog="See somrbf COMMAND --help."
+    )
+    parser.add_argument("--version", action="store_true", help="show the version")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, command in COMMANDS.items():
+        commands.add_parser(name, help=command.settings.__doc__)
+    commands.add_parser("run", help=RUN_HELP)
+    parser.print_help()
+
+
+def _run_flow(name: str, chosen: Any) -> None:
+    from somrbf.flows.server import ensure_server
+
+    ensure_server()
+    # The command reports its own progress and errors; Prefect's log still reaches the UI.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    from somrbf.flows.reaching import reaching_server
+
+    flow = getattr(import_module(f"somrbf.flows.{name}"), name)
+    with reaching_server():
+        print(flow(**chosen.model_dump(), return_state=True).result().text)

@@ -1,0 +1,3 @@
+from somrbf.flows.cli import main
+
+raise SystemExit(main())

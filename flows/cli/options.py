@@ -1,0 +1,70 @@
+"""Command-line options, made from the settings."""
+
+import argparse
+from collections.abc import Iterator
+from typing import Any, Literal, NoReturn, get_args, get_origin
+
+from somrbf.errors import InputError, suggestion
+from somrbf.settings import Settings
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options, allow_abbrev=False, argument_default=argparse.SUPPRESS)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+def spelled(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _types_in(annotation: Any) -> Iterator[Any]:
+    yield annotation
+    for inner in get_args(annotation) if get_origin(annotation) is not Literal else ():
+        yield from _types_in(inner)
+
+
+def parser_for(kind: type[Settings], program: str) -> Parser:
+    """Options that collect text. The settings convert and check it."""
+    parser = Parser(program, description=kind.__doc__)
+    for title, names in kind.sections().items():
+        group = parser.add_argument_group(title)
+        for name in names:
+            field = kind.model_fields[name]
+            types = list(_types_in(field.annotation))
+            shown = (
+                "" if field.is_required() or field.default in (None, []) else f" Default: {field.default}."
+            )
+            options: dict[str, Any] = {"help": f"{field.description}{shown}".replace("%", "%%")}
+            if name in kind.positional:
+                group.add_argument(name, metavar=name.upper(), **options)
+                continue
+            if bool in types:
+                options["action"] = argparse.BooleanOptionalAction
+            elif any(get_origin(each) is list for each in types):
+                options["action"] = "append"
+            choices = [choice for each in types if get_origin(each) is Literal for choice in get_args(each)]
+            if choices and not {int, float} & set(types):
+                options["help"] += f" One of: {', '.join(choices)}."
+            if bool not in types:
+                options["metavar"] = (
+                    "N" if int in types else "X" if float in types else "NAME" if choices else "TEXT"
+                )
+            group.add_argument(spelled(name), **options)
+    return parser
+
+
+def parse(kind: type[Settings], program: str, arguments: list[str]) -> Any:
+    parser = parser_for(kind, program)
+    values, unknown = parser.parse_known_args(arguments)
+    if flag := next((word.partition("=")[0] for word in unknown if word.startswith("--")), None):
+        raise InputError(
+            f"{program} has no option {flag}. {suggestion(flag, list(map(spelled, kind.model_fields)))}"
+        )
+    if unknown:
+        raise InputError(
+            f'{program} did not expect "{unknown[0]}". Put quotes around a pattern or a name with spaces.'
+        )
+    return kind.checked(vars(values), spelled)

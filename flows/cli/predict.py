@@ -1,0 +1,20 @@
+"""somrbf predict"""
+
+import sys
+
+from somrbf.jobs.registry import find_model
+from somrbf.scoring import score_file
+from somrbf.settings import PredictSettings
+from somrbf.table_model import FLAG
+from somrbf.tables.names import counted
+from somrbf.tables.reading import ReadOptions
+
+
+def main(settings: PredictSettings) -> None:
+    model = find_model(settings.model)
+    scored = score_file(
+        model, settings.table, settings.out, ReadOptions(**settings.read_options()), settings.gradient
+    )
+    flagged = f" {scored.flagged:,} of them need care: see {FLAG}." if scored.flagged else ""
+    where = f" into {settings.out}" if settings.out else ""
+    print(*scored.notes, f"Scored {counted(scored.rows, 'row')}{where}.{flagged}", sep="\n", file=sys.stderr)

@@ -1,0 +1,96 @@
+"""somrbf run"""
+
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from somrbf.errors import InputError, RunFailedError, suggestion
+from somrbf.flows.cli import RUN_HELP
+from somrbf.flows.cli.options import parse
+from somrbf.flows.server import join_server
+from somrbf.jobs.config import DEFAULT_DEPLOYMENT, load_jobs
+from somrbf.settings import FLOW_SETTINGS
+
+_SECONDS_BETWEEN_LOOKS, _SECONDS_BEFORE_A_HINT = 0.3, 20
+
+
+def main(arguments: list[str]) -> None:
+    if not arguments or arguments[0] in ("-h", "--help"):
+        print(
+            f"usage: somrbf run FLOW [options]\n       somrbf run JOB\n\n{RUN_HELP}\nFlows: {', '.join(FLOW_SETTINGS)}"
+        )
+        return
+    name, parameters = _request(*arguments)
+    if not join_server():
+        raise InputError(
+            "No server is running for this workspace. Start `somrbf serve`, or set PREFECT_API_URL."
+        )
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+
+    from prefect import get_client
+    from prefect.exceptions import ObjectNotFound
+    from prefect.states import Cancelled, Cancelling
+
+    from somrbf.flows.reaching import reaching_server
+
+    with reaching_server(), get_client(sync_client=True) as client:
+        try:
+            deployment = client.read_deployment_by_name(name)
+        except ObjectNotFound:
+            raise InputError(
+                f"The server has no deployment {name}. Start, or restart, `somrbf serve`."
+            ) from None
+        if deployment.paused:
+            raise InputError(f"The deployment {name} is paused. Resume it in the Prefect UI.")
+        run = client.create_flow_run_from_deployment(deployment.id, parameters=parameters)
+        print(f"Started {name}, run {run.id}.", file=sys.stderr)
+        try:
+            state = _follow(client, run.id)
+        except KeyboardInterrupt:
+            waiting = client.read_flow_run(run.id).state_name in ("Scheduled", "Late")
+            client.set_flow_run_state(run.id, Cancelled() if waiting else Cancelling())
+            raise
+    if not state.is_completed():
+        cause = (state.message or "").removeprefix("Flow run encountered an exception: ")
+        if cause.startswith(f"{InputError.__name__}: "):
+            raise InputError(cause.partition(": ")[2])
+        raise RunFailedError(f"The run ended as {state.name}. {cause}")
+
+
+def _request(name: str, *options: str) -> tuple[str, dict[str, Any]]:
+    """The deployment to run, and its parameters."""
+    if name in FLOW_SETTINGS:
+        settings = parse(FLOW_SETTINGS[name], f"somrbf run {name}", list(options)).anchored(Path.cwd())
+        return f"{name}/{DEFAULT_DEPLOYMENT}", settings.model_dump(mode="json", exclude_unset=True)
+    jobs = load_jobs()
+    if name not in jobs:
+        raise InputError(f'There is no flow or job "{name}". {suggestion(name, [*FLOW_SETTINGS, *jobs])}')
+    if options:
+        raise InputError(f'The job "{name}" takes its settings from somrbf.toml, and no options.')
+    return f"{jobs[name].timetable.flow}/{name}", {}
+
+
+def _follow(client: Any, run: Any) -> Any:
+    """Print the run's progress and its verdict, and return its final state."""
+    from prefect.client.schemas.filters import ArtifactFilter
+
+    own = ArtifactFilter.model_validate({"flow_run_id": {"any_": [run]}, "type": {"any_": ["progress"]}})
+    started, shown = time.monotonic(), ""
+    while not (state := client.read_flow_run(run).state).is_final():
+        shares = [
+            f", {10 * int(artifact.data // 10)}%" for artifact in client.read_artifacts(artifact_filter=own)
+        ]
+        unclaimed = state.is_scheduled() and time.monotonic() - started > _SECONDS_BEFORE_A_HINT
+        line = (
+            "Waiting: the runner is busy, or `somrbf serve` is not running."
+            if unclaimed
+            else state.name + "".join(shares)
+        )
+        if line != shown:
+            print(shown := line, file=sys.stderr)
+        time.sleep(_SECONDS_BETWEEN_LOOKS)
+    if state.is_completed():
+        print(state.message)
+    return state

@@ -1,0 +1,52 @@
+"""Which model is really better on a table."""
+
+from pathlib import PurePath
+
+from somrbf.errors import InputError
+from somrbf.flows.declaring import settings_flow
+from somrbf.flows.folds import submit_folds, submit_table, test_for
+from somrbf.flows.running import Outcome, start_run
+from somrbf.flows.trials import TABLES, submit_map, submit_trials, tables_of
+from somrbf.models import TABLE_MODELS, check_size, in_order, projects
+from somrbf.settings import CompareSettings
+from somrbf.tasks.reporting import report_comparison
+
+DEFAULT_MODELS = ["rbf", "som-rbf", "svm-rbf", "bsom-rbf", "rbf-full"]
+# Its time grows with the cube of the rows, so above this it runs only when it is named.
+MOST_ROWS_FOR_FULL = 15_000
+ROWS_PER_FEWER_REPETITION = (2_000, 20_000)
+
+
+@settings_flow(
+    "compare", lambda each: f"compare models of {', '.join(each.target)} in {PurePath(each.table).name}"
+)
+def compare(settings: CompareSettings) -> Outcome:
+    models = in_order(
+        ["mean", *(settings.models or DEFAULT_MODELS)], TABLE_MODELS, "model for tables", plugins=True
+    )
+    if len(models) < 2:
+        raise InputError("Name a model to compare with the mean.")
+    if settings.time and (settings.repetitions or 1) > 1:
+        raise InputError("Rows in time order have one set of folds only. Leave out --repetitions.")
+    with start_run("compare", settings, TABLES) as run:
+        table = submit_table(run, settings)
+        rows, notes = run.value(table.n_labelled), []
+        if settings.models is None and rows > MOST_ROWS_FOR_FULL:
+            models.remove("rbf-full")
+            notes.append(
+                f"rbf-full is left out above {MOST_ROWS_FOR_FULL:,} rows; name it in --models to run it."
+            )
+        check_size(models, rows - rows // settings.folds)
+        usual = 1 if settings.time else 1 + sum(rows <= limit for limit in ROWS_PER_FEWER_REPETITION)
+        cases = submit_folds(
+            run, table.dataset, settings, settings.repetitions or usual, range(settings.folds)
+        )
+        trials = submit_trials(run, cases, models, ["tuned"], settings)
+        results = trials.test(run, test_for(settings))
+        positions = submit_map(run, cases[0], settings).positions if any(map(projects, models)) else None
+        descents = trials.outcomes if settings.solver == "gradient" else []
+        report = run.submit(
+            report_comparison, "report", table.description, settings.group, settings.time, notes, results,
+            positions, cases[0].sample.labels, trials.index if descents else [], descents,
+        )  # fmt: skip
+        return run.finish(report, **tables_of(results))

@@ -1,0 +1,94 @@
+"""The decorator that makes wiring a Prefect flow: flat parameters, a telling name, and the duties of a job."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+from prefect import Flow, flow, get_run_logger
+from prefect.runtime import deployment, flow_run
+from prefect.states import Completed
+from pydantic import Field
+
+from somrbf.errors import InputError
+from somrbf.flows.notifying import notify
+from somrbf.flows.running import Outcome, current_job
+from somrbf.jobs.config import DEFAULT_DEPLOYMENT, Job, load_jobs
+from somrbf.jobs.registry import JobStore
+from somrbf.settings import FLOW_SETTINGS, Settings
+from somrbf.storage.leases import lease
+from somrbf.storage.run_folder import remove_old_runs
+from somrbf.workspace import running_folder
+
+Wiring = Callable[[Any], Outcome]
+_LONGEST_NAME = 120
+
+
+def settings_flow(name: str, run_name: Callable[[Any], str]) -> Callable[[Wiring], Flow[..., Outcome]]:
+    """The flow's parameters are the fields of its settings.
+
+    They are flat, because a nested parameter that is given in part would lose its other defaults.
+    """
+    kind = FLOW_SETTINGS[name]
+
+    def name_of_run() -> str:
+        try:
+            return run_name(kind.checked(flow_run.parameters))[:_LONGEST_NAME]
+        except InputError:
+            return f"{name} with bad settings"
+
+    def decorate(wiring: Wiring) -> Flow[..., Outcome]:
+        def run(**values: Any) -> Any:
+            with lease(running_folder(), str(flow_run.id)), _as_job(_job_of(name, values)):
+                outcome = wiring(kind.checked(values))
+            get_run_logger().info(outcome.text)
+            # The state's message is what the UI lists, and what `somrbf run` prints.
+            return Completed(message=outcome.text, data=outcome)
+
+        run.__signature__ = signature = _signature(kind)  # type: ignore[attr-defined]
+        run.__annotations__ = {each: parameter.annotation for each, parameter in signature.parameters.items()}
+        run.__module__, run.__name__, run.__qualname__ = wiring.__module__, wiring.__name__, wiring.__name__
+        options: dict[str, Any] = {"validate_parameters": False, "persist_result": False}
+        return flow(run, name=name, description=kind.__doc__, flow_run_name=name_of_run, **options)
+
+    return decorate
+
+
+def _signature(kind: type[Settings]) -> inspect.Signature:
+    fields = {name: kind.model_fields[name] for names in kind.sections().values() for name in names}
+    return inspect.Signature(
+        [
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=inspect.Parameter.empty if field.is_required() else field.default,
+                annotation=Annotated[field.rebuild_annotation(), Field(description=field.description)],
+            )
+            for name, field in fields.items()
+        ]
+    )
+
+
+def _job_of(flow_name: str, values: dict[str, Any]) -> Job | None:
+    """The job that a run belongs to: the one that it names, or the one that its deployment stands for."""
+    name = values.get("job") or deployment.name
+    job = load_jobs().get(name) if name and name != DEFAULT_DEPLOYMENT else None
+    return job if job and job.timetable.flow == flow_name else None
+
+
+@contextmanager
+def _as_job(job: Job | None) -> Iterator[None]:
+    if job is None:
+        yield
+        return
+    with JobStore(job.name).exclusively():
+        token = current_job.set(job.name)
+        try:
+            yield
+        except Exception as error:
+            notify(job, f"somrbf: {job.name} failed", str(error))
+            raise
+        finally:
+            current_job.reset(token)
+        if job.timetable.keep_runs:
+            remove_old_runs(job.name, job.timetable.keep_runs)

@@ -1,0 +1,37 @@
+"""Reading a user's table in a flow, and cutting it into folds."""
+
+from somrbf.evaluation.sample import seed_of
+from somrbf.flows.running import Run
+from somrbf.flows.submitting import Pending
+from somrbf.flows.trials import Case
+from somrbf.settings import TableSettings, ValidationSettings
+from somrbf.storage.inputs import Source, on_disk
+from somrbf.tasks.tables import cut_fold, read_source
+
+
+def submit_table(run: Run, settings: TableSettings) -> Pending:
+    with on_disk(settings.table) as path:
+        source = Source.of(settings, path)
+        run.inputs |= source.digests
+        loaded = run.submit(read_source, f"read {source.name}", source, here=True)
+        run.stored(loaded)
+    return loaded
+
+
+def submit_folds(
+    run: Run, dataset: Pending, settings: ValidationSettings, repetitions: int, folds: range
+) -> list[Case]:
+    cases = []
+    for repetition in range(repetitions):
+        for fold in folds:
+            name = f"repetition {repetition}, fold {fold}"
+            sample = run.submit(
+                cut_fold, f"split · {name}", dataset, settings.folds, fold, seed_of(settings.seed, repetition)
+            )
+            cases.append(Case(name, repetition, fold, seed_of(settings.seed, repetition, fold), sample))
+    return cases
+
+
+def test_for(settings: ValidationSettings) -> str:
+    """Blocks of time are tested apart from each other. Random folds share their training rows."""
+    return "t" if settings.time else "corrected"

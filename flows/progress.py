@@ -1,0 +1,45 @@
+"""Showing progress: a bar in a terminal, plain lines in a log, and an artifact in the Prefect UI."""
+
+import sys
+import time
+from contextlib import ExitStack
+
+from prefect.artifacts import create_progress_artifact, update_progress_artifact
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+_SECONDS_BETWEEN_LINES, _SECONDS_BETWEEN_UPDATES = 5, 1
+
+
+class ProgressDisplay(ExitStack):
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self._title, self._last = title, (0, 0)
+        self._started = self._printed = self._updated = time.monotonic()
+        self._artifact = create_progress_artifact(0.0, description="Tasks finished")
+        columns = TextColumn(title, markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+        self._bar = Progress(
+            *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+        )
+        self._task = self._bar.add_task(title, total=None)
+        if not self._bar.disable:
+            self.enter_context(self._bar)
+
+    def show(self, done: int, total: int) -> None:
+        now = time.monotonic()
+        self._bar.update(self._task, completed=done, total=total)
+        if now - self._updated >= _SECONDS_BETWEEN_UPDATES:
+            self._updated = now
+            update_progress_artifact(self._artifact, 100 * done / total)
+        if (
+            self._bar.disable
+            and now - self._printed >= _SECONDS_BETWEEN_LINES
+            and (done, total) != self._last
+        ):
+            self._printed, self._last = now, (done, total)
+            print(
+                f"{self._title}: {done} of {total} tasks after {now - self._started:.0f} s", file=sys.stderr
+            )
+
+    def complete(self) -> None:
+        update_progress_artifact(self._artifact, 100.0)

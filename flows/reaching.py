@@ -1,0 +1,30 @@
+"""Plain words for a Prefect server that does not answer."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import httpx
+
+from somrbf.errors import InputError, without_password
+
+
+@contextmanager
+def reaching_server() -> Iterator[None]:
+    try:
+        yield
+    except (httpx.HTTPError, RuntimeError) as error:
+        cause = error if isinstance(error, httpx.HTTPError) else error.__cause__
+        address = without_password(os.environ.get("PREFECT_API_URL", ""))
+        if isinstance(cause, httpx.TransportError):
+            raise ConnectionError(
+                f"The Prefect server at {address} does not answer. Start it, or unset PREFECT_API_URL."
+            ) from error
+        if (
+            isinstance(cause, httpx.HTTPStatusError)
+            and cause.response.status_code == httpx.codes.UNAUTHORIZED
+        ):
+            raise InputError(
+                f"The Prefect server at {address} needs its password in PREFECT_API_AUTH_STRING."
+            ) from error
+        raise

@@ -1,0 +1,119 @@
+"""Keeping a job's model current."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from somrbf.errors import InputError
+from somrbf.evaluation.sample import seed_of
+from somrbf.flows.declaring import settings_flow
+from somrbf.flows.fit import check_model, submit_fit
+from somrbf.flows.folds import submit_table
+from somrbf.flows.notifying import notify
+from somrbf.flows.running import Outcome, Run, start_run
+from somrbf.flows.submitting import Pending
+from somrbf.flows.trials import TABLES, Case, submit_trials, tables_of
+from somrbf.jobs.challenge import FEWEST_BLOCKS, Challenge, Judgement
+from somrbf.jobs.config import Job, find_job
+from somrbf.jobs.registry import JobState, JobStore
+from somrbf.reports.document import Report, number, p_value
+from somrbf.settings import RetrainJob, RetrainSettings, RunSettings
+from somrbf.storage.bundle import digest_of
+from somrbf.storage.inputs import file_digests, on_disk
+from somrbf.storage.model_files import load
+from somrbf.table_model import TableModel
+from somrbf.tasks.challenge import arrange_challenge, judge_challenge
+from somrbf.tasks.tables import take_rows
+
+
+@settings_flow("retrain", lambda each: f"retrain {each.job}")
+def retrain(named: RetrainSettings) -> Outcome:
+    job, store = find_job(named.job, "retrain"), JobStore(named.job)
+    settings: RetrainJob = job.settings
+    check_model(settings.model)
+    state = store.state()
+    with on_disk(settings.table) as path:
+        if state.handled == _seen(file_digests(path), settings):
+            return Outcome([f"The table is unchanged, so version {state.lineage[-1]} stays."])
+    with start_run("retrain", settings, TABLES) as run:
+        table = submit_table(run, settings)
+        state = replace(state, handled=_seen(run.inputs, settings))
+        current: TableModel | None = load(store.model_path(state.lineage[-1])) if state.lineage else None
+        if current is None or not _can_be_challenged(run, table, current):
+            reason = "the job has new targets" if current else "it is the first"
+            return _promote(run, job, store, state, table, reason, [])
+        challenge: Challenge = run.value(
+            run.submit(
+                arrange_challenge, "find fresh rows", table.dataset, current, state.spent, settings.fresh_rows
+            )
+        )
+        drift = [
+            f"Drift: {challenge.drift:.0%} of {challenge.unknown:,} new rows lie off the known manifold."
+        ]
+        if not len(challenge.test):
+            needed = f"{settings.fresh_rows:,}" + (
+                f", from {2 * FEWEST_BLOCKS} or more groups or times"
+                if settings.group or settings.time
+                else ""
+            )
+            finding = f"Waiting: there are {challenge.fresh:,} fresh rows, and a challenge needs {needed}."
+        else:
+            judgement = _contest(run, table, current, challenge, settings)
+            state = replace(state, spent=np.union1d(state.spent, challenge.hashes))
+            errors = zip(current.targets, judgement.challenger_rmse, judgement.current_rmse, strict=True)
+            figures = "; ".join(
+                f"RMSE {number(new)} against {number(old)} for {name}" for name, new, old in errors
+            )
+            evidence = f"on {len(challenge.test):,} fresh rows ({figures}; {p_value(judgement.p)})"
+            if judgement.promote:
+                return _promote(run, job, store, state, table, f"the challenger won {evidence}", drift)
+            finding = f"Not promoted: the challenger was not significantly better {evidence}."
+        store.record(state)
+        return run.finish(
+            Report(f"Retraining {job.name}", [f"{finding} Version {state.lineage[-1]} stays.", *drift], [])
+        )
+
+
+def _seen(digests: dict[str, str], settings: RetrainJob) -> dict[str, str]:
+    chosen = settings.model_dump(
+        mode="json", exclude={*RunSettings.model_fields, "table"}, exclude_defaults=True
+    )
+    return {"table": digest_of(digests), "settings": digest_of(chosen)}
+
+
+def _can_be_challenged(run: Run, table: Pending, current: TableModel) -> bool:
+    """Whether the current model predicts the same targets, from columns that are still there."""
+    columns = {column.name.casefold() for column in run.value(table.description).columns}
+    same_targets = [name.casefold() for name in run.value(table.dataset.targets)] == [
+        name.casefold() for name in current.targets
+    ]
+    if same_targets and (
+        lost := [each.name for each in current.encoding.inputs if each.name.casefold() not in columns]
+    ):
+        raise InputError(
+            f'The table has lost the column "{lost[0]}", which the current model needs. Restore it, or start a new job.'
+        )
+    return same_targets
+
+
+def _contest(
+    run: Run, table: Pending, current: TableModel, challenge: Challenge, settings: RetrainJob
+) -> Judgement:
+    sample = run.submit(take_rows, "hold out the latest rows", table.dataset, challenge.train, challenge.test)
+    case = Case("challenger", 0, 0, seed_of(settings.seed), sample)
+    (outcome,) = submit_trials(run, [case], [settings.model], ["tuned"], settings, to_keep=True).outcomes
+    return run.value(
+        run.submit(judge_challenge, "judge the challenger", table.dataset, current, sample.labels, outcome)
+    )
+
+
+def _promote(
+    run: Run, job: Job, store: JobStore, state: JobState, table: Pending, reason: str, drift: list[str]
+) -> Outcome:
+    model, pending_report, results = submit_fit(run, table, job.settings)
+    run.wait()
+    version = store.promote(run.value(model), state)
+    report: Report = run.value(pending_report)
+    verdict = [f"Promoted version {version} of {job.name}: {reason}.", *drift, *report.verdict]
+    notify(job, f"somrbf: {job.name} promoted a model", "\n".join(verdict))
+    return run.finish(replace(report, verdict=verdict), **tables_of(results))

@@ -1,0 +1,117 @@
+"""Starting a Prefect server, or finding one. Nothing here imports Prefect, which reads its settings once."""
+
+import atexit
+import json
+import os
+import secrets
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from somrbf.errors import InputError
+from somrbf.flows.server_process import LOOPBACK
+from somrbf.storage.leases import is_locked
+from somrbf.workspace import workspace
+
+# Nobody can look at a temporary server, so it does without the services that record for the UI.
+_TEMPORARY = {
+    "PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///{home}/prefect.db",
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_ENABLED": "false",
+    "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
+    "PREFECT_SERVER_UI_ENABLED": "false",
+}
+
+
+class ServerFiles:
+    """What a running `somrbf serve` keeps in the workspace. It holds the lock for as long as it lives."""
+
+    def __init__(self) -> None:
+        self.folder = workspace() / "server"
+        self.password = self.folder / "password"
+        # The address of the server in use, own or joined, with its password.
+        self.address = self.folder / "connection.json"
+        self.lock = self.folder / "lock"
+
+    def is_serving(self) -> bool:
+        return self.address.exists() and is_locked(self.lock)
+
+
+def new_password() -> str:
+    return f"somrbf:{secrets.token_urlsafe(24)}"
+
+
+def start_server(
+    home: Path, port: int, password: str, temporary: bool
+) -> tuple[subprocess.Popen[bytes], str]:
+    """The server's process and the address of its API, which answers as soon as it has started."""
+    settings = {
+        name: value.replace("{home}", home.as_posix()) for name, value in _TEMPORARY.items() if temporary
+    }
+    settings |= {
+        "PREFECT_HOME": str(home),
+        "PREFECT_SERVER_API_AUTH_STRING": password,
+        "PREFECT_API_AUTH_STRING": password,
+    }
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "somrbf.flows.server_process",
+        str(port),
+        "temporary" if temporary else "lasting",
+    ]
+    with (home / "server.log").open("ab") as log:
+        # In a session of its own, so that Ctrl-C leaves it up until the run's last state is recorded.
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            env=os.environ | settings,
+            start_new_session=True,
+        )
+    if not process.stdout or not (bound := process.stdout.readline().strip()):
+        cause = (home / "server.log").read_text(errors="replace").strip().rpartition("\n")[2]
+        raise InputError(f"The Prefect server could not start on port {port}: {cause}. Try another --port.")
+    return process, f"http://{LOOPBACK}:{int(bound)}/api"
+
+
+def stop_server(process: subprocess.Popen[bytes]) -> None:
+    process.communicate()
+
+
+def use_server(address: str, password: str | None) -> None:
+    os.environ["PREFECT_API_URL"] = address
+    if password:
+        os.environ["PREFECT_API_AUTH_STRING"] = password
+    if LOOPBACK in address:
+        for name in ("no_proxy", "NO_PROXY"):
+            os.environ[name] = ",".join(
+                filter(None, [os.environ.get(name) or os.environ.get(name.swapcase()), LOOPBACK])
+            )
+
+
+def join_server() -> bool:
+    """Use the server in PREFECT_API_URL, or else this workspace's, if there is one."""
+    files = ServerFiles()
+    served, its_password = json.loads(files.address.read_text()) if files.is_serving() else (None, None)
+    if not (address := os.environ.get("PREFECT_API_URL") or served):
+        return False
+    given = os.environ.get("PREFECT_API_AUTH_STRING") or os.environ.get("PREFECT_SERVER_API_AUTH_STRING")
+    use_server(address, its_password if address == served else given)
+    return True
+
+
+def ensure_server() -> None:
+    """Join a server, or start one that lasts as long as this process."""
+    if join_server():
+        return
+    password = new_password()
+    process, address = start_server(Path(tempfile.mkdtemp(prefix="somrbf-")), 0, password, temporary=True)
+    # Exit handlers run last to first, so Prefect's own have sent everything by then.
+    atexit.register(stop_server, process)
+    use_server(address, password)
+    os.environ.setdefault("PREFECT_API_REQUEST_TIMEOUT", "180")

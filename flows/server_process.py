@@ -1,0 +1,64 @@
+"""The process of a Prefect server. It ends when its standard input closes, and so never outlives its parent."""
+
+import os
+import shutil
+import socket
+import sys
+import threading
+from typing import Any
+
+LOOPBACK = "127.0.0.1"
+_SECONDS_TO_SHUT_DOWN = 8
+
+
+def only_from(origins: list[str], app: Any) -> Any:
+    """Refuse requests that a page of another site makes, or that reach us under another host name."""
+    from starlette.responses import PlainTextResponse
+
+    async def guarded(scope: dict[str, Any], receive: Any, send: Any) -> None:
+        headers = {name.decode(): value.decode("latin-1") for name, value in scope.get("headers", [])}
+        host = f"http://{headers.get('host')}"
+        if scope["type"] == "lifespan" or (host in origins and headers.get("origin", host) in origins):
+            await app(scope, receive, send)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close"})
+        else:
+            await PlainTextResponse("This server answers its own pages only.", 403)(scope, receive, send)
+
+    return guarded
+
+
+def main(port: int, temporary: bool) -> None:
+    # Clients can connect at once, and are answered when the application has started.
+    listener = socket.create_server((LOOPBACK, port))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    port = listener.getsockname()[1]
+    print(port, flush=True)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    origins = [f"http://{LOOPBACK}:{port}", f"http://localhost:{port}"]
+    os.environ["PREFECT_SERVER_CORS_ALLOWED_ORIGINS"] = ",".join(origins)
+    os.environ["PREFECT_API_URL"] = f"{origins[0]}/api"
+    os.environ["PREFECT_SERVER_UI_API_URL"] = "/api"
+    servers: list[Any] = []
+    threading.Thread(target=_end_with_parent, args=(servers, temporary), daemon=True).start()
+
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    app = only_from(origins, create_app(ephemeral=temporary, final=True))
+    servers.append(uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)))
+    servers[0].run([listener])
+
+
+def _end_with_parent(servers: list[Any], temporary: bool) -> None:
+    os.read(sys.stdin.fileno(), 1)
+    if temporary:
+        shutil.rmtree(os.environ["PREFECT_HOME"], ignore_errors=True)
+    elif servers:
+        servers[0].should_exit = True
+        threading.Event().wait(_SECONDS_TO_SHUT_DOWN)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), sys.argv[2] == "temporary")

@@ -1,0 +1,50 @@
+"""The study along one or more settings."""
+
+from somrbf.flows.declaring import settings_flow
+from somrbf.flows.running import Outcome, start_run
+from somrbf.flows.study import described, has_map, submit_study
+from somrbf.flows.trials import TABLES, submit_map
+from somrbf.settings import SweepSettings
+from somrbf.tasks.quality import measure_map, tabulate_quality
+from somrbf.tasks.reporting import report_sweep
+from somrbf.tasks.significance import join_points
+
+
+@settings_flow("sweep", lambda each: f"sweep of {' and '.join(each.vary)}")
+def sweep(settings: SweepSettings) -> Outcome:
+    points, studies = map(list, zip(*settings.points(), strict=True))
+    settings = settings.resolved()
+    with start_run("sweep", settings, (*TABLES, "quality")) as run:
+        submitted = [submit_study(run, study) for study in studies]
+        results = [trials.test(run, "t", with_paper_test=True) for _, trials in submitted]
+        by_point = {name: [each[name] for each in results] for name in TABLES}
+        if has_map(settings):
+            measured = [
+                [
+                    run.submit(
+                        measure_map,
+                        f"map quality · {case.name}",
+                        submit_map(run, case, study).projector,
+                        case.sample.inputs,
+                    )
+                    for case in cases
+                ]
+                for study, (cases, _) in zip(studies, submitted, strict=True)
+            ]
+            by_point["quality"] = [
+                run.submit(tabulate_quality, "tabulate map quality", each) for each in measured
+            ]
+        tables = {
+            name: run.submit(join_points, f"join {name}", points, parts) for name, parts in by_point.items()
+        }
+        columns = run.stored(submitted[0][0][0].sample.inputs.train).bundle.tree["shape"][1]
+        report = run.submit(
+            report_sweep,
+            "report",
+            described(settings),
+            list(points[0]),
+            columns,
+            tables["scores"],
+            tables.get("quality"),
+        )
+        return run.finish(report, **tables)

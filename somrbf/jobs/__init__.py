@@ -1,0 +1,1 @@
+"""Named jobs: their configuration, their models, and the contest for promotion."""

@@ -1,0 +1,73 @@
+"""The contest between a job's current model and a challenger, on rows that neither has seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from somrbf.arrays import Floats, Integers
+from somrbf.dataset import Dataset
+from somrbf.evaluation.sample import Labels
+from somrbf.evaluation.scores import LEVEL, RESOLUTION
+from somrbf.evaluation.significance import paired_test
+from somrbf.table_model import TableModel
+
+FEWEST_BLOCKS = 5
+
+
+@dataclass(frozen=True)
+class Challenge:
+    fresh: int  # Labelled rows that no model has learned from and no challenge has used.
+    unknown: int  # Rows that the current model has not learned from.
+    drift: float  # The share of those that lie off its known manifold.
+    train: Integers
+    test: Integers  # Empty if there are too few fresh rows to decide.
+    hashes: Integers  # Of the fresh rows.
+
+
+def arrange(dataset: Dataset, current: TableModel, spent: Integers, fewest: int) -> Challenge:
+    """The later half of the fresh rows decides. Without a time column, later means further down the table."""
+    structure, hashes = dataset.structure, dataset.row_hashes()
+    unknown = np.flatnonzero(~np.isin(hashes, current.row_hashes))
+    far = current.known.excludes(current.encode(dataset.table.take(unknown)).values)
+    drift = float(far.mean()) if len(far) else 0.0
+    fresh = unknown[structure.labelled[unknown] & ~np.isin(hashes[unknown], spent)]
+    fresh = np.sort(fresh[np.unique(hashes[fresh], return_index=True)[1]])
+    moments = np.arange(len(hashes)) if structure.times is None else structure.times
+    test = fresh[moments[fresh] >= np.median(moments[fresh])] if len(fresh) >= fewest else fresh[:0]
+    held_out = np.isin(hashes, hashes[test])
+    if structure.groups is not None:
+        # A group that is new as a whole stays whole. One that the current model knows is no secret to either.
+        new_groups = np.setdiff1d(structure.groups[test], np.delete(structure.groups, fresh))
+        held_out |= np.isin(structure.groups, new_groups)
+    if len(np.unique(structure.blocks(test))) < FEWEST_BLOCKS:
+        test = fresh[:0]
+    return Challenge(len(fresh), len(unknown), drift, np.flatnonzero(~held_out), test, hashes[fresh])
+
+
+@dataclass(frozen=True)
+class Judgement:
+    promote: bool
+    current_rmse: Floats  # By target.
+    challenger_rmse: Floats
+    p: float
+
+
+def judge(labels: Labels, current: Floats, challenger: Floats) -> Judgement:
+    """Promote if the challenger is significantly better over all targets, and on none significantly worse.
+
+    Neighbouring rows' errors go together, so blocks of rows are the units of the test.
+    """
+    squares = (np.stack([current.reshape(challenger.shape), challenger]) - labels.test) ** 2
+    blocks = np.stack(
+        [squares[:, labels.blocks == block].mean(axis=1) for block in np.unique(np.asarray(labels.blocks))],
+        axis=1,
+    )
+    resolutions = RESOLUTION * np.abs(labels.test).max(axis=0)
+    each = [paired_test(*blocks[:, :, target], resolution=limit) for target, limit in enumerate(resolutions)]
+    scales = np.maximum(blocks.mean(axis=(0, 1)), resolutions**2 + 1e-300)
+    overall = each[0] if len(each) == 1 else paired_test(*(blocks / scales).mean(axis=2))
+    harmed = any(test.gain < 0 and test.p < LEVEL for test in each)
+    current_rmse, challenger_rmse = np.sqrt(squares.mean(axis=1))
+    return Judgement(
+        overall.gain > 0 and overall.p < LEVEL and not harmed, current_rmse, challenger_rmse, overall.p
+    )

@@ -1,0 +1,89 @@
+"""The jobs in somrbf.toml."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from somrbf.errors import InputError, suggestion
+from somrbf.settings import FLOW_SETTINGS, RetrainJob, ScoreJob, Timetable
+from somrbf.workspace import CONFIG_NAME, config_file
+
+DEFAULT_DEPLOYMENT = "default"
+JOB_SETTINGS = FLOW_SETTINGS | {"retrain": RetrainJob, "score": ScoreJob}
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    timetable: Timetable
+    settings: Any  # Of the flow; paths are taken from the folder of somrbf.toml.
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """For its deployment. Retraining and scoring read their own settings at each run."""
+        if isinstance(self.settings, RetrainJob | ScoreJob):
+            return {"job": self.name}
+        return self.settings.model_dump(mode="json", exclude_defaults=True)
+
+
+def load_jobs() -> dict[str, Job]:
+    if not (file := config_file()):
+        return {}
+    try:
+        config = tomllib.loads(file.read_text("utf-8-sig"))
+    except ValueError as error:
+        raise InputError(f"{file} is not valid TOML: {error}.") from error
+    tables = config.pop("jobs", {})
+    if config or not isinstance(tables, dict):
+        raise InputError(
+            f'{file}: "{next(iter(config), "jobs")}" is not understood. Each job is a table, [jobs.NAME].'
+        )
+    try:
+        return {name: _job(name, table, file.parent) for name, table in tables.items()}
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from error
+
+
+def find_job(name: str, flow: str) -> Job:
+    jobs = {job.name: job for job in load_jobs().values() if job.timetable.flow == flow}
+    if name not in jobs:
+        advice = (
+            suggestion(name, jobs) if jobs else f'Add [jobs.{name}] with flow = "{flow}" to {CONFIG_NAME}.'
+        )
+        raise InputError(f'There is no {flow} job "{name}". {advice}')
+    return jobs[name]
+
+
+def _job(name: str, table: Any, folder: Path) -> Job:
+    key = f"jobs.{name}"
+    if not isinstance(table, dict):
+        raise InputError(f"{key} must be a table, [{key}].")
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", name, re.ASCII) or name == DEFAULT_DEPLOYMENT:
+        raise InputError(
+            f'{key} needs a name of letters, digits, - and _, other than "{DEFAULT_DEPLOYMENT}".'
+        )
+    spell = f"{key}.{{}}".format
+    values = {each.replace("-", "_"): value for each, value in table.items()}
+    timetable = Timetable.checked(
+        {each: values.pop(each) for each in Timetable.model_fields if each in values}, spell
+    )
+    kind = JOB_SETTINGS[timetable.flow]
+    if unknown := next((each for each in values if each not in kind.model_fields), None):
+        known = [*Timetable.model_fields, *kind.model_fields]
+        raise InputError(
+            f"{key}.{unknown} is not a setting of a {timetable.flow} job. {suggestion(unknown, known)}"
+        )
+    if timetable.cron and timetable.interval:
+        raise InputError(f"{key} has both cron and interval. Keep one.")
+    if timetable.notify and not re.fullmatch(r"[\w-]+/[\w-]+", timetable.notify):
+        raise InputError(f'{key}.notify must be a block\'s type and name, such as "slack-webhook/alerts".')
+    try:
+        ZoneInfo(timetable.timezone)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise InputError(
+            f'{key}.timezone "{timetable.timezone}" is unknown. Use a name like "Europe/London".'
+        ) from None
+    return Job(name, timetable, kind.checked(values, spell).anchored(folder))

@@ -1,0 +1,104 @@
+"""A job's folder: its models, which of them is current, and what it has already seen."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from somrbf.arrays import Integers
+from somrbf.errors import InputError
+from somrbf.storage.bundle import DamagedError, open_bundle, read_manifest, replace_bundle
+from somrbf.storage.folder import Folder
+from somrbf.storage.model_files import load, save
+from somrbf.table_model import TableModel
+from somrbf.workspace import workspace
+
+STATE = "state.json"
+
+
+@dataclass(frozen=True)
+class JobState:
+    """It is replaced as a whole, so a promotion either happened or did not."""
+
+    # The versions that were promoted and not rolled back; the last is current.
+    lineage: list[int] = field(default_factory=list)
+    # Digests of what has been dealt with: a retrain job's table, or each file of a score job.
+    handled: dict[str, str] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+    # Hashes of the rows that have trained a promoted model or taken part in a challenge.
+    spent: Integers = field(default_factory=lambda: np.empty(0, np.uint64))
+
+
+class JobStore:
+    def __init__(self, name: str) -> None:
+        self.name, self.path = name, workspace() / "jobs" / name
+        self.folder = Folder.at(self.path)
+
+    @contextmanager
+    def exclusively(self) -> Iterator[None]:
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.path / "lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(
+                f'The job "{self.name}" is already running. Try again when it has finished.'
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def state(self) -> JobState:
+        if not self.folder.has(STATE):
+            return JobState()
+        try:
+            return open_bundle(self.folder, read_manifest(self.folder, STATE)).load()
+        except DamagedError as error:
+            raise InputError(
+                f'The state of the job "{self.name}" is damaged: {error}. Restore its folder.'
+            ) from error
+
+    def record(self, state: JobState) -> None:
+        replace_bundle(self.folder, STATE, state, {"format": "somrbf-job", "format_version": 1})
+
+    def model_path(self, version: int) -> Path:
+        return self.path / "models" / str(version)
+
+    def promote(self, model: TableModel, state: JobState) -> int:
+        versions = [int(each.name) for each in self.path.glob("models/*") if each.name.isdigit()]
+        version = max(versions, default=0) + 1
+        save(model, self.model_path(version))
+        self.record(
+            replace(state, lineage=[*state.lineage, version], spent=np.union1d(state.spent, model.row_hashes))
+        )
+        return version
+
+    def roll_back(self) -> tuple[int, int]:
+        """The version that was current, and the one that now is."""
+        with self.exclusively():
+            state = self.state()
+            if len(state.lineage) < 2:
+                raise InputError(f'The job "{self.name}" has no earlier model to return to.')
+            load(self.model_path(state.lineage[-2]))
+            self.record(replace(state, lineage=state.lineage[:-1]))
+        return state.lineage[-1], state.lineage[-2]
+
+
+def find_model(name: str, base: Path = Path()) -> Any:
+    """The current model of a job of that name, or else the model in that folder."""
+    store = JobStore(name) if name.replace("-", "_").replace("_", "0").isalnum() else None
+    if store and (lineage := store.state().lineage):
+        return load(store.model_path(lineage[-1]))
+    place = name if "://" in name else base / Path(name).expanduser()
+    if store and not Path(place).exists():
+        raise InputError(f'"{name}" is neither a model\'s folder nor a job that has promoted a model.')
+    if not isinstance(model := load(place), TableModel):
+        raise InputError(
+            f"{name} holds a {type(model).__name__}, which knows no columns. Use a model from `somrbf fit`."
+        )
+    return model

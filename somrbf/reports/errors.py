@@ -1,0 +1,155 @@
+"""Showing and comparing models' errors."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from somrbf.arrays import Floats
+from somrbf.evaluation.sample import HeldOut
+from somrbf.evaluation.scores import RESOLUTION, Record, Trial, grouped, values_of
+from somrbf.reports.document import Figure, Section, Table, number, p_value
+from somrbf.reports.drawing import BLUE, GREY, ORANGE, label, log_axis, panels
+
+BASELINES = ("zero", "mean")
+_OPPOSITE = {"better": "worse", "worse": "better", "tie": "tie"}
+_MARKS = {"better": "good", "worse": "bad", "tie": ""}
+
+
+@dataclass(frozen=True)
+class Contest:
+    """All models on one target under one protocol."""
+
+    protocol: str
+    target: str
+    errors: dict[str, Floats]
+    tests: dict[tuple[str, str], Record]
+    rounding: float  # The largest mean squared error that is only rounding.
+
+    @property
+    def entrants(self) -> list[str]:
+        return [model for model in self.errors if model not in BASELINES]
+
+    @property
+    def varies(self) -> bool:
+        return self.error("mean") > self.rounding
+
+    def error(self, model: str) -> float:
+        return float(self.errors[model].mean())
+
+    def test(self, model: str, other: str) -> Record:
+        """The comparison from the side of `model`."""
+        if (model, other) in self.tests:
+            return self.tests[model, other]
+        test = self.tests[other, model]
+        turned = {"mean_gain": -test["mean_gain"], "low": -test["high"], "high": -test["low"]}
+        return {**test, **turned, "model": model, "baseline": other, "verdict": _OPPOSITE[test["verdict"]]}
+
+    def verdict(self, model: str, other: str) -> str:
+        return "tie" if model == other else self.test(model, other)["verdict"]
+
+
+def contests_of(scores: pa.Table, comparisons: pa.Table | None) -> list[Contest]:
+    tests = grouped(comparisons.to_pylist(), "protocol", "target") if comparisons else {}
+    return [
+        Contest(
+            *key,
+            {model: values_of(rows, "mse") for model, rows in grouped(own, "model").items()},
+            {(test["model"], test["baseline"]): test for test in tests.get(key, [])},
+            float(RESOLUTION * values_of(own, "target_rms").max()) ** 2,
+        )
+        for key, own in grouped(scores.to_pylist(), "protocol", "target").items()
+    ]
+
+
+def error_ratio(contests: list[Contest], model: str, other: str) -> float:
+    """One model's mean squared error over another's, as a geometric mean over the targets."""
+    floors = [max(each.rounding, 1e-300) for each in contests]
+    ratios = [max(c.error(model), f) / max(c.error(other), f) for c, f in zip(contests, floors, strict=True)]
+    return float(np.exp(np.mean(np.log(ratios))))
+
+
+def error_table(contests: list[Contest], caption: str) -> Table:
+    """Mean squared errors by target and model. Marked: the lowest, and those above the mean's."""
+    models, rows, marks = list(contests[0].errors), [], []
+    for contest in contests:
+        best = min(map(contest.error, [m for m in contest.entrants if m != "oracle-rbf"]), default=0)
+        errors = [error if (error := contest.error(model)) > contest.rounding else 0 for model in models]
+        rows.append([contest.target, *map(number, errors)])
+        marks.append([""])
+        for model, error in zip(models, errors, strict=True):
+            beaten, lowest = error > max(contest.error("mean"), contest.rounding), 0 < error == best
+            marks[-1].append("quiet" if model in BASELINES else "bad" if beaten else "good" if lowest else "")
+    return Table(caption, ["target", *models], rows, marks, main=True)
+
+
+def pairs_table(contests: list[Contest], pairs: list[tuple[str, str]], caption: str) -> Table:
+    rows, marks = [], []
+    for contest in contests:
+        for model, other in pairs:
+            test = contest.test(model, other)
+            interval = f"{number(test['low'])} to {number(test['high'])}"
+            shown = [number(test["mean_gain"]), interval, p_value(test["p_adjusted"]), test["verdict"]]
+            rows.append([contest.target, model, other, *shown])
+            marks.append([""] * 6 + [_MARKS[test["verdict"]]])
+    return Table(
+        caption,
+        ["target", "model", "against", "gain in MSE", "95% interval", "adjusted", "verdict"],
+        rows,
+        marks,
+    )
+
+
+def error_figure(contests: list[Contest], unit: str) -> Figure:
+    """A panel for each target. Protocols share a panel, in their own colours."""
+    protocols = list(dict.fromkeys(contest.protocol for contest in contests))
+    models = [model for model in contests[0].errors if model != "zero"]
+
+    def draw(axes: Any, target: str) -> None:
+        own = [contest for contest in contests if contest.target == target]
+        for index, (contest, colour) in enumerate(zip(own, (ORANGE, BLUE)[-len(own) :], strict=True)):
+            errors = np.array([contest.errors[model] for model in models])
+            errors = np.where(errors > contest.rounding, errors, 0)
+            places = np.arange(len(models)) + 0.3 * (index - (len(own) - 1) / 2)
+            axes.plot(
+                errors.ravel(), places.repeat(errors.shape[1]), ".", color=colour, alpha=0.35, markersize=4
+            )
+            name = contest.protocol if len(protocols) > 1 else None
+            axes.plot(
+                errors.mean(axis=1), places, "|", color=colour, markersize=11, markeredgewidth=2, label=name
+            )
+        axes.axvline(own[0].error("mean"), color=GREY, linestyle="--", linewidth=1)
+        if all(contest.errors[model].min() > contest.rounding for contest in own for model in models):
+            axes.set_xscale("log")
+            log_axis(axes.xaxis)
+        axes.set_yticks(range(len(models)), [label(model) for model in models])
+        axes.set(title=label(target), ylim=(len(models) - 0.5, -0.5))
+        axes.grid(axis="x")
+
+    targets = list(dict.fromkeys(contest.target for contest in contests))
+    caption = f"Held-out mean squared error in each {unit}; bars are the averages. Left of the dashed line, a model beats the mean."
+    size = (2.25 if len(targets) > 2 else 4.2, 0.6 + 0.27 * len(models))
+    return panels(caption, targets, draw, size=size, main=True, sharey=True)
+
+
+def descent_sections(trials: list[Trial], outcomes: list[HeldOut], target: str) -> list[Section]:
+    """The learning and generalisation errors of gradient descent, if any model used it."""
+    curves: dict[str, list[Floats]] = {}
+    for trial, outcome in zip(trials, outcomes, strict=True):
+        if outcome.curves is not None:
+            curves.setdefault(f"{trial.model}, {trial.protocol}", []).append(outcome.curves[:, :, 0])
+
+    def draw(axes: Any, name: str) -> None:
+        learning, generalisation = np.maximum(np.mean(curves[name], axis=0), 1e-30)
+        steps = np.arange(1, len(learning) + 1)
+        axes.loglog(steps, learning, color=BLUE, label="learning error")
+        axes.loglog(steps, generalisation, color=ORANGE, label="generalisation error")
+        axes.set(title=name, xlabel="step")
+        log_axis(axes.xaxis)
+        log_axis(axes.yaxis)
+
+    caption = (
+        f"Mean squared error on {target}, on the training rows and on the test rows, averaged over samples."
+    )
+    return [Section("Gradient descent", [panels(caption, list(curves), draw)])] if curves else []

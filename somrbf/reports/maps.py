@@ -1,0 +1,52 @@
+"""Drawing values over a map."""
+
+from typing import Any
+
+import numpy as np
+
+from somrbf.arrays import Floats, distinct_rows
+from somrbf.reports.document import Figure
+from somrbf.reports.drawing import label, panels
+
+_PIXELS = 120
+# A map of more than two dimensions is seen along the others, so several rows stand behind a pixel.
+_ROWS_BEHIND_A_PIXEL = 8
+
+
+def filled_in(positions: Floats, values: Floats) -> tuple[Floats, tuple[float, ...]]:
+    """An image of the values over the first two axes, with its extent. Each pixel takes the nearest row's."""
+    from scipy.spatial import cKDTree
+
+    known = ~np.isnan(values)
+    plane = np.pad(positions, ((0, 0), (0, 1)))[:, :2]
+    first, kinds = distinct_rows(plane[known])
+    means = np.bincount(kinds, values[known]) / np.bincount(kinds)
+    low, high = plane.min(axis=0), plane.max(axis=0)
+    high = np.where(high > low, high, low + 1)
+    pixels = np.stack(np.meshgrid(*np.linspace(low, high, _PIXELS).T), axis=-1)
+    count = min(len(first), 1 if positions.shape[1] <= 2 else _ROWS_BEHIND_A_PIXEL)
+    _, nearest = cKDTree(plane[known][first]).query(pixels, k=range(1, count + 1))
+    return means[nearest].mean(axis=-1), (low[0], high[0], low[1], high[1])
+
+
+def show_image(axes: Any, image: Floats, title: str, extent: Any = None, colours: str = "viridis") -> None:
+    from matplotlib.ticker import MaxNLocator
+
+    shown = axes.imshow(
+        image, origin="lower", extent=extent, aspect="auto", cmap=colours, interpolation="nearest"
+    )
+    axes.set(title=label(title, 26), xticks=[], yticks=[])
+    axes.spines[:].set_visible(False)
+    axes.figure.colorbar(shown, cax=axes.inset_axes((1.03, 0, 0.05, 1)), ticks=MaxNLocator(3))
+
+
+def values_over_map(
+    positions: Floats, values: Floats, names: list[str], caption: str, main: bool = False
+) -> Figure:
+    def draw(axes: Any, column: int) -> None:
+        image, extent = filled_in(positions, values[:, column])
+        show_image(axes, image, names[column], extent)
+
+    if (dimensions := positions.shape[1]) > 2:
+        caption += f" The map has {dimensions} dimensions, and is seen along all but its first two."
+    return panels(caption, range(len(names)), draw, size=(2.25, 1.9), main=main)

@@ -1,0 +1,158 @@
+"""The report of a study."""
+
+import math
+from statistics import NormalDist
+from typing import Any
+
+from somrbf.arrays import Floats
+from somrbf.evaluation.sample import Labels
+from somrbf.evaluation.scores import LEVEL
+from somrbf.plugins import short_name
+from somrbf.reports import published
+from somrbf.reports.document import Report, Section, Table, number, p_value
+from somrbf.reports.errors import Contest, error_figure, error_ratio, error_table, pairs_table
+from somrbf.reports.maps import values_over_map
+from somrbf.settings import StudySettings
+from somrbf.synthetic.functions import PAPER_FUNCTIONS
+
+# Each projected network, and its twin on the raw inputs.
+TWINS = {"som-rbf": "rbf", "som-rbf-full": "rbf-full"}
+ORACLE = "oracle-rbf"
+_PROTOCOL_NOTES = {
+    "paper": "no constant term, and fixed widths",
+    "tuned": "a constant term, with width and smoothing chosen on the training rows",
+}
+
+
+def study_report(
+    settings: dict[str, Any],
+    contests: list[Contest],
+    positions: Floats | None,
+    labels: Labels,
+    more: list[Section],
+) -> Report:
+    by_protocol = {
+        name: [c for c in contests if c.protocol == name]
+        for name in dict.fromkeys(c.protocol for c in contests)
+    }
+    verdict = [line for own in by_protocol.values() for line in _findings(own)]
+    errors: list[Any] = [_setting(settings), error_figure(contests, "repetition")]
+    tests: list[Any] = []
+    for protocol, own in by_protocol.items():
+        caption = f"Mean squared error under the {protocol} protocol: {_PROTOCOL_NOTES[protocol]}."
+        errors.append(
+            error_table(own, f"{caption} Green is the best learner, and orange is worse than the mean.")
+        )
+        if pairs := _twins(own[0]) or [(model, "mean") for model in own[0].entrants]:
+            tests.append(pairs_table(own, pairs, f"Under the {protocol} protocol."))
+    method = (
+        "Two-sided paired t-tests over the repetitions. p is adjusted by Holm's method for all pairs of models on "
+        "one target; the intervals are not. comparisons.parquet has every pair."
+    )
+    sections = [Section("Errors", errors), Section("Does projecting help?", [method, *tests])]
+    if settings["manifold"] == "double_swiss_roll" and (
+        beside := _beside_paper(settings, by_protocol.get("paper", []))
+    ):
+        verdict.append(beside[0])
+        sections.append(beside[1])
+    if positions is not None:
+        caption = (
+            "Each target over the first repetition's map. A smooth picture is one that few neurons can learn."
+        )
+        sections.append(
+            Section("The map", [values_over_map(positions, labels.train, labels.names, caption, main=True)])
+        )
+    return Report(
+        f"Study on {short_name(settings['manifold'])}",
+        verdict or ["Only baselines were run."],
+        sections + more,
+    )
+
+
+def _setting(settings: dict[str, Any]) -> str:
+    labelled = f" ({settings['labels']:,} labelled)" if settings["labels"] else ""
+    oracle = f" {ORACLE} sees the true position on the manifold, so it shows what a projection loses."
+    return (
+        f"{settings['repetitions']} repetitions, each with {settings['rows']:,} training rows{labelled} and "
+        f"{settings['test_rows']:,} test rows.{oracle if ORACLE in settings['models'] else ''}"
+    )
+
+
+def _twins(contest: Contest) -> list[tuple[str, str]]:
+    return [pair for pair in TWINS.items() if set(pair) <= set(contest.errors)]
+
+
+def _findings(contests: list[Contest]) -> list[str]:
+    protocol, varying = contests[0].protocol, [contest for contest in contests if contest.varies] or contests
+    lines = []
+    for model, twin in _twins(contests[0]):
+        lower = sum(contest.test(model, twin)["mean_gain"] > 0 for contest in contests)
+        verdicts = [contest.verdict(model, twin) for contest in contests]
+        lines.append(
+            f"{protocol}: {model} has a lower mean error than {twin} on {lower} of {len(contests)} functions "
+            f"(significantly better on {verdicts.count('better')}, worse on {verdicts.count('worse')}); "
+            f"its MSE is {number(error_ratio(varying, model, twin), 2)} times {twin}'s."
+        )
+    if learners := [model for model in contests[0].entrants if model != ORACLE]:
+        best = min(learners, key=lambda model: error_ratio(varying, model, "mean"))
+        wins = sum(contest.verdict(best, "mean") == "better" for contest in varying)
+        lines.append(
+            f"{protocol}: {best} is best overall, with {number(error_ratio(varying, best, 'mean'), 2)} times the MSE of "
+            f"predicting the mean, which it beats on {wins} of {len(varying)} non-constant functions."
+        )
+    return lines
+
+
+def published_cell(baseline: str, model: str, function: str) -> tuple[float, float, float]:
+    """The paper's mean gain and standard deviation, and the p that its test gives them."""
+    index = list(PAPER_FUNCTIONS).index(function)
+    gain, sd = (row[index] for row in published.GAINS[baseline, model])
+    return gain, sd, NormalDist().cdf(-abs(math.sqrt(published.REPETITIONS) * gain / sd))
+
+
+def _conclusion(gain: float, p: float) -> str:
+    return "tie" if p >= LEVEL else "better" if gain > 0 else "worse"
+
+
+def _beside_paper(settings: dict[str, Any], contests: list[Contest]) -> tuple[str, Section] | None:
+    """Tables I to III with the published figures, judged by the paper's own test."""
+    contests = [contest for contest in contests if contest.target in PAPER_FUNCTIONS]
+    tables, agreements = [], []
+    for baseline, numeral in published.TABLE_NUMBERS.items():
+        models = [m for b, m in published.GAINS if b == baseline and contests and (m, b) in contests[0].tests]
+        rows, marks = [], []
+        for contest in contests if models else []:
+            rows.append([contest.target, "here\npaper"])
+            marks.append(["", "quiet"])
+            for model in models:
+                test = contest.test(model, baseline)
+                both = (
+                    (test["mean_gain"], test["paper_sd"], test["paper_p"]),
+                    published_cell(baseline, model, contest.target),
+                )
+                ours, theirs = (_conclusion(gain, p) for gain, _, p in both)
+                agreements.append(ours == theirs)
+                figures = "\n".join(f"{number(gain)} ± {number(sd)}, {p_value(p)}" for gain, sd, p in both)
+                rows[-1].append(
+                    figures + ("" if ours == theirs else f"\ndiffers: {ours} here, {theirs} there")
+                )
+                marks[-1].append("good" if ours == theirs else "bad")
+        if rows:
+            caption = f"Table {numeral}: gain in MSE over {baseline}, as mean ± standard deviation."
+            tables.append(Table(caption, ["function", "", *models], rows, marks))
+    if not tables:
+        return None
+    usual = StudySettings().resolved().model_dump()
+    changed = [
+        name
+        for name, value in settings.items()
+        if value != usual[name] and name not in ("seed", "models", "protocols", "functions")
+    ]
+    caveat = f" This run changed {', '.join(changed)}." if changed else ""
+    summary = f"By the paper's own test, {sum(agreements)} of {len(agreements)} conclusions agree with its Tables I to III.{caveat}"
+    explanation = (
+        f"The published figures are from {published.CITATION}. Green cells reach the paper's conclusion, and orange "
+        "ones do not. Both rows use the paper's test, one tail of |z| at 0.05, which calls about one true tie in "
+        "eight significant; the verdicts elsewhere on this page do not."
+    )
+    return summary, Section("Beside the paper", [summary, explanation, *tables])

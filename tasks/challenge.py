@@ -1,0 +1,20 @@
+"""The contest between a job's current model and a challenger."""
+
+from somrbf.arrays import Integers
+from somrbf.dataset import Dataset
+from somrbf.evaluation.sample import HeldOut, Labels
+from somrbf.jobs.challenge import Challenge, Judgement, arrange, judge
+from somrbf.table_model import TableModel
+from somrbf.tasks.caching import stage
+
+
+@stage("challenge")
+def arrange_challenge(dataset: Dataset, current: TableModel, spent: Integers, fewest: int) -> Challenge:
+    """Find the fresh rows, measure their drift, and hold out the later ones."""
+    return arrange(dataset, current, spent, fewest)
+
+
+@stage("significance")
+def judge_challenge(dataset: Dataset, current: TableModel, labels: Labels, challenger: HeldOut) -> Judgement:
+    """Test the challenger against the current model."""
+    return judge(labels, current.predict(dataset.table.take(labels.test_rows)), challenger.predictions)

@@ -1,0 +1,38 @@
+"""Putting a fitted model together with its encoding, intervals and known region."""
+
+import numpy as np
+
+from somrbf.dataset import Dataset
+from somrbf.evaluation.intervals import margins_of, scaled_errors
+from somrbf.evaluation.novelty import KnownRegion
+from somrbf.evaluation.sample import HeldOut, Labels, Split
+from somrbf.table_model import Constant, Predictor, TableModel
+from somrbf.tasks.caching import stage
+
+
+@stage("packaging")
+def package_model(
+    name: str,
+    missing: list[str],
+    dataset: Dataset,
+    rows: Split,
+    predictor: Predictor,
+    labels: list[Labels],
+    outcomes: list[HeldOut],
+) -> TableModel:
+    """Calibrate intervals on the held-out errors, and note what the model has seen."""
+    margins = margins_of(scaled_errors(labels, outcomes), dataset.group_count)
+    labelled = dataset.structure.labelled
+    encoding, hashes = dataset.encoding(np.arange(len(labelled))), np.unique(dataset.row_hashes()[labelled])
+    return TableModel(
+        name, encoding, predictor, margins, KnownRegion.of(rows.train[labelled]), hashes, missing
+    )
+
+
+@stage("baseline")
+def fit_mean(labels: Labels) -> Constant:
+    """The training rows' mean, as a model to keep."""
+    return Constant(labels.means)
+
+
+join_steps = None

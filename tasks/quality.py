@@ -1,0 +1,46 @@
+"""Measuring maps and the rows behind them."""
+
+from dataclasses import asdict
+
+import numpy as np
+import pyarrow as pa
+
+from somrbf.evaluation.sample import Sample, Split
+from somrbf.network.scaling import Scaling
+from somrbf.projection.dimension import METHODS, intrinsic_dimension
+from somrbf.projection.projector import Projector
+from somrbf.projection.quality import MapQuality, map_quality
+from somrbf.tasks.caching import stage
+
+
+@stage("quality")
+def measure_map(projector: Projector, rows: Split) -> MapQuality:
+    """Judge a map on its training rows."""
+    return map_quality(projector.scaling.apply(rows.train), projector.projection)
+
+
+@stage("quality")
+def tabulate_quality(measured: list[MapQuality]) -> pa.Table:
+    """A row for each repetition's map. A measure that does not apply is NaN."""
+    records = [
+        {name: np.nan if value is None else value for name, value in asdict(each).items()}
+        for each in measured
+    ]
+    return pa.Table.from_pylist([{"repetition": at, **record} for at, record in enumerate(records)])
+
+
+@stage("quality")
+def estimate_dimensions(rows: Split, standardize: bool) -> dict[str, float]:
+    """The intrinsic dimension, by every method."""
+    scaled = Scaling.of(rows.train, standardize).apply(rows.train)
+    return {method: intrinsic_dimension(scaled, method) for method in METHODS}
+
+
+@stage("quality")
+def tabulate_positions(projector: Projector, sample: Sample, positions: Split) -> pa.Table:
+    """Each row's position, its distance from the manifold, and its targets."""
+    columns = {"row": np.arange(len(positions.train))}
+    columns |= {f"position_{axis + 1}": values for axis, values in enumerate(positions.train.T)}
+    columns["distance_from_manifold"] = projector.distance(sample.inputs.train)
+    names = [f"target_{name}" if name in columns else name for name in sample.labels.names]
+    return pa.table(columns | dict(zip(names, sample.labels.train.T, strict=True)))

@@ -1,0 +1,126 @@
+"""Reports. They are cached like any result, because drawing takes longer than a cached run."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from somrbf.evaluation.intervals import crossed_coverage, scaled_errors
+from somrbf.evaluation.sample import HeldOut, Labels, Sample, Split
+from somrbf.evaluation.scores import Trial
+from somrbf.projection.quality import MapQuality
+from somrbf.reports.comparison import comparison_report
+from somrbf.reports.document import Report
+from somrbf.reports.errors import contests_of, descent_sections
+from somrbf.reports.fit import fit_report
+from somrbf.reports.study import study_report
+from somrbf.reports.sweep import sweep_report
+from somrbf.reports.table_map import map_report
+from somrbf.table_model import TableModel
+from somrbf.tables.description import Description
+from somrbf.tasks.caching import stage
+from somrbf.tasks.projection import Projected
+from somrbf.tasks.significance import Results
+from somrbf.tasks.tables import Loaded
+
+
+@stage("report")
+def report_study(
+    settings: dict[str, Any],
+    scores: pa.Table,
+    comparisons: pa.Table,
+    positions: Split | None,
+    labels: Labels,
+    descents: list[Trial],
+    outcomes: list[HeldOut],
+) -> Report:
+    """Draw a study's tables and plots."""
+    more = descent_sections(descents, outcomes, labels.names[0])
+    return study_report(
+        settings, contests_of(scores, comparisons), positions.train if positions else None, labels, more
+    )
+
+
+@stage("report")
+def report_sweep(
+    settings: dict[str, Any], varied: list[str], columns: int, scores: pa.Table, quality: pa.Table | None
+) -> Report:
+    """Draw a sweep's curves."""
+    return sweep_report(settings, varied, columns, scores, quality)
+
+
+@stage("report")
+def report_comparison(
+    description: Description,
+    group: str | None,
+    time: str | None,
+    notes: list[str],
+    results: Results,
+    positions: Split | None,
+    labels: Labels,
+    descents: list[Trial],
+    outcomes: list[HeldOut],
+) -> Report:
+    """Draw a comparison's tables and plots."""
+    contests, more = (
+        contests_of(results.scores, results.comparisons),
+        descent_sections(descents, outcomes, labels.names[0]),
+    )
+    return comparison_report(
+        description, group, time, notes, contests, positions.train if positions else None, labels, more
+    )
+
+
+@stage("report")
+def report_fit(
+    model: TableModel,
+    table: Loaded,
+    tested_on: str,
+    results: Results,
+    whole: Sample,
+    positions: Split,
+    labels: list[Labels],
+    outcomes: list[HeldOut],
+) -> Report:
+    """Draw a model's accuracy, and how it depends on its inputs."""
+    errors = scaled_errors(labels, outcomes)
+    coverage = crossed_coverage(
+        errors if len(errors) > 1 else np.array_split(errors[0], 5), table.dataset.group_count
+    )
+    actual, predicted = (
+        np.concatenate([each.test for each in labels]),
+        np.concatenate([each.predictions for each in outcomes]),
+    )
+    contests, rows = (
+        contests_of(results.scores, results.comparisons),
+        whole.inputs.train[whole.labels.labelled],
+    )
+    return fit_report(
+        model,
+        table.description,
+        tested_on,
+        contests,
+        actual,
+        predicted,
+        coverage,
+        rows,
+        positions.train,
+        whole.labels,
+    )
+
+
+@stage("report")
+def report_map(
+    table: Loaded, dimensions: dict[str, float], quality: MapQuality, whole: Sample, projected: Projected
+) -> Report:
+    """Draw a table's map."""
+    encoding = table.dataset.encoding(np.arange(len(table.dataset.table)))
+    return map_report(
+        table.description,
+        encoding,
+        dimensions,
+        quality,
+        whole,
+        projected.projector,
+        projected.positions.train,
+    )

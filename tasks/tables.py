@@ -1,0 +1,41 @@
+"""Users' tables, and their folds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from somrbf.arrays import Integers
+from somrbf.dataset import Dataset, load_dataset
+from somrbf.evaluation.sample import Sample
+from somrbf.evaluation.splits import split_rows
+from somrbf.storage.inputs import Source
+from somrbf.tables.description import Description
+from somrbf.tasks.caching import stage
+
+
+@dataclass(frozen=True)
+class Loaded:
+    dataset: Dataset
+    description: Description
+    n_labelled: int
+
+
+@stage("reading")
+def read_source(source: Source) -> Loaded:
+    """Read a table and settle its columns' roles."""
+    with source.unchanged() as path:
+        dataset, description = load_dataset(source.settings(), path)
+    return Loaded(dataset, description, int(dataset.structure.labelled.sum()))
+
+
+@stage("sampling")
+def cut_fold(dataset: Dataset, folds: int, fold: int, seed: int) -> Sample:
+    """Split a table, and encode it as its training rows suggest."""
+    return dataset.sample(*split_rows(dataset.structure, folds, fold, seed))
+
+
+@stage("sampling")
+def take_rows(dataset: Dataset, train: Integers | None = None, test: Integers | None = None) -> Sample:
+    """Encode the given rows; by default, all of them for training."""
+    rows = np.arange(len(dataset.table))
+    return dataset.sample(rows if train is None else train, rows[:0] if test is None else test)
