@@ -19,6 +19,11 @@ from somrbf.validation import new_rows
 _DIFFERENCE_STEP = 1e-6
 
 
+def default_network() -> RBFRegressor:
+    """A spline has no width for a few labels to get wrong. The positions' proportions carry meaning."""
+    return RBFRegressor("thin_plate", standardize=False)
+
+
 class SOMRBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     """f(x) = g(μ(x)): every row trains the projection μ, and the labelled rows train the network g.
 
@@ -29,7 +34,7 @@ class SOMRBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     projection : transformer or None
         None is `SOM(init="isomap", interpolate=True)`.
     network : regressor or None
-        None is `RBFRegressor(standardize=False)`, since the positions' proportions carry meaning.
+        None is `RBFRegressor("thin_plate", standardize=False)`.
     standardize : bool
         Whether to give each input column unit variance before projecting.
     fade : bool or float
@@ -85,7 +90,7 @@ class SOMRBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         present = np.full(len(rows), True) if weights is None else weights > 0
         if not (labelled := labelled & present).any():
             raise InputError("Every labelled row has weight zero.")
-        network = RBFRegressor(standardize=False) if self.network is None else self.network
+        network = default_network() if self.network is None else self.network
         if not hasattr(network, "predict"):
             raise InputError(f"network is {network!r}, but must be a regressor, such as RBFRegressor().")
         projection = default_projection() if self.projection is None else self.projection

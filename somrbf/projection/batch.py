@@ -9,6 +9,7 @@ from somrbf.arrays import Floats
 from somrbf.kernels.jit import kernel
 from somrbf.kernels.lanes import WIDTH, aligned, first_lane, load, store
 from somrbf.kernels.threads import over_rows
+from somrbf.projection.lookup import find_winners
 from somrbf.projection.neighbourhood import (
     Neighbourhood,
     influence,
@@ -16,7 +17,7 @@ from somrbf.projection.neighbourhood import (
     lattice_tiles,
     tiles_in_reach,
 )
-from somrbf.projection.tiles import Tiles, find_winners, from_tiles, to_tiles
+from somrbf.projection.tiles import Tiles, from_tiles, to_tiles
 from somrbf.stopping import checkpoint
 
 
@@ -29,7 +30,7 @@ def train_batch(
     counted = np.column_stack([rows, np.ones(len(rows))])
     for neighbourhood in epochs:
         checkpoint()
-        winners = find_winners(rows, to_tiles(prototypes, lattice.nodes))
+        winners = find_winners(rows, prototypes, to_tiles(prototypes, lattice.nodes))
         nodes, slots = np.unique(winners, return_inverse=True)
         sums = csc_array((np.ones(len(rows)), slots, np.arange(len(rows) + 1))) @ counted
         totals = _spread(sums, lattice_positions(shape)[nodes], lattice, neighbourhood)

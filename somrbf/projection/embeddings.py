@@ -168,17 +168,19 @@ class Isomap(_Embedding):
     def _embed(self, rows: Floats, random: np.random.RandomState) -> Floats:
         from scipy.sparse.csgraph import dijkstra
 
-        from somrbf.projection.graph import neighbour_graph
+        from somrbf.projection.graph import neighbour_graph, relax, with_second_neighbours
 
+        graph = with_second_neighbours(neighbour_graph(rows, self.n_neighbours_), rows)
         landmarks = random.permutation(len(rows))[:_LANDMARKS]
-        paths = dijkstra(neighbour_graph(rows, self.n_neighbours_), indices=landmarks).T
+        paths = dijkstra(graph, indices=landmarks).T
         unit = paths.max()
         products = -0.5 * (paths / unit) ** 2
         products -= products[landmarks].mean(axis=0)
         products -= products.mean(axis=1, keepdims=True)
         values, vectors = np.linalg.eigh(products[landmarks])
         kept = np.flatnonzero(values > 1e-10 * values[-1])[-self.n_dimensions_ :]
-        return unit * products @ (vectors[:, kept] / np.sqrt(values[kept]))
+        # Long paths rule that solution, and their errors blur the manifold's short axes.
+        return relax(unit * products @ (vectors[:, kept] / np.sqrt(values[kept])), graph)
 
 
 class MDS(_Embedding):

@@ -1,20 +1,22 @@
 """The graph that joins each row to its neighbours along the manifold."""
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array, triu
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from somrbf.arrays import Floats, Integers
-from somrbf.projection.rows import NearestPoints
+from somrbf.projection.rows import NearestPoints, chunks
 
 _MIN_SHARED = 0.3
+_MOMENTUM = 0.85
+_RELAXATION_STEPS = 50
 
 
 def neighbour_graph(rows: Floats, neighbours: int) -> csr_array:
     """A connected, symmetric graph of the distances between distinct rows.
 
-    A single edge across a fold would ruin every path near it. The ends of such an edge have few neighbours
-    in common, so those edges are left out, except where the shortest spanning tree needs them.
+    A single edge across a fold would ruin every path near it. So an edge is trusted only if each end counts
+    the other as a neighbour and they have more in common, or if the shortest spanning tree needs it.
     """
     count = min(neighbours + 1, len(rows))
     distances, near = NearestPoints(rows)(rows, count)
@@ -22,10 +24,36 @@ def neighbour_graph(rows: Floats, neighbours: int) -> csr_array:
     shared = (near[near][..., None] == near[:, None, None]).sum(axis=(2, 3)).ravel()
     trusted = shared > _MIN_SHARED * count
     graph = _edges(rows, first[trusted], near.ravel()[trusted], distances.ravel()[trusted])
-    graph = graph.maximum(minimum_spanning_tree(_edges(rows, first, near.ravel(), distances.ravel())))
+    graph = graph.minimum(graph.T).maximum(
+        minimum_spanning_tree(_edges(rows, first, near.ravel(), distances.ravel()))
+    )
     while (parts := connected_components(graph, directed=False))[0] > 1:
         graph = graph.maximum(_bridges(rows, parts[1]))
     return graph.maximum(graph.T)
+
+
+def with_second_neighbours(graph: csr_array, rows: Floats) -> csr_array:
+    """Join rows that are two edges apart directly, so that paths zigzag less. This crosses no new fold."""
+    links = graph.astype(bool)
+    first, second = triu(links + links @ links, 1).nonzero()
+    gaps = (rows[first[chunk]] - rows[second[chunk]] for chunk in chunks(len(first), rows.shape[1]))
+    wider = _edges(rows, first, second, np.concatenate([np.linalg.norm(gap, axis=1) for gap in gaps]))
+    return wider + wider.T
+
+
+def relax(positions: Floats, graph: csr_array) -> Floats:
+    """Pull on the positions, as springs would, until the graph's edges have about their lengths."""
+    edges = triu(graph).tocoo()
+    identity = eye_array(len(positions), format="csr")
+    incidence = identity[edges.row] - identity[edges.col]
+    degrees, velocity = np.diff(graph.indptr)[:, None], np.zeros_like(positions)
+    for _ in range(_RELAXATION_STEPS):
+        gaps = incidence @ positions
+        lengths = np.sqrt(np.einsum("ed,ed->e", gaps, gaps))
+        gaps *= np.divide(edges.data - lengths, lengths, out=lengths, where=lengths > 0)[:, None]
+        velocity = _MOMENTUM * velocity + incidence.T @ gaps / degrees
+        positions = positions + velocity
+    return positions
 
 
 def _bridges(rows: Floats, labels: Integers) -> csr_array:

@@ -7,9 +7,10 @@ from itertools import product
 import numpy as np
 
 from somrbf.arrays import Floats, Integers
+from somrbf.projection.lookup import find_winners
 from somrbf.projection.neighbourhood import lattice_positions
 from somrbf.projection.surface import Surface
-from somrbf.projection.tiles import Tiles, find_winners, tile_nodes, to_tiles
+from somrbf.projection.tiles import Tiles, tile_nodes, to_tiles
 
 _NEIGHBOURS_PER_DIMENSION = 8
 
@@ -38,7 +39,7 @@ class Nodes:
         return to_tiles(self.prototypes, tile_nodes(self.shape))
 
     def winners(self, rows: Floats) -> Integers:
-        return find_winners(rows, self._tiles)
+        return find_winners(rows, self.prototypes, self._tiles)
 
     def points_at(self, positions: Floats) -> Floats:
         """Multilinear interpolation between the prototypes, which goes on straight beyond the edges."""

@@ -34,7 +34,7 @@ class Projector:
         return self.projection.distance_from_manifold(self.scaling.apply(X))
 
     def noise(self, training_rows: Floats, fade: bool | float) -> float | None:
-        """The σ of a fade: None for False, the training rows' root mean square distance for True, else as given."""
+        """The σ of a fade: none for False, the rows' root mean square distance for True, else as given."""
         if not isinstance(fade, bool | np.bool_):
             check_number("fade", fade, above=0)
             return float(fade)

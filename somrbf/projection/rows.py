@@ -43,6 +43,10 @@ def checked_rows(
             "Rescale it, so that its square fits." if np.isfinite(value) else "Fill in or drop NaN and inf."
         )
         raise InputError(f"Column {column} has {value:.3g} in row {row}. {advice}")
+    if reset and 0 < (largest := max(-rows.min(), rows.max())) < 1e3 * math.sqrt(np.finfo(rows.dtype).tiny):
+        raise InputError(
+            f"The largest value is {largest:.3g}, so distances would vanish. Rescale the columns."
+        )
     return rows
 
 

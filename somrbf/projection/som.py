@@ -35,6 +35,8 @@ _MAX_DEFAULT_NUMBERS = 2_000_000  # nodes × columns
 _DEFAULT_WORK = 2e10  # epochs × rows × nodes × columns
 _DEFAULT_EPOCHS = (12, 60)
 _MIN_DEFAULT_RADIUS = 3.0
+_OUTLINE_EPOCHS = 10
+_OUTLINE_RADIUS = 2.5
 _SHARE_WITH_NEIGHBOURS = 5 / 6
 
 
@@ -237,6 +239,10 @@ class SOM(Projection):
         if isinstance(embedding, PCA):
             with single_thread():
                 return shape, (embedding.mean_ + places @ embedding.components_).astype(rows.dtype)
+        # The lattice takes the embedding's outline there, where a wide radius cannot pull folds together.
+        outline = SOM(shape, epochs=_OUTLINE_EPOCHS, init=places, random_state=random)
+        outline.radius_decay = (_OUTLINE_RADIUS / _ordering_radius(shape)) ** (1 / (_OUTLINE_EPOCHS - 1))
+        places = outline.fit(embedded).prototypes_
         return shape, prototypes_at(places, embedded, embedding.rows_).astype(rows.dtype)
 
     def _given_start(self, needed: tuple[int, int], dtype: Any) -> Floats:
@@ -252,7 +258,10 @@ class SOM(Projection):
         usual_epochs = np.clip(_DEFAULT_WORK / work_per_epoch, *_DEFAULT_EPOCHS)
         self.epochs_ = int(usual_epochs if self.epochs is None else self.epochs)
         unfolded = isinstance(self.init, str) and self.init not in ("random", "pca")
-        ordering = 0 if unfolded else RADIUS_PER_DIAGONAL * math.hypot(*(side - 1 for side in shape))
-        self.radius_ = float(self.radius or max(ordering, _MIN_DEFAULT_RADIUS))
+        self.radius_ = float(self.radius or (_MIN_DEFAULT_RADIUS if unfolded else _ordering_radius(shape)))
         usual_decay = max(self.radius_, 1) ** (-1 / max(1, _SHARE_WITH_NEIGHBOURS * self.epochs_))
         self.radius_decay_ = float(self.radius_decay or usual_decay)
+
+
+def _ordering_radius(shape: tuple[int, ...]) -> float:
+    return max(RADIUS_PER_DIAGONAL * math.hypot(*(side - 1 for side in shape)), _MIN_DEFAULT_RADIUS)

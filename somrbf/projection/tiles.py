@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from somrbf.arrays import Flags, Floats, Integers
-from somrbf.kernels.jit import inline, kernel
+from somrbf.kernels.jit import inline
 from somrbf.kernels.lanes import (
     WIDTH,
     Lanes,
@@ -23,7 +23,6 @@ from somrbf.kernels.lanes import (
     store,
     to_blocks,
 )
-from somrbf.kernels.threads import over_rows
 
 NO_TILE = -1
 _COLUMNS_BETWEEN_CHECKS = 16
@@ -67,24 +66,6 @@ def from_tiles(tiled: Floats, nodes: Integers) -> Floats:
 
 def bounds_buffer(tiles: Tiles) -> Floats:
     return aligned((len(tiles.low), WIDTH), tiles.low.dtype)
-
-
-def find_winners(rows: Floats, tiles: Tiles) -> Integers:
-    """The node nearest to each row; of equally near nodes, the first."""
-    winners = np.empty(len(rows), np.int64)
-    over_rows(
-        lambda chunk: _find_winners(rows[chunk], tiles, bounds_buffer(tiles), winners[chunk]),
-        len(rows),
-        work_per_row=tiles.points.size // 4,
-    )
-    return winners
-
-
-@kernel
-def _find_winners(rows: Floats, tiles: Tiles, bounds: Floats, winners: Integers) -> None:
-    for row in range(len(rows)):
-        tile, lane, _ = nearest(rows[row], tiles, NO_TILE, bounds)
-        winners[row] = tiles.nodes[tile, lane]
 
 
 @inline

@@ -1,0 +1,101 @@
+"""The winners of many rows: by the tiles' boxes where those skip most nodes, else by a matrix product."""
+
+import numpy as np
+
+from somrbf.arrays import Floats, Integers
+from somrbf.kernels.jit import kernel
+from somrbf.kernels.lanes import WIDTH, aligned, first_lane, load, lowest, minimum
+from somrbf.kernels.threads import over_rows, single_thread
+from somrbf.projection.tiles import NO_TILE, Tiles, bounds_buffer, nearest
+
+_PROBES = 16
+_MIN_PRODUCT_ROWS = 128
+# Per node, in the time that the product takes for one column: a tile's column, and the product's overhead.
+_TILE_COST = 10
+_PRODUCT_OVERHEAD = 16
+# This many map radii away, every node is on the shortlist, and the scores still fit float32.
+_FAR = 1e12
+
+
+def find_winners(rows: Floats, prototypes: Floats, tiles: Tiles) -> Integers:
+    """The node nearest to each row; of equally near nodes, the first. Both ways give the same nodes."""
+    if len(rows) < _MIN_PRODUCT_ROWS:
+        return winners_by_tiles(rows, tiles)[0]
+    probes = np.ascontiguousarray(rows[:: len(rows) // _PROBES])
+    share = winners_by_tiles(probes, tiles)[1] / len(probes) / len(tiles.nodes)
+    if _TILE_COST * share * rows.shape[1] < rows.shape[1] + _PRODUCT_OVERHEAD:
+        return winners_by_tiles(rows, tiles)[0]
+    return winners_by_product(rows, prototypes)
+
+
+def winners_by_tiles(rows: Floats, tiles: Tiles) -> tuple[Integers, int]:
+    """The winners, and how many tiles in all could not be skipped."""
+    winners, visits = np.empty(len(rows), np.int64), []
+    over_rows(
+        lambda chunk: visits.append(_search_tiles(rows[chunk], tiles, bounds_buffer(tiles), winners[chunk])),
+        len(rows),
+        work_per_row=tiles.points.size // 16,
+    )
+    return winners, sum(visits)
+
+
+@kernel
+def _search_tiles(rows: Floats, tiles: Tiles, bounds: Floats, winners: Integers) -> int:
+    visits = 0
+    for row in range(len(rows)):
+        tile, lane, square = nearest(rows[row], tiles, NO_TILE, bounds)
+        winners[row] = tiles.nodes[tile, lane]
+        for block in range(len(bounds)):
+            within = load(bounds[block]) <= square
+            while within:
+                within &= within - np.uint64(1)
+                visits += 1
+    return visits
+
+
+def winners_by_product(rows: Floats, prototypes: Floats) -> Integers:
+    """Shortlist nodes by ‖θ‖² / 2 − x·θ in float32, and compare those exactly."""
+    mean = prototypes.mean(axis=0, dtype=np.float64)
+    centred = prototypes - mean
+    squares = np.einsum("nc,nc->n", centred, centred)
+    radius = np.sqrt(squares.max()) or 1.0
+    factors = aligned((-(-len(prototypes) // WIDTH) * WIDTH, rows.shape[1] + 1), np.float32)
+    factors[: len(prototypes), :-1] = centred / -radius
+    factors[: len(prototypes), -1] = squares / radius**2 / 2
+    factors[len(prototypes) :, -1] = np.finfo(np.float32).max
+    # Twice the rounding error of a score and of an exact distance, per unit of (‖x‖ + ‖θ‖)².
+    rounding = 2 * (rows.shape[1] + 8) * float(np.finfo(np.float32).eps)
+    winners = np.empty(len(rows), np.int64)
+
+    def work(chunk: slice) -> None:
+        unit = np.ones((chunk.stop - chunk.start, rows.shape[1] + 1), np.float32)
+        unit[:, :-1] = np.clip((rows[chunk] - mean) / radius, -_FAR, _FAR)
+        slack = rounding * (np.linalg.norm(unit[:, :-1], axis=1) + 1) ** 2
+        with single_thread():
+            scores = unit @ factors.T
+        _choose(rows[chunk], prototypes, scores, slack, winners[chunk])
+
+    # Counted by the scores alone, so that a chunk has rows enough for an efficient product.
+    over_rows(work, len(rows), work_per_row=8 * sum(factors.shape))
+    return winners
+
+
+@kernel
+def _choose(rows: Floats, prototypes: Floats, scores: Floats, slack: Floats, winners: Integers) -> None:
+    """The winner's score is within `slack` of the lowest. Distances are summed as the tiles sum them."""
+    for row in range(len(rows)):
+        least = load(scores[row])
+        for start in range(WIDTH, scores.shape[1], WIDTH):
+            least = minimum(least, load(scores[row, start:]))
+        limit, best = lowest(least) + slack[row], np.inf
+        for start in range(0, scores.shape[1], WIDTH):
+            waiting = load(scores[row, start:]) <= limit
+            while waiting:
+                node = start + first_lane(waiting)
+                waiting &= waiting - np.uint64(1)
+                square = rows.dtype.type(0)
+                for column in range(rows.shape[1]):
+                    gap = prototypes[node, column] - rows[row, column]
+                    square += gap * gap
+                if square < best:
+                    best, winners[row] = square, node
