@@ -11,15 +11,18 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 from numpy.typing import DTypeLike
 
 from somrbf.arrays import Floats
 
 WIDTH = 64
 CACHE_LINE = 64
+
+# Kernels call an intrinsic without its first parameter, which numba's own annotations do not say.
+intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike, fill: float = 0.0) -> Floats:

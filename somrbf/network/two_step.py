@@ -13,15 +13,16 @@ from somrbf.errors import InputError
 from somrbf.network.estimator import checked_weights
 from somrbf.network.regressor import RBFRegressor
 from somrbf.projection.projector import default_projection, fit_projection
-from somrbf.projection.rows import checked_rows
+from somrbf.projection.rows import checked_rows, distinct
 from somrbf.validation import new_rows
 
 _DIFFERENCE_STEP = 1e-6
 
 
-def default_network() -> RBFRegressor:
+def default_network(positions: Floats) -> RBFRegressor:
     """A spline has no width for a few labels to get wrong. The positions' proportions carry meaning."""
-    return RBFRegressor("thin_plate", standardize=False)
+    fixes_a_plane = len(distinct(positions)) > positions.shape[1] + 1
+    return RBFRegressor("thin_plate" if fixes_a_plane else "linear", standardize=False)
 
 
 class SOMRBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -90,15 +91,15 @@ class SOMRBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         present = np.full(len(rows), True) if weights is None else weights > 0
         if not (labelled := labelled & present).any():
             raise InputError("Every labelled row has weight zero.")
-        network = default_network() if self.network is None else self.network
-        if not hasattr(network, "predict"):
-            raise InputError(f"network is {network!r}, but must be a regressor, such as RBFRegressor().")
+        if self.network is not None and not hasattr(self.network, "predict"):
+            raise InputError(f"network is {self.network!r}, but must be a regressor, such as RBFRegressor().")
         projection = default_projection() if self.projection is None else self.projection
         self.projector_ = fit_projection(rows[present], self._seeded(projection), self.standardize)
         self.noise_ = self.projector_.noise(rows[present], self.fade)
         self.spreads_ = _spreads(rows[present], self.standardize)
         weighted = {} if weights is None else {"sample_weight": weights[labelled]}
         positions = self.projector_.place(rows[labelled])
+        network = default_network(positions) if self.network is None else self.network
         self.network_ = self._seeded(network).fit(positions, targets[labelled], **weighted)
         return self
 

@@ -24,7 +24,9 @@ _PATCH_SIZES = (32, 64, 128, 256, 512, 1024)
 _TANGENT_SHARE = 0.2
 _ROWS_PER_AXIS = 6
 _ROWS_PER_BOX = 10
+# Near twins show as a higher estimate once the nearest few neighbours are left out.
 _TWINS = 5
+_TWIN_EFFECT = 1.15
 
 
 def intrinsic_dimension(
@@ -121,7 +123,8 @@ def _box_counting(rows: Floats) -> float:
         sizes.append((cuts, len(distinct(np.floor(unit * cuts)))))
         if sizes[-1][1] * _ROWS_PER_BOX > len(rows) and len(sizes) > 1:
             break
-    return float(np.polyfit(*np.log(sizes[-4:]).T, 1)[0])
+    log_cuts, log_boxes = np.log(sizes[-4:]).T
+    return float(np.polyfit(log_cuts, log_boxes, 1)[0])
 
 
 def _variances(rows: Floats) -> Floats:
@@ -152,18 +155,18 @@ def _automatic(rows: Floats) -> float:
     """The likelihood's estimate, guarded against near twins, which lower it, and noise, which raises it."""
     logs = _log_distances(rows[:_PROBES], rows, 2 * _NEIGHBOURS)
     estimate = _likeliest(logs[:, :_NEIGHBOURS])
-    if len(rows) > 5 * _NEIGHBOURS and (further := _likeliest(logs, _TWINS)) > 1.3 * estimate:
-        estimate = further
-    return min(estimate, _axes_above_noise(rows))
+    if len(rows) > 5 * _NEIGHBOURS and (further := _likeliest(logs, _TWINS)) > _TWIN_EFFECT * estimate:
+        return min(further, _axes_above_noise(rows, _PATCH_SIZES[2:]))
+    return min(estimate, _axes_above_noise(rows, _PATCH_SIZES))
 
 
-def _axes_above_noise(rows: Floats) -> float:
+def _axes_above_noise(rows: Floats, patch_sizes: tuple[int, ...]) -> float:
     """Widen patches of neighbours until their count of strong axes settles.
 
     If the variance that those axes leave is spread over many others, it is noise. If a few hold it, they may
     be thin directions of the surface, and the count bounds nothing.
     """
-    sizes = [size for size in _PATCH_SIZES if size <= len(rows) // 2]
+    sizes = [size for size in patch_sizes if size <= len(rows) // 2]
     patches = NearestPoints(rows)(rows[:_PATCHES], max(sizes, default=1))[1]
     spectra = (np.mean([_variances(rows[patch[:size]]) for patch in patches], axis=0) for size in sizes)
     for size, (narrow, wide) in zip(sizes, pairwise(spectra), strict=False):

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from sklearn.utils import check_random_state
 
-from somrbf.arrays import Floats
+from somrbf.arrays import Floats, Integers
 from somrbf.errors import InputError, check_number
 from somrbf.kernels.threads import single_thread
 from somrbf.projection.rows import NearestPoints, checked_rows, chunks, distinct, subsample
@@ -44,16 +43,16 @@ class MapQuality:
     topographic_error: float | None = None
 
 
-def map_quality(X: ArrayLike, projection: Any, *, max_rows: int = 5000, random_state: Any = 0) -> MapQuality:
+def map_quality(X: Any, projection: Any, *, max_rows: int = 5000, random_state: Any = 0) -> MapQuality:
     """Judge a fitted projection on the distinct rows of X, or on a uniform subsample of `max_rows`."""
     check_number("max_rows", max_rows, at_least=3, whole=True)
     random = check_random_state(random_state)
     rows = distinct(subsample(checked_rows(X), max_rows, random))
     if len(rows) < 3:
         raise InputError(f"Map quality needs 3 distinct rows, but there are only {len(rows)}.")
-    named = rows
+    named = rows  # a projection that was fitted to a data frame wants one
     if hasattr(projection, "feature_names_in_") and hasattr(X, "columns"):
-        named = type(X)(dict(zip(X.columns, rows.T, strict=True)))  # type: ignore[call-arg, misc]
+        named = type(X)(dict(zip(X.columns, rows.T, strict=True)))
     positions = np.asarray(projection.transform(named), dtype=np.float64)
     probes = np.sort(random.permutation(len(rows))[:_PROBES])
     preservation, trust = _neighbourhood_measures(rows, positions, probes)
@@ -67,7 +66,7 @@ def map_quality(X: ArrayLike, projection: Any, *, max_rows: int = 5000, random_s
     return MapQuality(injectivity, preservation, trust, float(distances[:, 0].mean()), float(apart.mean()))
 
 
-def _neighbourhood_measures(rows: Floats, positions: Floats, probes: Any) -> tuple[float, float]:
+def _neighbourhood_measures(rows: Floats, positions: Floats, probes: Integers) -> tuple[float, float]:
     count = min(_NEIGHBOURS, (len(rows) - 1) // 2)
     cosines, excess = [], 0
     for chunk in chunks(len(probes), count * len(rows)):

@@ -43,8 +43,10 @@ def tile_nodes(shape: tuple[int, ...]) -> Integers:
     sides = np.ones(len(shape), int)
     while sides.prod() < WIDTH:
         sides[np.argmin(np.where(sides < shape, sides, WIDTH))] *= 2
-    corners = np.indices(-(-np.array(shape) // sides)).reshape(len(shape), -1, 1) * sides[:, None, None]
-    offsets = np.indices(sides).reshape(len(shape), 1, WIDTH)
+    corners = (
+        np.indices(tuple(-(-np.array(shape) // sides))).reshape(len(shape), -1, 1) * sides[:, None, None]
+    )
+    offsets = np.indices(tuple(sides)).reshape(len(shape), 1, WIDTH)
     return np.ravel_multi_index(tuple(corners + offsets), shape, mode="clip")
 
 
@@ -55,7 +57,7 @@ def to_tiles(points: Floats, nodes: Integers) -> Tiles:
     # Boxes that belong to no tile are infinitely far from everything.
     spare = np.s_[-1, :, (len(nodes) - 1) % WIDTH + 1 :]
     low[spare] = high[spare] = np.inf
-    return Tiles(tiled, low, high, nodes, padded=(np.diff(nodes) <= 0).any(axis=1))
+    return Tiles(tiled, low, high, nodes, padded=np.diff(nodes).min(axis=1) <= 0)
 
 
 def from_tiles(tiled: Floats, nodes: Integers) -> Floats:
