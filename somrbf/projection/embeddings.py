@@ -21,7 +21,7 @@ from somrbf.projection.rows import checked_rows, distinct, subsample
 from somrbf.projection.surface import Surface
 
 PROJECTIONS = ("som", "pca", "mds", "isomap", "lle")
-_MAX_EXACT_SIDE = 200
+_MAX_EXACT_COLUMNS = 300
 _LANDMARKS = 200
 _STRESS_STEPS = 50
 _LLE_RIDGE = 1e-3
@@ -39,11 +39,12 @@ def make_projection(name: str, n_dimensions: int | None = None, random_state: An
 
 def _principal_axes(centred: Floats, count: int, random: np.random.RandomState) -> Floats:
     """The first `count` axes as rows. Those along which nothing varies are zero."""
-    if min(centred.shape) > _MAX_EXACT_SIDE:
+    if centred.shape[1] > _MAX_EXACT_COLUMNS:
         _, lengths, axes = randomized_svd(centred, count, random_state=random)
+        variances = lengths**2
     else:
-        _, lengths, axes = np.linalg.svd(centred, full_matrices=False)
-    axes = svd_flip(None, axes[lengths > 1e-10 * lengths[0]][:count], u_based_decision=False)[1]
+        _, variances, axes = np.linalg.svd(centred.T @ centred, hermitian=True)
+    axes = svd_flip(None, axes[variances > 1e-14 * variances[0]][:count], u_based_decision=False)[1]
     return np.pad(axes, ((0, count - len(axes)), (0, 0)))
 
 
@@ -204,8 +205,8 @@ class MDS(_Embedding):
         positions = _principal_coordinates(rows, self.n_dimensions_, random)
         # Guttman's transform: each row goes to the mean of where the landmarks would have it.
         for _ in range(_STRESS_STEPS):
-            anchors = positions[landmarks] - positions[landmarks].mean(axis=0)
-            positions = positions - positions[landmarks].mean(axis=0)
+            positions -= positions[landmarks].mean(axis=0)
+            anchors = positions[landmarks]
             actual = cdist(positions, anchors)
             ratios = np.divide(wanted, actual, out=np.zeros_like(actual), where=actual > 0) / len(anchors)
             positions = positions * ratios.sum(axis=1, keepdims=True) - ratios @ anchors

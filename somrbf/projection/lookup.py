@@ -87,7 +87,7 @@ def _choose(rows: Floats, prototypes: Floats, scores: Floats, slack: Floats, win
         least = load(scores[row])
         for start in range(WIDTH, scores.shape[1], WIDTH):
             least = minimum(least, load(scores[row, start:]))
-        limit, best = lowest(least) + slack[row], np.inf
+        limit, best = lowest(least) + slack[row], np.float64(np.inf)
         for start in range(0, scores.shape[1], WIDTH):
             waiting = load(scores[row, start:]) <= limit
             while waiting:
@@ -98,4 +98,4 @@ def _choose(rows: Floats, prototypes: Floats, scores: Floats, slack: Floats, win
                     gap = prototypes[node, column] - rows[row, column]
                     square += gap * gap
                 if square < best:
-                    best, winners[row] = square, node
+                    best, winners[row] = np.float64(square), node

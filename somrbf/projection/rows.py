@@ -16,6 +16,7 @@ from somrbf.errors import InputError
 
 # Beyond this many columns a matrix product usually finds neighbours sooner than a tree.
 _MAX_TREE_COLUMNS = 20
+_GROUP = 16
 _NUMBERS_PER_CHUNK = 1_000_000
 
 
@@ -85,14 +86,20 @@ class NearestPoints:
             distances, indices = self._tree.query(rows, count)
             return distances.reshape(-1, count), indices.reshape(-1, count)
         size = max(len(self.points), count * rows.shape[1])
-        found = [self._by_product(rows[chunk], count) for chunk in chunks(len(rows), size // 4 + 1)]
+        found = [self._by_product(rows[chunk], count) for chunk in chunks(len(rows), size)]
         return np.vstack([part[0] for part in found]), np.vstack([part[1] for part in found])
 
     def _by_product(self, rows: Floats, count: int) -> tuple[Floats, Integers]:
-        mean, centred, half_squares = self._centred
-        scores = (mean - rows) @ centred.T
-        scores += half_squares
-        indices = np.sort(np.argpartition(scores, count - 1)[:, :count])
+        mean, factors = self._factors
+        scores = np.column_stack([mean - rows, np.ones(len(rows))]) @ factors.T
+        # The nearest points lie in the groups with the lowest minima, and minima cost less than a partition.
+        groups = _smallest(scores.reshape(len(rows), _GROUP, -1).min(axis=1), count)
+        members = (groups[:, :, None] + np.arange(0, len(factors), len(factors) // _GROUP)).reshape(
+            len(rows), -1
+        )
+        indices = np.sort(
+            np.take_along_axis(members, _smallest(np.take_along_axis(scores, members, 1), count), 1)
+        )
         # The product only picks the points: it loses the digits of a short distance.
         gaps = self.points[indices] - rows[:, None]
         distances = np.sqrt(np.einsum("rkc,rkc->rk", gaps, gaps))
@@ -104,7 +111,15 @@ class NearestPoints:
         return KDTree(self.points, leafsize=32, balanced_tree=False)
 
     @cached_property
-    def _centred(self) -> tuple[Floats, Floats, Floats]:
+    def _factors(self) -> tuple[Floats, Floats]:
+        """The mean, and each point p about it followed by ‖p‖² / 2. Spare points fill the last groups."""
         mean = self.points.mean(axis=0)
         centred = self.points - mean
-        return mean, centred, np.einsum("pc,pc->p", centred, centred) / 2
+        factors = np.zeros((-(-len(centred) // _GROUP) * _GROUP, len(mean) + 1))
+        factors[:, -1] = np.finfo(float).max
+        factors[: len(centred)] = np.column_stack([centred, np.einsum("pc,pc->p", centred, centred) / 2])
+        return mean, factors
+
+
+def _smallest(values: Floats, count: int) -> Integers:
+    return np.argpartition(values, min(count, values.shape[1]) - 1)[:, :count]

@@ -35,6 +35,7 @@ _MAX_DEFAULT_NUMBERS = 2_000_000  # nodes × columns
 _DEFAULT_WORK = 2e10  # epochs × rows × nodes × columns
 _DEFAULT_EPOCHS = (12, 60)
 _MIN_DEFAULT_RADIUS = 3.0
+_MAX_START_ROWS = 5000
 _OUTLINE_EPOCHS = 10
 _OUTLINE_RADIUS = 2.5
 _SHARE_WITH_NEIGHBOURS = 5 / 6
@@ -232,7 +233,9 @@ class SOM(Projection):
         if self.init == "random":
             shape = shape or proportional_shape(np.ones(dimensions), nodes)
             return shape, rows[random.randint(len(rows), size=math.prod(shape))]
-        embedding = EMBEDDINGS[self.init](dimensions, random_state=random).fit(rows)
+        embedding = EMBEDDINGS[self.init](dimensions, random_state=random)
+        rows = subsample(rows, _MAX_START_ROWS, random)
+        embedding.fit(rows)
         embedded = embedding._locate(rows)[0] if isinstance(embedding, PCA) else embedding.embedding_
         shape = shape or proportional_shape(np.ptp(extent(embedded), axis=0), nodes)
         places = spread_lattice(shape, embedded)
