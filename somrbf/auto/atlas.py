@@ -44,7 +44,7 @@ class Atlas:
 
     @cached_property
     def _tree(self) -> Any:
-        return _tree_of(self.prototypes)
+        return tree_of(self.prototypes)
 
     def shares(self, coordinates: Floats) -> Shares:
         waiting, found = np.arange(len(coordinates)), []
@@ -89,7 +89,7 @@ def _entmax_roots(scores: Floats) -> Floats:
     return (level - scores).clip(0)
 
 
-def _tree_of(points: Floats) -> Any:
+def tree_of(points: Floats) -> Any:
     from scipy.spatial import KDTree
 
     return KDTree(points, leafsize=32, balanced_tree=False)
@@ -137,7 +137,7 @@ def build_atlas(
     # A checked row joins every cell that has a say in it, so that each gives its held-out error.
     shares = atlas.shares(coordinates[checked])
     guests = {cell: np.flatnonzero(checked)[shares.rows[pairs]] for cell, pairs in shares.by_cell()}
-    tree, members = _tree_of(places), []
+    tree, members = tree_of(places), []
     for cell, prototype in enumerate(prototypes):
         nearest = tree.query(prototype, min(reach, len(rows)))[1]
         own = random.permutation(won[cell])[: 2 * reach]

@@ -4,7 +4,7 @@ import numpy as np
 
 from somrbf.arrays import Floats
 
-_MOST_AXES, _MOST_SCREENED = 128, 32
+_MOST_COLUMNS, _MOST_SCREENED, _MOST_COMPONENTS = 128, 32, 40
 _ROWS_PER_COMPONENT = 3
 _LEAST_SPREAD = 1e-7
 
@@ -12,7 +12,7 @@ _LEAST_SPREAD = 1e-7
 def column_axes(rows: Floats, targets: Floats) -> tuple[Floats, Floats]:
     """The columns that vary, and their spreads. Of very many, those that bear on the target beyond chance."""
     chosen = np.flatnonzero(np.ptp(rows, axis=0))
-    if len(chosen) > _MOST_AXES:
+    if len(chosen) > _MOST_COLUMNS:
         ranks = _standard_ranks(rows[:, chosen])
         trends = np.stack([ranks, _standard_ranks(np.abs(ranks))])
         evidence = ((_standard_ranks(targets[:, None])[:, 0] @ trends) ** 2).max(axis=0) / len(rows)
@@ -26,7 +26,7 @@ def column_axes(rows: Floats, targets: Floats) -> tuple[Floats, Floats]:
 def principal_axes(rows: Floats) -> tuple[Floats, Floats]:
     """Whitened components, and their spreads before whitening."""
     _, singular, directions = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
-    most = min(_MOST_AXES, max(1, len(rows) // _ROWS_PER_COMPONENT))
+    most = min(_MOST_COMPONENTS, max(1, len(rows) // _ROWS_PER_COMPONENT))
     kept = np.flatnonzero(singular[:most] > _LEAST_SPREAD * singular[0])
     spreads = singular[kept] / np.sqrt(len(rows))
     return directions[kept].T / spreads, spreads

@@ -19,8 +19,8 @@ class Candidate:
     freedom_per_row: float  # Of the settings that were learned from the same rows.
 
 
-def blend_weights(errors: Floats, freedoms: Floats, counts: Floats) -> tuple[Floats, float]:
-    """Weights that add up to 1 for errors of shape (rows, members), and the squared error to expect.
+def blend_weights(errors: Floats, freedoms: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    """Weights that add up to 1 for errors of shape (rows, members), and the errors to expect of the blend.
 
     Leaving a row out does not make a member forget the settings that it learned from that row. So each pays
     for its freedom as in Mallows' criterion: its squared error is taken to be exp(2 × freedom per row) times more.
@@ -28,7 +28,7 @@ def blend_weights(errors: Floats, freedoms: Floats, counts: Floats) -> tuple[Flo
     products = errors.T * counts @ errors / counts.sum() + 1e-300 * np.eye(len(freedoms))
     own = products.diagonal()
     optimism = own * np.expm1(2.0 * freedoms)
-    products = products + (optimism[:, None] + optimism) / 2
+    products += (optimism[:, None] + optimism) / 2
     # A little of each member's own error as ridge, since weights from few rows are noisy.
     steadied = products + np.diag(own) * (3.0 / len(errors) + 1e-9)
     best, least = np.eye(len(own))[0], np.inf
@@ -40,4 +40,5 @@ def blend_weights(errors: Floats, freedoms: Floats, counts: Floats) -> tuple[Flo
             weights /= weights.sum()
             if weights[chosen].min() >= _LEAST_WEIGHT and (risk := weights @ steadied @ weights) < least:
                 best, least = weights, risk
-    return best, float(best @ products @ best)
+    blended = errors @ best
+    return best, blended * np.sqrt(1 + best @ optimism / (np.average(blended**2, weights=counts) + 1e-300))

@@ -12,7 +12,7 @@ from numba.extending import get_cython_function_address
 from somrbf.arrays import Floats
 
 # LAPACK inverts a triangle at a fraction of the speed of a product, so larger ones are halved.
-_SMALL_TRIANGLE = 48
+_SMALL_TRIANGLE = 100
 
 
 @cache

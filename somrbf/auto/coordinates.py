@@ -12,6 +12,7 @@ from somrbf.arrays import Floats
 _LEVELS = np.array([0, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 1])
 PIECES = len(_LEVELS) - 1
 _SHORTEST_PIECE = 1e-6
+_MARGIN = 0.5
 
 
 @dataclass(frozen=True)
@@ -19,14 +20,18 @@ class Coordinates:
     """u = warp(x · axes). A warp has a slope on each piece, and multiquadric corners between them."""
 
     axes: Floats  # (columns, axes)
+    ends: Floats  # (2, axes): the training rows' range.
     knots: Floats  # (warped axes, pieces + 1); the first axes are the warped ones.
     bends: Floats  # ln of each piece's slope, flattened; all 0 is no warp.
 
     @classmethod
     def of(cls, axes: Floats, rows: Floats, warped: int = 0) -> Self:
-        knots = [np.quantile(np.unique(values), _LEVELS) for values in (rows @ axes[:, :warped]).T]
+        along = rows @ axes
+        knots = [np.quantile(np.unique(values), _LEVELS) for values in along[:, :warped].T]
         spaced = np.reshape(knots, (-1, PIECES + 1)) + _SHORTEST_PIECE * np.arange(PIECES + 1)
-        return cls(axes, spaced, np.zeros(len(knots) * PIECES))
+        return cls(
+            axes, np.array([along.min(axis=0), along.max(axis=0)]), spaced, np.zeros(len(knots) * PIECES)
+        )
 
     @property
     def evening(self) -> Floats:
@@ -45,8 +50,8 @@ class Coordinates:
         covered = np.diff(corners) / -2
         return covered[:-1] - covered[-1]
 
-    def apply(self, rows: Floats) -> Floats:
-        along = rows @ self.axes
+    def apply(self, rows: Floats, reined: bool = True) -> Floats:
+        along = self._reined(rows)[0] if reined else rows @ self.axes
         for start in range(0, len(rows) if len(self.knots) else 0, 2048):
             self.warp(chunk := along[start : start + 2048], self.pieces(chunk))
         return along
@@ -58,11 +63,18 @@ class Coordinates:
 
     def pull_back(self, rows: Floats, gradients: Floats) -> Floats:
         """Turn gradients by u into gradients by x."""
-        gaps, corners = self._corners((rows @ self.axes[:, : len(self.knots)])[:, :, None])
+        along, stretch = self._reined(rows)
+        gaps, corners = self._corners(along[:, : len(self.knots), None])
         turns = np.einsum("rap,ap->ra", gaps / corners, np.diff(self.slopes))
-        stretch = np.ones_like(gradients)
-        stretch[:, : len(self.knots)] = (self.slopes[:, 0] + self.slopes[:, -1] + turns) / 2
+        stretch[:, : len(self.knots)] *= (self.slopes[:, 0] + self.slopes[:, -1] + turns) / 2
         return (gradients * stretch) @ self.axes.T
+
+    def _reined(self, rows: Floats) -> tuple[Floats, Floats]:
+        """x · axes and its slope. It levels off beyond the range, so that one wild cell does little harm."""
+        along, margins = rows @ self.axes, _MARGIN * np.diff(self.ends, axis=0)
+        inside = along.clip(*self.ends)
+        beyond = np.tanh((along - inside) / margins)
+        return inside + margins * beyond, 1 - beyond**2
 
     def _corners(self, places: Floats) -> tuple[Floats, Floats]:
         lengths = np.diff(self.knots)

@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from somrbf.arrays import Floats, Integers
+from somrbf.auto.axes import column_axes, principal_axes
 from somrbf.auto.coordinates import PIECES, Coordinates
 from somrbf.auto.likelihood import Likelihood, likelihood
 from somrbf.auto.pairs import PROFILES
 from somrbf.auto.search import Freedom, Summit, climb
 from somrbf.auto.similarity import NOISE, Observations, Similarity
 
-_BLOCK_ROWS = 250
+_BLOCK_ROWS, _BLOCK_ROWS_PER_AXIS = (250, 600), 15
 _MOST_WARPED, _MOST_MIXED = 24, 16
+_MIXING_BUDGET = 1e6
 _NONE = np.zeros(0)
 _GAIN_PER_ROW, _LEAST_GAIN = 3e-4, 0.1
 
@@ -22,7 +24,7 @@ class Distance:
     coordinates: Coordinates
     similarity: Similarity
     errors: Floats  # Leave-one-out, on the rows that it was learned from.
-    freedom_used: float
+    freedom_per_row: float
 
     @property
     def chart(self) -> Floats:
@@ -53,8 +55,12 @@ def neighbouring_blocks(places: Floats, count: int) -> list[Integers]:
     return cut(np.arange(len(places)), count)
 
 
-def learn_scales(seen: Observations, axes: Floats, spreads: Floats, steps: int) -> Distance:
-    """A scale for each axis. Rows have unit variance along the axes, and had `spreads` before that."""
+def learn_distance(seen: Observations, frame: str, steps: int) -> Distance | None:
+    """A scale for each of the "columns" or of the "principal" axes. None if no axis is of use."""
+    axes, spreads = column_axes(seen.rows, seen.targets) if frame == "columns" else principal_axes(seen.rows)
+    if not len(spreads):
+        return None
+    # The search starts half whitened, and may tilt towards either end.
     tilt = np.log(spreads) - np.log(spreads).max()
     scales = tilt / 2 - np.log(np.exp(tilt).sum()) / 2
     siblings = 0.0 if seen.groups is None else 0.1
@@ -66,23 +72,25 @@ def learn_scales(seen: Observations, axes: Floats, spreads: Floats, steps: int) 
 
 
 def refine_distance(seen: Observations, plain: Distance, extras: tuple[str, ...], steps: int) -> Distance:
-    """Go on from `learn_scales` with any of "warps", "mixing", "product" and "scatter" on its main axes."""
+    """Go on from `learn_distance` with any of "warps", "mixing", "product" and "scatter" on its main axes."""
     order = np.argsort(-plain.similarity.scales, kind="stable")
     main = min(len(order), _MOST_WARPED)
     coordinates = Coordinates.of(plain.coordinates.axes[:, order], seen.rows, main * ("warps" in extras))
-    mixed, stepped = min(main, _MOST_MIXED) * ("mixing" in extras), main * ("product" in extras)
+    # A full metric's cost grows with its entries, so a short table can afford more of them.
+    affordable = (
+        _MOST_MIXED if "warps" in extras else max(_MOST_MIXED, int(np.sqrt(_MIXING_BUDGET / len(seen))))
+    )
+    mixed, stepped = min(len(order), affordable) * ("mixing" in extras), main * ("product" in extras)
     amplitudes, scales = plain.similarity.amplitudes.copy(), plain.similarity.scales[order]
-    relevance = np.exp(scales[:stepped] - scales[0]).clip(0.03)
     if stepped:
         amplitudes[PROFILES] = min(amplitudes[:PROFILES].max(), amplitudes[NOISE] + 3)
-    shares = np.log(relevance / max(relevance.sum(), 1))
     similarity = Similarity(
         amplitudes,
         plain.similarity.sharpness,
         scales,
         np.zeros(mixed * (mixed - 1) // 2),
-        shares,
-        np.full(stepped, -1.0),
+        np.full(stepped, np.log(4 / main)),
+        np.full(stepped, -0.5),
         np.zeros(main * ("scatter" in extras)),
     )
     evening = coordinates.evening
@@ -100,8 +108,7 @@ def refine_distance(seen: Observations, plain: Distance, extras: tuple[str, ...]
             Freedom(name, np.ones((stepped, 1)), 2.0, 1.0),
             Freedom(name, np.eye(stepped), 0.7, 1.0, True),
         ]
-    refined = _learn(seen, Distance(coordinates, similarity, _NONE, 0.0), freedoms, steps)
-    return replace(refined, freedom_used=max(refined.freedom_used, plain.freedom_used))
+    return _learn(seen, Distance(coordinates, similarity, _NONE, 0.0), freedoms, steps)
 
 
 def adapt_similarity(
@@ -131,14 +138,16 @@ def _basic_freedoms(similarity: Similarity) -> list[Freedom]:
 
 def _learn(seen: Observations, start: Distance, freedoms: list[Freedom], steps: int) -> Distance:
     places = start.coordinates.apply(seen.rows) @ start.chart
-    parts = neighbouring_blocks(places, max(1, round(len(seen) / _BLOCK_ROWS)))
+    parts = neighbouring_blocks(
+        places, max(1, round(len(seen) / np.clip(_BLOCK_ROWS_PER_AXIS * places.shape[1], *_BLOCK_ROWS)))
+    )
     along = replace(seen, rows=seen.rows @ start.coordinates.axes)
     blocks = [(block := along.subset(part), start.coordinates.pieces(block.rows)) for part in parts]
     summit = _climb(start.similarity, start.coordinates, blocks, freedoms, steps)
     errors = np.empty(len(seen))
     errors[np.concatenate(parts)] = summit.likelihood.errors
     similarity, coordinates = _with(summit.values, start.similarity, start.coordinates)
-    return Distance(coordinates, similarity, errors, summit.freedom_used)
+    return Distance(coordinates, similarity, errors, summit.freedom_used / len(seen))
 
 
 def _climb(

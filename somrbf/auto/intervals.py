@@ -9,7 +9,7 @@ from somrbf.arrays import Floats, Integers
 from somrbf.auto import cholesky
 from somrbf.auto.coordinates import Coordinates
 from somrbf.auto.held_out import held_out
-from somrbf.auto.similarity import NOISE, Observations, Similarity
+from somrbf.auto.similarity import Observations, Similarity
 from somrbf.network.network import row_chunks
 
 
@@ -37,8 +37,8 @@ class Uncertainty:
         return np.sqrt(self._solved[1] + self._floor)
 
     def deviations(self, rows: Floats) -> Floats:
-        similarity, coordinates = self.similarity, self.coordinates.apply(rows)
-        unexplained = np.full(len(rows), similarity.variances[:NOISE].sum())
+        similarity, coordinates = self.similarity, self.coordinates.apply(rows, reined=False)
+        unexplained = similarity.signal(coordinates)
         for chunk in row_chunks(len(rows), len(self.sample)):
             whitened = cholesky.multiply(
                 self._solved[0], similarity.between(coordinates[chunk], self.sample.rows).T

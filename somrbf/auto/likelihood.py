@@ -74,7 +74,7 @@ def _derivatives(
 ) -> dict[str, tuple[Floats, Floats]]:
     """For each field, the responses as (rows, parameters), and the traces tr C D."""
     rows, points, stepped = len(seen), similarity.points(seen.rows), len(similarity.rates)
-    slopes, radial, factors, bent = _contractions(similarity, points, weights, inverse, pieces)
+    slopes, rough, radial, factors, bent = _contractions(similarity, points, weights, inverse, pieces)
     variances, diagonal = similarity.variances, inverse.diagonal()
 
     # Per row and part of the covariance, Σⱼ Dᵢⱼ αⱼ and Σⱼ Dᵢⱼ Cᵢⱼ.
@@ -92,9 +92,17 @@ def _derivatives(
         "sharpness": radial[:, CONSTANT:],
         "shares": factors[:, :, 0],
         "rates": factors[:, :, 1],
-        "scatter": similarity.scatter_terms(seen.rows)[:, :, None] * parts[:, NOISE, None],
     }
     found = {name: (sums[:, :, 0], sums[:, :, 1].sum(axis=0)) for name, sums in by_row.items()}
+
+    def roughened(changes: Floats) -> tuple[Floats, Floats]:
+        """For changes of each row's ln g."""
+        own = radial[:, 0] + 2 * parts[:, NOISE]
+        return changes * own[:, :1] + rough @ (changes * weights[:, None]), (own + radial[:, 0])[
+            :, 1
+        ] @ changes
+
+    found["scatter"] = roughened(similarity.scatter_terms(seen.rows) / 2)
 
     # The metric and the warps change r² / 2 by a product of differences, (fᵢ − fⱼ)(gᵢ − gⱼ).
     pulls, springs = slopes * weights, slopes * inverse
@@ -130,11 +138,10 @@ def _derivatives(
         )
         responses[:, : stepped * each] += (rates * (moved * turns[:, :, 0] - bent)).reshape(rows, -1)
         traces[: stepped * each] += 2 * (rates * (moved * turns[:, :, 1]).sum(axis=0)).ravel()
-        noisy = len(similarity.scatter)
-        growth = (1 - similarity.scatter_terms(seen.rows) ** 2) * similarity.scatter / 2
-        shifts = (growth[:, :, None] * pieces[:, :noisy]).reshape(rows, -1)
-        responses[:, : noisy * each] += shifts * parts[:, NOISE, :1]
-        traces[: noisy * each] += parts[:, NOISE, 1] @ shifts
+        growth = similarity.roughness_slopes(seen.rows)[:, :, None]
+        more = roughened((growth * pieces[:, : growth.shape[1]]).reshape(rows, -1))
+        responses[:, : len(more[1])] += more[0]
+        traces[: len(more[1])] += more[1]
         found["bends"] = responses, traces
     return found
 
@@ -144,10 +151,12 @@ def _contractions(
 ) -> tuple[Floats, ...]:
     """What `pairs.contract_derivatives` finds, with rows on the first axis."""
     rows, centres, stepped = len(points), to_blocks(points), len(similarity.rates)
-    padded, slopes = np.zeros((2, rows, len(centres) * WIDTH))
-    padded[:, :rows] = inverse
+    padded, slopes, rough = np.empty((3, rows, len(centres) * WIDTH))
+    padded[:, :rows], padded[:, rows:] = inverse, 0
     shapes = (2 * pairs.PROFILES + 1, 2), (stepped, 3, 2), (stepped, pieces.shape[2])
     sums = [aligned((len(centres), *shape, WIDTH), np.float64) for shape in shapes]
-    pairs.contract_derivatives(points, centres, similarity.form, weights, padded, pieces, slopes, *sums)
+    pairs.contract_derivatives(
+        points, centres, similarity.form, weights, padded, pieces, slopes, rough, *sums
+    )
     by_row = (np.moveaxis(each, -1, 1).reshape(padded.shape[1], *each.shape[1:-1])[:rows] for each in sums)
-    return slopes[:, :rows], *by_row
+    return slopes[:, :rows], rough[:, :rows], *by_row

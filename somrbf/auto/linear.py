@@ -28,11 +28,9 @@ def fit_planes(seen: Observations, checked: Flags) -> list[Candidate]:
     """The mean, and the ridge with the least held-out error."""
     mean, centre, slopes, errors = _ridge_path(seen)
     if seen.groups is not None:
-        folds = np.unique(seen.groups, return_inverse=True)[1] % _FOLDS
-        for fold in range(folds.max() + 1):
-            level, middle, tilts, _ = _ridge_path(seen.subset(np.flatnonzero(folds != fold)))
-            left = seen.subset(np.flatnonzero(folds == fold))
-            errors[folds == fold] = left.targets[:, None] - level - (left.rows - middle) @ tilts
+        for kept, left in seen.folds(_FOLDS):
+            level, middle, tilts, _ = _ridge_path(seen.subset(kept))
+            errors[left] = seen.targets[left, None] - level - (seen.rows[left] - middle) @ tilts
     best = int(np.argmin(seen.counts @ errors**2))
     return [
         Candidate(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,17 +20,23 @@ class Blend:
     """The model of one target. Its members take scaled rows to the scaled target."""
 
     scaling: Scaling
-    offset: float
-    unit: float
+    units: Scaling  # Of the target.
     names: tuple[str, ...]
     members: tuple[Any, ...]
     weights: Floats
     intervals: Intervals
-    held_out_error: float
     typical_rows: Floats  # Scaled; importances are measured on them.
 
+    @property
+    def unit(self) -> float:
+        return float(1 / self.units.factor[0]) if self.units.factor[0] else 0.0
+
+    @property
+    def held_out_error(self) -> float:
+        return float(np.mean(self.intervals.errors**2)) * self.unit * self.unit
+
     def predict(self, X: Floats) -> Floats:
-        return self.offset + self.unit * self._blended("predict", self._scaled(X))
+        return self.units.offset + self.unit * self._blended("predict", self._scaled(X))
 
     def gradient(self, X: Floats) -> Floats:
         return self._blended("gradient", self._scaled(X)) * self.scaling.factor * self.unit
@@ -39,6 +46,7 @@ class Blend:
         margins = np.column_stack(self.intervals.margins(self._scaled(X), coverage))
         return self.predict(X)[:, None] + self.unit * margins
 
+    @cached_property
     def importances(self) -> Floats:
         """The mean squared change of the scaled prediction when a column is shuffled: Sobol's total effects."""
         rows = self.typical_rows

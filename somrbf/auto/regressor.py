@@ -13,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from somrbf.arrays import Floats
 from somrbf.auto.model import AutoModel, Blend
-from somrbf.auto.plan import Run, fit_auto
+from somrbf.auto.networks import Run
+from somrbf.auto.plan import fit_auto
 from somrbf.errors import check_number
 from somrbf.kernels.threads import single_thread, thread_count
 from somrbf.network.estimator import group_codes
@@ -100,7 +101,7 @@ class AutoRBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     @property
     def feature_importances_(self) -> Floats:
         check_is_fitted(self)
-        effects = np.sum([blend.importances() for blend in self.model_.blends], axis=0)
+        effects = np.sum([blend.importances for blend in self.model_.blends], axis=0)
         return effects / (effects.sum() or 1)
 
     @property

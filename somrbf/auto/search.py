@@ -1,6 +1,7 @@
 """Climb the likelihood by damped Newton steps, under priors whose strength is learned on the way."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,9 @@ from somrbf.auto.likelihood import Likelihood
 # A prior's first spread counts as this many well-determined parameters when it is estimated again.
 _TRUST_IN_SPREAD = 2.0
 _FARTHEST = 40.0
+_SECANTS = 3
+# Priors count for more than a Gaussian likelihood would have it, since real errors have heavier tails.
+_CAUTION = 2.0
 
 
 @dataclass(frozen=True)
@@ -56,30 +60,31 @@ def climb(
 
     place, here, damping, slow = np.zeros(len(owners)), evaluate(start), 1.0, 0
     information = design.T @ here.information @ design
+    secants: deque[tuple[Floats, Floats]] = deque(maxlen=_SECANTS)
     for _ in range(steps):
-        precisions = 1 / variances[owners]
+        precisions = _CAUTION / variances[owners]
         slope = here.gradient @ design - precisions * place
+        curvature = _corrected(information + np.diag(precisions), precisions, secants)
         # Damping by the slope itself keeps each step near its stride, and fades at the summit.
-        root = _inverse_root(information, precisions + damping * (np.abs(slope) / strides + 1 / strides**2))
+        root = _inverse_root(curvature, damping * (np.abs(slope) / strides + 1 / strides**2))
         step = (root @ slope @ root).clip(-2 * strides, 2 * strides)
-        expected = step @ slope - (step @ information @ step + precisions @ step**2) / 2
+        expected = step @ slope - step @ curvature @ step / 2
         there = evaluate(values_at(place + step))
         gain = there.value - here.value - precisions @ (step * (place + step / 2))
+        secants.append((step, (here.gradient - there.gradient) @ design))
         if not gain > 0:
-            damping = max(4 * damping, 0.5)
+            damping = max(3 * damping, 0.25)
             continue
         damping *= 0.4 if gain > 0.6 * expected else 1.0 if gain > 0.25 * expected else 2.0
         # MacKay's rule: a prior's variance is the sum of squares over the number of parameters decided.
-        decided = np.einsum("ij,ij->j", root @ information, root)
+        decided = np.bincount(owners, np.einsum("ij,ij->j", root @ information, root)).clip(0)
         place, here = place + step, there
         squares = np.bincount(owners, place**2) + _TRUST_IN_SPREAD * first
-        variances = np.where(
-            adapts, squares / (np.bincount(owners, decided).clip(0) + _TRUST_IN_SPREAD), first
-        )
+        variances = np.where(adapts, squares / (decided + _TRUST_IN_SPREAD), first)
         information = design.T @ here.information @ design
         if (slow := slow + 1 if gain < tolerance else 0) == 2:
             break
-    root = _inverse_root(information, 1 / variances[owners])
+    root = _inverse_root(information, _CAUTION / variances[owners])
     return Summit(values_at(place), here, float(np.vdot(root @ information, root)))
 
 
@@ -89,3 +94,12 @@ def _inverse_root(matrix: Floats, diagonal: Floats) -> Floats:
     if failed:
         return np.diag((np.abs(matrix.diagonal()) + diagonal) ** -0.5)
     return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+
+
+def _corrected(curvature: Floats, precisions: Floats, secants: Iterable[tuple[Floats, Floats]]) -> Floats:
+    """BFGS updates by the latest steps. The average information alone zigzags along curved ridges."""
+    for step, fall in secants:
+        seen, assumed = fall + precisions * step, curvature @ step
+        if step @ seen > step @ assumed > 0:
+            curvature += np.outer(seen, seen / (step @ seen)) - np.outer(assumed, assumed / (step @ assumed))
+    return curvature

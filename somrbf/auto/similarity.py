@@ -35,6 +35,17 @@ class Observations:
         groups = None if self.groups is None else self.groups[indices]
         return Observations(self.rows[indices], self.targets[indices], self.counts[indices], groups)
 
+    def head(self, most: int) -> "Observations":
+        return self.subset(np.arange(min(most, len(self))))
+
+    def folds(self, most: int) -> list[tuple[Integers, Integers]]:
+        """The rows that each fold keeps and leaves out. A group stays together."""
+        units = (
+            np.arange(len(self)) if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
+        )
+        folds = units % most
+        return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
+
 
 @dataclass(frozen=True)
 class Similarity:
@@ -49,7 +60,7 @@ class Similarity:
     mixing: Floats  # The entries of the symmetric E above its diagonal.
     shares: Floats  # logit a
     rates: Floats  # t = u exp(rates)
-    scatter: Floats  # The noise's variance has the factor exp(scatter · tanh(u / 2)).
+    scatter: Floats  # g² = exp(scatter · tanh(u / 2))
 
     @classmethod
     def stack(cls, each: list[Self]) -> Self:
@@ -79,18 +90,27 @@ class Similarity:
         return self.variances, np.exp(self.sharpness), _LARGEST_SHARE / (1 + np.exp(-self.shares))
 
     def points(self, coordinates: Floats) -> Floats:
-        places = coordinates @ self.metric
-        if not len(self.rates):
-            return places
         steps = coordinates[:, : len(self.rates)] * np.exp(self.rates)
         rising = np.exp(steps.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT, out=steps))
-        return np.hstack([places, steps, rising, 1 / rising])
+        roughness = self.roughness(coordinates)[:, None]
+        return np.concatenate([roughness, coordinates @ self.metric, steps, rising, 1 / rising], axis=1)
 
     def scatter_terms(self, coordinates: Floats) -> Floats:
         return np.tanh(coordinates[:, : len(self.scatter)] / 2)
 
+    def roughness(self, coordinates: Floats) -> Floats:
+        """g, which scales both the noise and the exponential: close up, rows hardly tell those two apart."""
+        return np.exp(self.scatter_terms(coordinates) @ self.scatter / 2)
+
+    def roughness_slopes(self, coordinates: Floats) -> Floats:
+        """∂ ln g / ∂u"""
+        return (1 - self.scatter_terms(coordinates) ** 2) * self.scatter / 4
+
     def noise(self, coordinates: Floats) -> Floats:
-        return self.variances[NOISE] * np.exp(self.scatter_terms(coordinates) @ self.scatter)
+        return self.variances[NOISE] * self.roughness(coordinates) ** 2
+
+    def signal(self, coordinates: Floats) -> Floats:
+        return self.variances[1:NOISE].sum() + self.variances[0] * self.roughness(coordinates) ** 2
 
     def between(self, coordinates: Floats, centres: Floats, upper: bool = False) -> Floats:
         matrix, points = np.zeros((len(coordinates), len(centres))), self.points(coordinates)
@@ -117,10 +137,11 @@ class Similarity:
         return sums
 
     def gradients(self, coordinates: Floats, centres: Floats, weights: Floats) -> Floats:
-        axes = len(self.scales)
+        axes = 1 + len(self.scales)
         by_point = np.zeros((len(coordinates), axes + len(self.rates)))
         pairs.add_gradients(*self._operands(coordinates, centres, weights), by_point)
-        gradients = by_point[:, :axes] @ self.metric.T
+        gradients = by_point[:, 1:axes] @ self.metric.T
+        gradients[:, : len(self.scatter)] += by_point[:, :1] * self.roughness_slopes(coordinates)
         gradients[:, : len(self.rates)] += by_point[:, axes:] * np.exp(self.rates)
         return gradients
 

@@ -1,0 +1,30 @@
+"""The member that learns from rows without a target: a network on a SOM of all the rows."""
+
+import numpy as np
+
+from somrbf.arrays import Flags, Floats
+from somrbf.auto.blend import Candidate
+from somrbf.auto.similarity import Observations
+from somrbf.errors import InputError
+
+_FOLDS = 20
+
+
+def fit_projected(seen: Observations, checked: Flags, unlabelled: Floats, seed: int) -> list[Candidate]:
+    """No candidate if the rows cannot be projected. The map sees no target, so it serves every fold."""
+    from somrbf.network.two_step import SOMRBFRegressor, default_network
+
+    rows, targets = (
+        np.vstack([seen.rows, unlabelled]),
+        np.append(seen.targets, np.full(len(unlabelled), np.nan)),
+    )
+    errors = seen.targets.copy()
+    try:
+        model = SOMRBFRegressor(random_state=seed).fit(rows, targets)
+        positions = model.projector_.place(seen.rows)
+        for kept, left in seen.folds(_FOLDS):
+            network = default_network(positions[kept]).fit(positions[kept], seen.targets[kept])
+            errors[left] -= network.predict(positions[left])
+    except InputError:
+        return []
+    return [Candidate("projected", model, errors[checked], 0.0)]
