@@ -1,6 +1,5 @@
 """What every projection shares."""
 
-from abc import ABC, abstractmethod
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -11,22 +10,21 @@ from somrbf.arrays import Floats
 from somrbf.projection.rows import checked_rows
 
 
-class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
+class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A transformer that places rows on a manifold of `n_dimensions_` dimensions."""
 
     n_dimensions_: int
+    surface_: Any  # gives `place(rows)` and `distance(rows)`
 
     def transform(self, X: ArrayLike) -> Floats:
         """Each row's position, of shape (rows, n_dimensions_)."""
-        return self._locate(self._new_rows(X))[0]
+        rows = self._new_rows(X)
+        return self.surface_.place(rows)
 
     def distance_from_manifold(self, X: ArrayLike) -> Floats:
         """How far each row lies from the fitted manifold, in the units of X."""
-        return self._locate(self._new_rows(X))[1]
-
-    @abstractmethod
-    def _locate(self, rows: Floats) -> tuple[Floats, Floats]:
-        """Continuous positions, and distances from the manifold."""
+        rows = self._new_rows(X)
+        return self.surface_.distance(rows)
 
     def _new_rows(self, X: ArrayLike, dtype: Any = float) -> Floats:
         check_is_fitted(self)

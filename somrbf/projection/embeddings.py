@@ -3,7 +3,7 @@
 scikit-learn's versions of the last three keep rows × rows matrices, and its MDS cannot place new rows.
 """
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +18,7 @@ from somrbf.kernels.threads import single_thread
 from somrbf.projection.base import Projection
 from somrbf.projection.dimension import choose_dimensions
 from somrbf.projection.rows import checked_rows, distinct, subsample
-from somrbf.projection.surface import Surface
+from somrbf.projection.surface import Plane, Surface
 
 PROJECTIONS = ("som", "pca", "mds", "isomap", "lle")
 _MAX_EXACT_COLUMNS = 300
@@ -65,8 +65,9 @@ class PCA(Projection):
 
     Attributes
     ----------
-    mean_ : array of shape (columns,)
-    components_ : array of shape (n_dimensions_, columns)
+    n_dimensions_ : int
+    surface_ : Plane
+        The rows' `mean`, and the principal `axes`.
 
     References
     ----------
@@ -85,19 +86,13 @@ class PCA(Projection):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         rows = checked_rows(X, self)
         self.n_dimensions_ = choose_dimensions(rows, self.n_dimensions)
-        self.mean_ = rows.mean(axis=0)
+        mean, random = rows.mean(axis=0), check_random_state(self.random_state)
         with single_thread():
-            random = check_random_state(self.random_state)
-            self.components_ = _principal_axes(rows - self.mean_, self.n_dimensions_, random)
+            self.surface_ = Plane(mean, _principal_axes(rows - mean, self.n_dimensions_, random))
         return self
 
-    def _locate(self, rows: Floats) -> tuple[Floats, Floats]:
-        with single_thread():
-            positions = (rows - self.mean_) @ self.components_.T
-            return positions, np.linalg.norm(rows - self.mean_ - positions @ self.components_, axis=1)
 
-
-class _Embedding(Projection):
+class _Embedding(Projection, ABC):
     """Embeds a sample of the distinct rows, and places every row among its nearest in that sample."""
 
     def __init__(
@@ -121,23 +116,23 @@ class _Embedding(Projection):
         random = check_random_state(self.random_state)
         self.n_dimensions_ = choose_dimensions(rows, self.n_dimensions)
         self.n_neighbours_ = int(self.n_neighbours or 6 + 2 * self.n_dimensions_)
-        self.rows_ = subsample(distinct(rows), self.max_rows, random)
+        sample = subsample(distinct(rows), self.max_rows, random)
         # So few rows lie in a flat space of this dimension, where no method has anything to unfold.
-        flat = len(self.rows_) <= self.n_dimensions_ + 2
+        flat = len(sample) <= self.n_dimensions_ + 2
         with single_thread():
-            embedded = self.rows_ if flat else self._embed(self.rows_, random)
-            self.embedding_ = _principal_coordinates(embedded, self.n_dimensions_, random)
+            embedded = sample if flat else self._embed(sample, random)
+            positions = _principal_coordinates(embedded, self.n_dimensions_, random)
+        self.surface_ = Surface(sample, positions, self.n_neighbours_)
         return self
 
     @abstractmethod
     def _embed(self, rows: Floats, random: np.random.RandomState) -> Floats: ...
 
-    def _locate(self, rows: Floats) -> tuple[Floats, Floats]:
-        return Surface(self.rows_, self.embedding_, self.n_neighbours_).locate(rows)
-
 
 class Isomap(_Embedding):
     """Positions whose distances match the distances along the manifold.
+
+    This is landmark Isomap, after which the distances between neighbours are restored.
 
     Parameters
     ----------
@@ -151,8 +146,9 @@ class Isomap(_Embedding):
 
     Attributes
     ----------
-    rows_ : array of shape (sample, columns)
-    embedding_ : array of shape (sample, n_dimensions_)
+    n_dimensions_, n_neighbours_ : int
+    surface_ : Surface
+        The sample as `points`, and its embedding as `positions`.
 
     References
     ----------
@@ -162,8 +158,8 @@ class Isomap(_Embedding):
     --------
     >>> angle = np.linspace(0, 5, 200)
     >>> arc = Isomap(random_state=0).fit_transform(np.c_[np.cos(angle), np.sin(angle)])
-    >>> round(float(np.ptp(arc)), 1)
-    5.0
+    >>> round(np.ptp(arc))
+    5
     """
 
     def _embed(self, rows: Floats, random: np.random.RandomState) -> Floats:
@@ -216,7 +212,7 @@ class MDS(_Embedding):
 class LLE(_Embedding):
     """Positions in which each row is the same blend of its neighbours as in the data space.
 
-    Parameters and attributes are those of `Isomap`. Each coordinate has unit variance.
+    Parameters and attributes are those of `Isomap`. The embedding has unit variance along each axis.
 
     References
     ----------

@@ -13,17 +13,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from somrbf.arrays import Floats, Integers
 from somrbf.errors import InputError, check_choice, check_number
-from somrbf.kernels.threads import single_thread
 from somrbf.memory import require_memory
 from somrbf.projection.base import Projection
 from somrbf.projection.batch import train_batch
 from somrbf.projection.dimension import choose_dimensions
-from somrbf.projection.embeddings import EMBEDDINGS, PCA
+from somrbf.projection.embeddings import EMBEDDINGS
 from somrbf.projection.neighbourhood import NEIGHBOURHOODS, neighbourhood_of
 from somrbf.projection.nodes import Nodes
 from somrbf.projection.online import train_online
 from somrbf.projection.rows import check_flag, checked_rows, subsample
 from somrbf.projection.start import extent, proportional_shape, prototypes_at, spread_lattice
+from somrbf.projection.surface import Plane, Surface
 
 ALGORITHMS = ("online", "batch")
 STARTS = ("random", *EMBEDDINGS)
@@ -152,6 +152,10 @@ class SOM(Projection):
         return self.nodes_.prototypes
 
     @property
+    def surface_(self) -> Surface:
+        return self.nodes_.surface
+
+    @property
     def shape_(self) -> tuple[int, ...]:
         return self.nodes_.shape
 
@@ -183,9 +187,6 @@ class SOM(Projection):
         """Each prototype's mean distance from its neighbours along the axes, in the lattice's shape."""
         check_is_fitted(self)
         return self.nodes_.u_matrix()
-
-    def _locate(self, rows: Floats) -> tuple[Floats, Floats]:
-        return self.nodes_.surface.locate(rows)
 
     def _check_settings(self) -> None:
         check_choice("neighbourhood", self.neighbourhood, NEIGHBOURHOODS)
@@ -233,20 +234,18 @@ class SOM(Projection):
         if self.init == "random":
             shape = shape or proportional_shape(np.ones(dimensions), nodes)
             return shape, rows[random.randint(len(rows), size=math.prod(shape))]
-        embedding = EMBEDDINGS[self.init](dimensions, random_state=random)
         rows = subsample(rows, _MAX_START_ROWS, random)
-        embedding.fit(rows)
-        embedded = embedding._locate(rows)[0] if isinstance(embedding, PCA) else embedding.embedding_
+        surface = EMBEDDINGS[self.init](dimensions, random_state=random).fit(rows).surface_
+        embedded = surface.place(rows) if isinstance(surface, Plane) else surface.positions
         shape = shape or proportional_shape(np.ptp(extent(embedded), axis=0), nodes)
         places = spread_lattice(shape, embedded)
-        if isinstance(embedding, PCA):
-            with single_thread():
-                return shape, (embedding.mean_ + places @ embedding.components_).astype(rows.dtype)
+        if isinstance(surface, Plane):
+            return shape, surface.points_at(places).astype(rows.dtype)
         # The lattice takes the embedding's outline there, where a wide radius cannot pull folds together.
-        outline = SOM(shape, epochs=_OUTLINE_EPOCHS, init=places, random_state=random)
-        outline.radius_decay = (_OUTLINE_RADIUS / _ordering_radius(shape)) ** (1 / (_OUTLINE_EPOCHS - 1))
+        decay = (_OUTLINE_RADIUS / _ordering_radius(shape)) ** (1 / (_OUTLINE_EPOCHS - 1))
+        outline = SOM(shape, epochs=_OUTLINE_EPOCHS, radius_decay=decay, init=places, random_state=random)
         places = outline.fit(embedded).prototypes_
-        return shape, prototypes_at(places, embedded, embedding.rows_).astype(rows.dtype)
+        return shape, prototypes_at(places, embedded, surface.points).astype(rows.dtype)
 
     def _given_start(self, needed: tuple[int, int], dtype: Any) -> Floats:
         try:
