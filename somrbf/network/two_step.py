@@ -40,7 +40,7 @@ class SOMRBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         Whether to give each input column unit variance before projecting.
     fade : bool or float
         Whether predictions fall to zero further than 2σ from the manifold. A number is σ, in the units of
-        `distance_from_manifold`; True takes the training rows' root mean square distance.
+        `distance_from_manifold`; True fits the projection once more, to find a σ that spares 99% of new rows.
     random_state : int, RandomState or None
         Seeds each step that has no seed of its own.
 

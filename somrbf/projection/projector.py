@@ -11,10 +11,11 @@ from somrbf.errors import InputError, check_number
 from somrbf.network.scaling import Scaling
 from somrbf.projection.base import Projection
 from somrbf.projection.embeddings import make_projection
-from somrbf.projection.rows import check_flag, subsample
+from somrbf.projection.rows import check_flag
 
 _FADE_STARTS_AT = 2
-_NOISE_SAMPLE = 2000
+_UNFADED_SHARE = 0.99
+_MAX_HELD_OUT = 2000
 _SMALLEST_NOISE = 1e-12
 
 
@@ -29,19 +30,22 @@ class Projector:
         return np.asarray(self.projection.transform(self.scaling.apply(X)), dtype=np.float64)
 
     def distance(self, X: Floats) -> Floats:
-        if not isinstance(self.projection, Projection):
-            raise InputError(f"{type(self.projection).__name__} gives no distance from its manifold.")
-        return self.projection.distance_from_manifold(self.scaling.apply(X))
+        return _measuring(self.projection).distance_from_manifold(self.scaling.apply(X))
 
     def noise(self, training_rows: Floats, fade: bool | float) -> float | None:
-        """The σ of a fade: none for False, the rows' root mean square distance for True, else as given."""
+        """The σ of a fade: none for False, one that spares 99% of new rows for True, else as given."""
         if not isinstance(fade, bool | np.bool_):
             check_number("fade", fade, above=0)
             return float(fade)
         if not fade:
             return None
-        sample = subsample(_canonical(training_rows), _NOISE_SAMPLE, np.random.RandomState(0))
-        return max(float(np.sqrt(np.mean(self.distance(sample) ** 2))), _SMALLEST_NOISE)
+        # An over-complete map passes through its own rows, so only rows that it has not seen show the noise.
+        rows = np.random.default_rng(0).permutation(self.scaling.apply(_canonical(training_rows)))
+        if len(rows) < 2:
+            return _SMALLEST_NOISE
+        held_out, rest = np.split(rows, [min(len(rows) // 5 + 1, _MAX_HELD_OUT)])
+        distances = _measuring(clone(self.projection)).fit(rest).distance_from_manifold(held_out)
+        return max(float(np.quantile(distances, _UNFADED_SHARE)) / _FADE_STARTS_AT, _SMALLEST_NOISE)
 
     def fading(self, X: Floats, noise: float) -> Floats:
         """A factor for each row: 1 within 2σ of the manifold, and a Gaussian tail beyond."""
@@ -64,6 +68,12 @@ def fit_projection(X: Floats, projection: Any, standardize: bool) -> Projector:
     rows = _canonical(X) if getattr(projection, "shuffle", True) else X
     scaling = Scaling.of(rows, standardize)
     return Projector(scaling, clone(projection).fit(scaling.apply(rows)))
+
+
+def _measuring(projection: Any) -> Projection:
+    if not isinstance(projection, Projection):
+        raise InputError(f"{type(projection).__name__} gives no distance from its manifold. Use SOM().")
+    return projection
 
 
 def _canonical(rows: Floats) -> Floats:

@@ -90,6 +90,12 @@ def test_the_fade_acts_only_off_the_manifold_and_only_on_request(bowl):
     assert np.abs(faded.predict(far)).max() < 1e-6 < np.abs(plain.predict(far)).min()
 
 
+def test_the_estimated_fade_spares_new_rows_of_the_same_kind(bowl):
+    rows, target, _ = bowl
+    model = SOMRBFRegressor(fade=True, random_state=0).fit(rows[:300], target[:300])
+    assert np.mean(model.distance_from_manifold(rows[300:]) < 2 * model.noise_) > 0.9
+
+
 def test_scikit_learn_steps_can_stand_in(bowl):
     rows, target, _ = bowl
     model = SOMRBFRegressor(decomposition.PCA(3), LinearRegression()).fit(rows, target)
