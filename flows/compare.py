@@ -11,7 +11,7 @@ from somrbf.models import TABLE_MODELS, check_size, in_order, projects
 from somrbf.settings import CompareSettings
 from somrbf.tasks.reporting import report_comparison
 
-DEFAULT_MODELS = ["rbf", "som-rbf", "svm-rbf", "bsom-rbf", "rbf-full"]
+DEFAULT_MODELS = ["rbf", "som-rbf", "svm-rbf", "bsom-rbf", "rbf-full", "auto"]
 # Its time grows with the cube of the rows, so above this it runs only when it is named.
 MOST_ROWS_FOR_FULL = 15_000
 ROWS_PER_FEWER_REPETITION = (2_000, 20_000)
@@ -44,9 +44,14 @@ def compare(settings: CompareSettings) -> Outcome:
         trials = submit_trials(run, cases, models, ["tuned"], settings)
         results = trials.test(run, test_for(settings))
         positions = submit_map(run, cases[0], settings).positions if any(map(projects, models)) else None
-        descents = trials.outcomes if settings.solver == "gradient" else []
-        report = run.submit(
-            report_comparison, "report", table.description, settings.group, settings.time, notes, results,
-            positions, cases[0].sample.labels, trials.index if descents else [], descents,
-        )  # fmt: skip
-        return run.finish(report, **tables_of(results))
+        shown = (
+            table.description,
+            settings.group,
+            settings.time,
+            notes,
+            results,
+            positions,
+            cases[0].sample.labels,
+        )
+        report = run.submit(report_comparison, "report", *shown, *trials.descents(settings))
+        return run.finish(report, tables_of(results))

@@ -8,8 +8,8 @@ from somrbf.flows.declaring import settings_flow
 from somrbf.flows.folds import submit_folds, submit_table, test_for
 from somrbf.flows.running import Outcome, Run, start_run
 from somrbf.flows.submitting import Pending
-from somrbf.flows.trials import TABLES, Case, submit_centres, submit_map, submit_trials, tables_of
-from somrbf.models import AUTO, SAVED_MODELS, TABLE_MODELS, check_size, effort_of, in_order, projects
+from somrbf.flows.trials import TABLES, Case, network_arguments, submit_map, submit_trials, tables_of
+from somrbf.models import AUTO, SAVED_MODELS, TABLE_MODELS, check_size, in_order, projects
 from somrbf.plugins import is_plugin
 from somrbf.reports.reading import held_out_as
 from somrbf.settings import FitSettings, MapSettings
@@ -34,7 +34,7 @@ def fit(settings: FitSettings) -> Outcome:
         model, report, results = submit_fit(run, submit_table(run, settings), settings)
         run.wait()
         save(run.value(model), (run.folder / "model").url)
-        return run.finish(report, [f"Model: {run.folder / 'model'}"], **tables_of(results))
+        return run.finish(report, tables_of(results), [f"Model: {run.folder / 'model'}"])
 
 
 def check_model(name: str) -> None:
@@ -56,7 +56,7 @@ def submit_fit(run: Run, table: Pending, settings: FitSettings) -> tuple[Pending
     )
     positions = submit_map(run, whole, PICTURE).positions
     models = list(dict.fromkeys(["mean", settings.model]))
-    trials = submit_trials(run, cases, models, ["tuned"], settings, to_keep=True)
+    trials = submit_trials(run, cases, models, ["tuned"], settings)
     predictor = _submit_predictor(run, whole, settings)
     results = trials.test(run, "blocks" if one_fold else test_for(settings))
     held_out = trials.labels[-len(cases) :], trials.outcomes[-len(cases) :]
@@ -83,11 +83,16 @@ def _submit_predictor(run: Run, case: Case, settings: FitSettings) -> object:
     if settings.model == AUTO:
         from somrbf.flows.auto import fit_auto_in_stages
 
-        return fit_auto_in_stages(run, case, effort_of(settings, to_keep=True))
-    stages = submit_centres(run, case, settings.model, "tuned", settings)
+        return fit_auto_in_stages(run, case, settings)
+    stages = network_arguments(run, "tuned", settings.model, case, settings)
     networks = run.submit(fit_to_keep, f"{settings.model} · {case.name}", *stages)
     if not projects(settings.model):
         return networks
     return run.submit(
-        join_steps, "join map and network", submit_map(run, case, settings).projector, networks, settings.fade
+        join_steps,
+        "join map and network",
+        submit_map(run, case, settings).projector,
+        networks,
+        case.sample.inputs,
+        settings.fade,
     )

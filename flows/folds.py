@@ -28,7 +28,16 @@ def submit_folds(
             sample = run.submit(
                 cut_fold, f"split · {name}", dataset, settings.folds, fold, seed_of(settings.seed, repetition)
             )
-            cases.append(Case(name, repetition, fold, seed_of(settings.seed, repetition, fold), sample))
+            cases.append(
+                Case(
+                    name,
+                    repetition,
+                    fold,
+                    seed_of(settings.seed, repetition, fold),
+                    sample,
+                    alone=repetitions * len(folds) == 1,
+                )
+            )
     return cases
 
 

@@ -30,4 +30,4 @@ def map(settings: TableMapSettings) -> Outcome:
             tabulate_positions, "tabulate positions", projected.projector, sample, projected.positions
         )
         report = run.submit(report_map, "report", table, dimensions, quality, sample, projected)
-        return run.finish(report, positions=positions)
+        return run.finish(report, {"positions": positions})

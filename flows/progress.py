@@ -2,7 +2,9 @@
 
 import sys
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from contextvars import copy_context
 
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from rich.console import Console
@@ -17,6 +19,8 @@ class ProgressDisplay(ExitStack):
         self._title, self._last = title, (0, 0)
         self._started = self._printed = self._updated = time.monotonic()
         self._artifact = create_progress_artifact(0.0, description="Tasks finished")
+        self._sender = self.enter_context(ThreadPoolExecutor(1))
+        self._sending: Future[object] = Future()
         columns = TextColumn(title, markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
         self._bar = Progress(
             *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
@@ -30,7 +34,7 @@ class ProgressDisplay(ExitStack):
         self._bar.update(self._task, completed=done, total=total)
         if now - self._updated >= _SECONDS_BETWEEN_UPDATES:
             self._updated = now
-            update_progress_artifact(self._artifact, 100 * done / total)
+            self._report(100 * done / total)
         if (
             self._bar.disable
             and now - self._printed >= _SECONDS_BETWEEN_LINES
@@ -42,4 +46,11 @@ class ProgressDisplay(ExitStack):
             )
 
     def complete(self) -> None:
-        update_progress_artifact(self._artifact, 100.0)
+        self._report(100.0)
+
+    def _report(self, percent: float) -> None:
+        # A busy or absent server must neither slow the work nor end it.
+        self._sending.cancel()
+        self._sending = self._sender.submit(
+            copy_context().run, update_progress_artifact, self._artifact, percent
+        )

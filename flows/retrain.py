@@ -100,8 +100,8 @@ def _contest(
     run: Run, table: Pending, current: TableModel, challenge: Challenge, settings: RetrainJob
 ) -> Judgement:
     sample = run.submit(take_rows, "hold out the latest rows", table.dataset, challenge.train, challenge.test)
-    case = Case("challenger", 0, 0, seed_of(settings.seed), sample)
-    (outcome,) = submit_trials(run, [case], [settings.model], ["tuned"], settings, to_keep=True).outcomes
+    case = Case("challenger", 0, 0, seed_of(settings.seed), sample, alone=True)
+    (outcome,) = submit_trials(run, [case], [settings.model], ["tuned"], settings).outcomes
     return run.value(
         run.submit(judge_challenge, "judge the challenger", table.dataset, current, sample.labels, outcome)
     )
@@ -116,4 +116,4 @@ def _promote(
     report: Report = run.value(pending_report)
     verdict = [f"Promoted version {version} of {job.name}: {reason}.", *drift, *report.verdict]
     notify(job, f"somrbf: {job.name} promoted a model", "\n".join(verdict))
-    return run.finish(replace(report, verdict=verdict), **tables_of(results))
+    return run.finish(replace(report, verdict=verdict), tables_of(results))

@@ -63,7 +63,9 @@ class Run(Submitter):
     inputs: dict[str, str]
     started: float
 
-    def finish(self, report: Pending | Report, more: Sequence[str] = (), **tables: Pending) -> Outcome:
+    def finish(
+        self, report: Pending | Report, tables: dict[str, Pending] | None = None, more: Sequence[str] = ()
+    ) -> Outcome:
         """Write the report and the tables to the run's folder, and show them in the UI."""
         self.wait()
         document: Report = self.value(report) if isinstance(report, Pending) else report
@@ -83,7 +85,7 @@ class Run(Submitter):
             "tasks": self.counts,
             "verdict": document.verdict,
         }
-        bundles = {f"{name}.parquet": self.stored(table).bundle for name, table in tables.items()}
+        bundles = {f"{name}.parquet": self.stored(table).bundle for name, table in (tables or {}).items()}
         files = {name: bundle.content(bundle.tree) for name, bundle in bundles.items()}
         write_run(self.folder, {**files, REPORT: render_page(document, record).encode()}, record)
         publish(document, self.name)

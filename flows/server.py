@@ -4,6 +4,7 @@ import atexit
 import json
 import os
 import secrets
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,9 +15,17 @@ from somrbf.flows.server_process import LOOPBACK
 from somrbf.storage.leases import is_locked
 from somrbf.workspace import workspace
 
+# By default a server writes each event on its own, at 7 ms apiece, and runs wait behind that queue.
+_LASTING = {
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "500",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",  # Rounded down, and 0 spins.
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
+}
 # Nobody can look at a temporary server, so it does without the services that record for the UI.
 _TEMPORARY = {
     "PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///{home}/prefect.db",
+    "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_ENABLED": "false",
@@ -70,7 +79,7 @@ def start_server(
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,
-            env=os.environ | settings,
+            env=_LASTING | os.environ | settings,
             start_new_session=True,
         )
     if not process.stdout or not (bound := process.stdout.readline().strip()):
@@ -110,7 +119,9 @@ def ensure_server() -> None:
     if join_server():
         return
     password = new_password()
-    process, address = start_server(Path(tempfile.mkdtemp(prefix="somrbf-")), 0, password, temporary=True)
+    home = Path(tempfile.mkdtemp(prefix="somrbf-"))
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    process, address = start_server(home, 0, password, temporary=True)
     # Exit handlers run last to first, so Prefect's own have sent everything by then.
     atexit.register(stop_server, process)
     use_server(address, password)

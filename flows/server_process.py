@@ -45,9 +45,27 @@ def main(port: int, temporary: bool) -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
+    if temporary:
+        _create_tables()
     app = only_from(origins, create_app(ephemeral=temporary, final=True))
     servers.append(uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)))
     servers[0].run([listener])
+
+
+def _create_tables() -> None:
+    """Straight from today's schema: replaying every migration takes as long as the rest of the start."""
+    from prefect.server.database.orm_models import Base
+    from sqlalchemy import create_engine
+    from sqlalchemy.schema import CreateIndex, CreateTable
+
+    engine = create_engine(os.environ["PREFECT_SERVER_DATABASE_CONNECTION_URL"].replace("+aiosqlite", ""))
+    with engine.begin() as connection:
+        connection.exec_driver_sql("PRAGMA synchronous = OFF")
+        for table in Base.metadata.tables.values():
+            connection.execute(CreateTable(table))
+            for index in filter(lambda index: index.unique, table.indexes):
+                connection.execute(CreateIndex(index, if_not_exists=True))
+    engine.dispose()
 
 
 def _end_with_parent(servers: list[Any], temporary: bool) -> None:

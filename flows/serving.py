@@ -43,9 +43,7 @@ async def serve(
         # The runner has now set its own handler, which would wait for the runs to finish.
         await asyncio.sleep(0)
         for each in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(
-                each, lambda *_, loop=asyncio.get_running_loop(): loop.call_soon_threadsafe(stop.set)
-            )  # type: ignore[misc]
+            signal.signal(each, lambda *_: running.get_loop().call_soon_threadsafe(stop.set))
         announce([deployment.full_name for deployment in deployments])
         try:
             while not stop.is_set():

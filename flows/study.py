@@ -25,12 +25,9 @@ def study(settings: StudySettings) -> Outcome:
         results = trials.test(run, "t", with_paper_test=True)
         first = cases[0]
         positions = submit_map(run, first, settings).positions if has_map(settings) else None
-        descents = trials.outcomes if settings.solver == "gradient" else []
-        report = run.submit(
-            report_study, "report", described(settings), results.scores, results.comparisons,
-            positions, first.sample.labels, trials.index if descents else [], descents,
-        )  # fmt: skip
-        return run.finish(report, **tables_of(results))
+        shown = described(settings), results.scores, results.comparisons, positions, first.sample.labels
+        report = run.submit(report_study, "report", *shown, *trials.descents(settings))
+        return run.finish(report, tables_of(results))
 
 
 def submit_study(run: Submitter, settings: StudySettings) -> tuple[list[Case], Trials]:
@@ -39,9 +36,8 @@ def submit_study(run: Submitter, settings: StudySettings) -> tuple[list[Case], T
     sampling, cases = sampling_of(settings), []
     for repetition in range(settings.repetitions):
         name, seed = f"repetition {repetition}", seed_of(settings.seed, repetition)
-        cases.append(
-            Case(name, repetition, 0, seed, run.submit(draw_sample, f"sample · {name}", sampling, seed))
-        )
+        sample = run.submit(draw_sample, f"sample · {name}", sampling, seed)
+        cases.append(Case(name, repetition, 0, seed, sample, light=True))
     return cases, submit_trials(run, cases, models, protocols, settings)
 
 

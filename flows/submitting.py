@@ -3,28 +3,29 @@
 import queue
 import uuid
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
-from prefect import Task
 from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner
 
 from somrbf.storage.cache import Cache, Stored
 from somrbf.storage.tree import to_tree
-from somrbf.tasks.caching import Call, Upstream, replaced
+from somrbf.tasks.caching import Stage, Upstream, Work, replaced
+
+Future: TypeAlias = PrefectFuture[list[Stored]]
 
 
 class Pending:
     """A result to come. An attribute or an index stands for that part of it alone, in cache keys too."""
 
-    def __init__(self, future: PrefectFuture[Stored], path: tuple[str | int, ...] = ()) -> None:
-        self._future, self._path = future, path
+    def __init__(self, future: Future, call: int, path: tuple[str | int, ...] = ()) -> None:
+        self._future, self._call, self._path = future, call, path
 
     def __getitem__(self, step: str | int) -> "Pending":
-        return Pending(self._future, (*self._path, step))
+        return Pending(self._future, self._call, (*self._path, step))
 
     def __getattr__(self, name: str) -> "Pending":
-        if name.startswith("_") or name == "get_params":
+        if name.startswith("_"):
             raise AttributeError(name)
         return self[name]
 
@@ -41,36 +42,52 @@ class Submitter:
     ) -> None:
         self.cache, self._runner, self._here, self._on_progress = cache, runner, here, on_progress
         self.counts = {"computed": 0, "cached": 0}
-        self._submitted: dict[str, Pending] = {}
-        self._finished: queue.SimpleQueue[PrefectFuture[Stored]] = queue.SimpleQueue()
-        self._results: dict[PrefectFuture[Stored], Stored] = {}
+        self._calls: dict[str, Pending] = {}
+        self._tasks = 0
+        self._finished: queue.SimpleQueue[Future] = queue.SimpleQueue()
+        self._results: dict[Future, list[Stored]] = {}
 
-    def submit(self, stage: Task[..., Stored], label: str, *arguments: Any, here: bool = False) -> Pending:
+    def submit(self, stage: Stage, label: str, *arguments: Any, here: bool = False) -> Pending:
         """Start a stage, unless this run already has. `here` keeps it on this machine, for local files."""
-        identity = repr((id(stage), to_tree(arguments, _identity)))
-        if identity not in self._submitted:
-            places: dict[PrefectFuture[Stored], int] = {}
-            waiting = replaced(
-                arguments, Pending, lambda p: Upstream(places.setdefault(p._future, len(places)), p._path)
+        return self.submit_together(stage, label, [arguments], here)[0]
+
+    def submit_together(
+        self, stage: Stage, label: str, calls: list[tuple[Any, ...]], here: bool = False
+    ) -> list[Pending]:
+        """Several quick calls in one task, since each task costs the server, or a cluster, more than they take."""
+        identities = [repr((id(stage), to_tree(call, _identity))) for call in calls]
+        new = {
+            identity: call
+            for identity, call in zip(identities, calls, strict=True)
+            if identity not in self._calls
+        }
+        if new:
+            places: dict[Future, int] = {}
+
+            def refer(pending: Pending) -> Upstream:
+                return Upstream(places.setdefault(pending._future, len(places)), pending._call, pending._path)
+
+            work = Work(label, self.cache, replaced(list(new.values()), Pending, refer))
+            future = (self._here if here else self._runner).submit(
+                stage, {"work": work, "upstream": list(places)}
             )
-            parameters = {"call": Call(label, self.cache, waiting), "upstream": list(places)}
-            future = (self._here if here else self._runner).submit(stage, parameters)
             future.add_done_callback(self._finished.put)
-            self._submitted[identity] = Pending(future)
-        return self._submitted[identity]
+            self._tasks += 1
+            self._calls |= {identity: Pending(future, call) for call, identity in enumerate(new)}
+        return [self._calls[identity] for identity in identities]
 
     def stored(self, pending: Pending) -> Stored:
         """Wait for a result. The first stage to fail, whichever it is, raises its error here."""
         while pending._future not in self._results:
             self._collect()
-        return self._results[pending._future].part(pending._path)
+        return self._results[pending._future][pending._call].part(pending._path)
 
     def value(self, pending: Pending) -> Any:
         return self.stored(pending).bundle.load()
 
     def wait(self) -> None:
-        for pending in self._submitted.values():
-            self.stored(pending)
+        while len(self._results) < self._tasks:
+            self._collect()
 
     def _collect(self) -> None:
         try:
@@ -81,11 +98,11 @@ class Submitter:
             future.wait()
             # A stage whose input failed is left pending, and the failure itself is on its way.
             if not future.state.is_pending():
-                self._results[future] = stored = future.result()
-                self.counts["cached" if stored.was_cached else "computed"] += 1
-        self._on_progress(len(self._results), len(self._submitted))
+                self._results[future] = results = future.result()
+                self.counts["cached" if all(each.was_cached for each in results) else "computed"] += 1
+        self._on_progress(len(self._results), self._tasks)
 
 
 def _identity(value: Any, _: str) -> Any:
     """Arrays are left to the cache to compare."""
-    return [id(value._future), value._path] if isinstance(value, Pending) else uuid.uuid4().hex
+    return [id(value._future), value._call, value._path] if isinstance(value, Pending) else uuid.uuid4().hex

@@ -3,8 +3,9 @@
 from somrbf.flows.declaring import settings_flow
 from somrbf.flows.running import Outcome, start_run
 from somrbf.flows.study import described, has_map, submit_study
-from somrbf.flows.trials import TABLES, submit_map
-from somrbf.settings import SweepSettings
+from somrbf.flows.submitting import Pending, Submitter
+from somrbf.flows.trials import TABLES, Case, submit_map
+from somrbf.settings import StudySettings, SweepSettings
 from somrbf.tasks.quality import measure_map, tabulate_quality
 from somrbf.tasks.reporting import report_sweep
 from somrbf.tasks.significance import join_points
@@ -19,20 +20,9 @@ def sweep(settings: SweepSettings) -> Outcome:
         results = [trials.test(run, "t", with_paper_test=True) for _, trials in submitted]
         by_point = {name: [each[name] for each in results] for name in TABLES}
         if has_map(settings):
-            measured = [
-                [
-                    run.submit(
-                        measure_map,
-                        f"map quality · {case.name}",
-                        submit_map(run, case, study).projector,
-                        case.sample.inputs,
-                    )
-                    for case in cases
-                ]
-                for study, (cases, _) in zip(studies, submitted, strict=True)
-            ]
             by_point["quality"] = [
-                run.submit(tabulate_quality, "tabulate map quality", each) for each in measured
+                _submit_quality(run, cases, study)
+                for study, (cases, _) in zip(studies, submitted, strict=True)
             ]
         tables = {
             name: run.submit(join_points, f"join {name}", points, parts) for name, parts in by_point.items()
@@ -47,4 +37,13 @@ def sweep(settings: SweepSettings) -> Outcome:
             tables["scores"],
             tables.get("quality"),
         )
-        return run.finish(report, **tables)
+        return run.finish(report, tables)
+
+
+def _submit_quality(run: Submitter, cases: list[Case], study: StudySettings) -> Pending:
+    maps = [(submit_map(run, case, study).projector, case.sample.inputs) for case in cases]
+    return run.submit(
+        tabulate_quality,
+        "tabulate map quality",
+        run.submit_together(measure_map, "measure map quality", maps),
+    )

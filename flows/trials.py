@@ -1,8 +1,9 @@
 """The wiring that all comparisons share: project, select centres, fit, and test."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from somrbf.evaluation.scores import Trial
 from somrbf.flows.submitting import Pending, Submitter
@@ -10,7 +11,7 @@ from somrbf.models import (
     AUTO,
     BASELINES,
     NETWORKS,
-    effort_of,
+    auto_of,
     network_of,
     projection_of,
     projects,
@@ -19,6 +20,7 @@ from somrbf.models import (
 from somrbf.plugins import Plugin, short_name
 from somrbf.settings import MapSettings, ModelSettings
 from somrbf.tasks.baselines import fit_peer, predict_constant
+from somrbf.tasks.caching import Stage
 from somrbf.tasks.centres import select_centres
 from somrbf.tasks.fitting import fit_and_predict
 from somrbf.tasks.projection import fading_of, project
@@ -29,13 +31,27 @@ TABLES = ("scores", "predictions", "comparisons")
 
 @dataclass(frozen=True)
 class Case:
-    """One sample or fold."""
+    """One sample or fold.
+
+    The models of a `light` one share a task at each stage. One that is `alone` has no others to keep the
+    workers busy, so the auto model spreads its stages over them.
+    """
 
     name: str
     repetition: int
     fold: int
     seed: int
     sample: Pending
+    light: bool = False
+    alone: bool = False
+
+
+class Step(NamedTuple):
+    stage: Stage
+    action: str
+    model: str
+    case: Case
+    arguments: tuple[Any, ...]
 
 
 @dataclass(frozen=True)
@@ -45,77 +61,106 @@ class Trials:
     outcomes: list[Pending]
 
     def test(self, run: Submitter, method: str, with_paper_test: bool = False) -> Pending:
-        return run.submit(
-            test_significance,
-            "test significance",
-            self.index,
-            self.labels,
-            self.outcomes,
-            method,
-            with_paper_test,
-        )
+        arguments = self.index, self.labels, self.outcomes, method, with_paper_test
+        return run.submit(test_significance, "test significance", *arguments)
+
+    def descents(self, settings: ModelSettings) -> tuple[list[Trial], list[Pending]]:
+        """The trials that may have curves of gradient descent to draw."""
+        return (self.index, self.outcomes) if settings.solver == "gradient" else ([], [])
 
 
 def tables_of(results: Pending) -> dict[str, Pending]:
     return {name: results[name] for name in TABLES}
 
 
+def submit_trials(
+    run: Submitter, cases: list[Case], models: list[str], protocols: list[str], settings: ModelSettings
+) -> Trials:
+    """Every model on every case. Protocols and models share the stages on which they agree."""
+    for case in cases if any(map(projects, models)) else ():
+        submit_map(run, case, settings)
+    grid = list(product(protocols, models, cases))
+    submit_steps(run, [_centre_step(run, *each, settings) for each in grid if each[1] in NETWORKS])
+    outcomes = submit_steps(run, [_fit_step(run, *each, settings) for each in grid])
+    index = [
+        Trial(protocol, short_name(model), case.repetition, case.fold, case.seed)
+        for protocol, model, case in grid
+    ]
+    return Trials(index, [case.sample.labels for *_, case in grid], outcomes)
+
+
+def submit_steps(run: Submitter, steps: list[Step]) -> list[Pending]:
+    tasks = defaultdict(list)
+    for at, step in enumerate(steps):
+        tasks[step.action, step.case.name, step.case.light or step.model].append(at)
+    results: dict[int, Pending] = {}
+    for members in tasks.values():
+        stage, action, _, case, _ = steps[members[0]]
+        label = f"{action} {', '.join(dict.fromkeys(short_name(steps[at].model) for at in members))} · {case.name}"
+        results |= dict(
+            zip(
+                members,
+                run.submit_together(stage, label, [steps[at].arguments for at in members]),
+                strict=True,
+            )
+        )
+    return [results[at] for at in range(len(steps))]
+
+
 def submit_map(run: Submitter, case: Case, settings: MapSettings) -> Pending:
-    projection = projection_of(settings, case.seed)
-    label = f"{settings.projection} · {case.name}"
-    return run.submit(
-        project, label, case.sample.inputs, projection, standardizes(settings), settings.float32
+    arguments = (
+        case.sample.inputs,
+        projection_of(settings, case.seed),
+        standardizes(settings),
+        settings.float32,
     )
+    return run.submit(project, f"project by {settings.projection} · {case.name}", *arguments)
 
 
-def submit_centres(
-    run: Submitter, case: Case, model: str, protocol: str, settings: ModelSettings
-) -> list[Any]:
-    """The first arguments of the fitting stage: rows, labels, centres and the network's settings."""
-    network = network_of(model, protocol, settings, case.seed)
-    plan, blueprint = network.centre_plan(), network.blueprint()
+def network_arguments(
+    run: Submitter, protocol: str, model: str, case: Case, settings: ModelSettings
+) -> tuple[Any, ...]:
+    """What the fitting stage starts from: rows, labels, centres and the network's settings."""
+    step = _centre_step(run, protocol, model, case, settings)
+    rows, labels, plan = step.arguments
+    blueprint = network_of(model, protocol, settings, case.seed).blueprint()
+    return rows, labels, *submit_steps(run, [step]), plan.standardize, blueprint
+
+
+def _centre_step(run: Submitter, protocol: str, model: str, case: Case, settings: ModelSettings) -> Step:
     rows = (
         submit_map(run, case, settings).positions if projects(model) else case.sample[NETWORKS[model].space]
     )
-    centres = run.submit(select_centres, f"centres of {model} · {case.name}", rows, case.sample.labels, plan)
-    return [rows, case.sample.labels, centres, plan.standardize, blueprint]
+    plan = network_of(model, protocol, settings, case.seed).centre_plan()
+    return Step(select_centres, "select centres of", model, case, (rows, case.sample.labels, plan))
 
 
-def submit_trials(
-    run: Submitter,
-    cases: list[Case],
-    models: list[str],
-    protocols: list[str],
-    settings: ModelSettings,
-    to_keep: bool = False,
-) -> Trials:
-    """Every model on every case. Protocols and models share the stages on which they agree.
+def _fit_step(run: Submitter, protocol: str, model: str, case: Case, settings: ModelSettings) -> Step:
+    inputs, labels = case.sample.inputs, case.sample.labels
+    if model in BASELINES:
+        return Step(predict_constant, "predict", model, case, (labels, model))
+    if model == AUTO:
+        from somrbf.flows.auto import fit_auto_in_stages
+        from somrbf.tasks.auto import fit_auto_and_predict, predict_held_out
 
-    `to_keep` says that a model is to be kept, so that auto works as hard as it will then.
-    """
-    if any(map(projects, models)):
-        for case in cases:
-            submit_map(run, case, settings)
-    grid = list(product(protocols, models, cases))
-    networks = [submit_centres(run, c, m, p, settings) if m in NETWORKS else None for p, m, c in grid]
-    outcomes = []
-    for (protocol, model, case), network in zip(grid, networks, strict=True):
-        sample, label = case.sample, f"{short_name(model)} · {case.name}"
-        if network:
-            fading = None
-            if settings.fade and projects(model):
-                projector = submit_map(run, case, settings).projector
-                fading = run.submit(fading_of, f"fade · {case.name}", projector, sample.inputs, settings.fade)
-            outcomes.append(run.submit(fit_and_predict, f"{protocol} {label}", *network, fading))
-        elif model in BASELINES:
-            outcomes.append(run.submit(predict_constant, label, sample.labels, model))
-        elif model == AUTO:
-            from somrbf.flows.auto import submit_auto_trial
-
-            outcomes.append(submit_auto_trial(run, case, effort_of(settings, to_keep)))
-        else:
-            outcomes.append(
-                run.submit(fit_peer, label, sample.inputs, sample.labels, Plugin.of(model), case.seed)
+        if case.alone:
+            return Step(
+                predict_held_out, "predict", model, case, (fit_auto_in_stages(run, case, settings), inputs)
             )
-    index = [Trial(protocol, short_name(model), c.repetition, c.fold, c.seed) for protocol, model, c in grid]
-    return Trials(index, [case.sample.labels for *_, case in grid], outcomes)
+        return Step(
+            fit_auto_and_predict, "learn", model, case, (inputs, labels, auto_of(settings, case.seed))
+        )
+    if model not in NETWORKS:
+        return Step(fit_peer, "train", model, case, (inputs, labels, Plugin.of(model), case.seed))
+    fading = None
+    if settings.fade and projects(model):
+        fading = run.submit(
+            fading_of, f"fade · {case.name}", submit_map(run, case, settings).projector, inputs, settings.fade
+        )
+    return Step(
+        fit_and_predict,
+        "fit",
+        model,
+        case,
+        (*network_arguments(run, protocol, model, case, settings), fading),
+    )

@@ -81,7 +81,7 @@ def load_dataset(settings: TableSettings, path: str) -> tuple[Dataset, Descripti
     reading, selection = examine(settings, path, strict=True)
     table, inputs, targets = reading.table, list(selection.inputs), list(selection.targets)
     _, kinds = distinct_rows(fit_encoding(table, inputs).encode(table).values)
-    labelled = ~np.isnan(target_values(table, targets)).any(axis=1)
+    labelled = np.isnan(target_values(table, targets)).sum(axis=1) == 0
     if not labelled.any():
         raise InputError(f"No row of {reading.name} has a value for every target. Fit them one at a time.")
     groups = None if settings.group is None else _codes(reading, find_column(reading, settings.group))

@@ -62,9 +62,10 @@ def standardizes(settings: MapSettings) -> bool:
     return settings.standardize is not False
 
 
-def effort_of(settings: ModelSettings, to_keep: bool) -> int:
-    """The auto model's usual effort for a model that is kept, and its least for a comparison."""
-    return settings.effort or (2 if to_keep else 1)
+def auto_of(settings: ModelSettings, seed: int) -> Any:
+    from somrbf.auto.regressor import AutoRBFRegressor
+
+    return AutoRBFRegressor(effort=settings.effort or 1, random_state=seed)
 
 
 def projection_of(settings: MapSettings, seed: int) -> Projection:
@@ -80,7 +81,7 @@ def projection_of(settings: MapSettings, seed: int) -> Projection:
 def network_of(name: str, protocol: str, settings: ModelSettings, seed: int) -> RBFRegressor:
     """Under `paper` a network has fixed widths, no smoothing, and no polynomial that it can do without."""
     model = NETWORKS[name]
-    fixed = {
+    fixed: dict[str, Any] = {
         "width": "heuristic",
         "smoothing": 0.0,
         "degree": Basis.of(settings.kernel, settings.order).needed_degree,

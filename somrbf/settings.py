@@ -362,6 +362,11 @@ class FitSettings(ValidationSettings):
 
     model: str = setting("auto", "The model to fit, by name.")
 
+    @model_validator(mode="after")
+    def _work_harder_than_a_comparison(self) -> Self:
+        self.effort = self.effort or 2
+        return self
+
 
 class ScoringSettings(ReadSettings):
     model: str = setting(

@@ -1,43 +1,19 @@
 """What `somrbf fit` saves: a fitted model with all that it takes to score a user's table."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from somrbf.arrays import Floats, Integers
 from somrbf.evaluation.novelty import KnownRegion
+from somrbf.predictors import KnowsItsErrors, Predictor
 from somrbf.tables.encoding import Encoded, Encoding
 from somrbf.tables.reading import Reading
 
 PREDICTION = "prediction"
 FLAG = f"{PREDICTION}_flag"
-
-
-class Predictor(Protocol):
-    def predict(self, X: Floats) -> Floats:
-        """As (rows, targets)."""
-
-    def gradient(self, X: Floats) -> Floats:
-        """As (rows, columns, targets)."""
-
-
-@runtime_checkable
-class KnowsItsErrors(Protocol):
-    def predict_with_spreads(self, X: Floats) -> tuple[Floats, Floats]:
-        """Predictions, and the expected size of each one's error."""
-
-
-@dataclass(frozen=True)
-class Constant:
-    levels: Floats
-
-    def predict(self, X: Floats) -> Floats:
-        return np.tile(self.levels, (len(X), 1))
-
-    def gradient(self, X: Floats) -> Floats:
-        return np.zeros((*X.shape, len(self.levels)))
 
 
 @dataclass(frozen=True)
@@ -65,12 +41,16 @@ class TableModel:
         """The columns that `somrbf predict` adds."""
         encoded = self.encode(table)
         X = encoded.values
-        predictions, spreads = np.empty((2, 0, len(self.targets)))
-        if len(X) and isinstance(self.predictor, KnowsItsErrors):
-            predictions, spreads = self.predictor.predict_with_spreads(X)
-        elif len(X):
-            predictions, spreads = self.predictor.predict(X), np.ones(1)
-        reach = np.broadcast_to(spreads * self.margins, predictions.shape)
+        predictions: Floats = np.empty((0, len(self.targets)))
+        reach = predictions
+        if len(X):
+            predictions = self.predictor.predict(X)
+            spreads = (
+                self.predictor.spreads(X)
+                if isinstance(self.predictor, KnowsItsErrors)
+                else np.ones_like(predictions)
+            )
+            reach = spreads * self.margins
         endings = [f"_{target}" if len(self.targets) > 1 else "" for target in self.targets]
         columns: dict[str, Any] = {}
         for ending, middle, half in zip(endings, predictions.T, reach.T, strict=True):

@@ -2,7 +2,7 @@
 
 import errno
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
@@ -10,9 +10,9 @@ from prefect.states import Completed
 
 from somrbf.kernels.threads import single_thread
 from somrbf.sources import code_digest
-from somrbf.stopping import checkpoint
 from somrbf.storage.cache import Cache, Stored, key_of
 
+Stage: TypeAlias = Task[..., list[Stored]]
 _LASTING_FAULTS = {
     errno.ENOSPC,
     errno.EDQUOT,
@@ -25,17 +25,17 @@ _LASTING_FAULTS = {
 
 
 class Upstream:
-    """Stands for the result of the task at an index among those waited for, or for a part of it."""
+    """Stands for a result of the task at an index among those waited for, or for a part of that result."""
 
-    def __init__(self, index: int, path: tuple[str | int, ...]) -> None:
-        self.index, self.path = index, path
+    def __init__(self, task: int, call: int, path: tuple[str | int, ...]) -> None:
+        self.task, self.call, self.path = task, call, path
 
 
-class Call:
-    """A stage's arguments. They are wrapped, because Prefect would otherwise walk through them all."""
+class Work:
+    """One or more calls of a stage. They are wrapped, because Prefect would walk through every argument."""
 
-    def __init__(self, label: str, cache: Cache, arguments: tuple[Any, ...]) -> None:
-        self.label, self.cache, self.arguments = label, cache, arguments
+    def __init__(self, label: str, cache: Cache, calls: list[tuple[Any, ...]]) -> None:
+        self.label, self.cache, self.calls = label, cache, calls
 
 
 def replaced(value: Any, kind: type, replace: Callable[[Any], Any]) -> Any:
@@ -61,39 +61,51 @@ RETRIES: dict[str, Any] = {
 }
 
 
-def stage(name: str) -> Callable[[Callable[..., Any]], Task[..., Stored]]:
+def stage(name: str) -> Callable[[Callable[..., Any]], Stage]:
     """Cache a pure function's results under `name`. Its arguments are loaded only if it has to run.
 
+    Each call has a cache entry of its own, and a task reads Cached if all of its calls were.
     Prefect's own cache does not serve: it misses edits to helper functions, and its writes are not atomic.
     """
 
-    def decorate(function: Callable[..., Any]) -> Task[..., Stored]:
+    def decorate(function: Callable[..., Any]) -> Stage:
         # Now, so that an edit during the run cannot lend its digest to the code that is loaded.
         code_digest(function.__module__)
 
         @task(
             name=name,
             description=function.__doc__,
-            task_run_name="{call.label}",
+            task_run_name="{work.label}",
             tags=[name],
             cache_policy=NO_CACHE,
             persist_result=False,
             **RETRIES,
         )
-        def run(call: Call, upstream: list[Stored]) -> Any:
-            checkpoint()
-            arguments = replaced(call.arguments, Upstream, lambda each: upstream[each.index].part(each.path))
-            stored = call.cache.fetch(
-                name, key_of(function, arguments), lambda: _compute(function, arguments)
+        def run(work: Work, upstream: list[list[Stored]]) -> Any:
+            calls = replaced(
+                work.calls, Upstream, lambda each: upstream[each.task][each.call].part(each.path)
             )
-            return Completed(name="Cached", data=stored) if stored.was_cached else stored
+            load = _loading_once()
+            # Tasks run side by side, and one thread each also rounds alike for any number of workers.
+            with single_thread():
+                results = [
+                    work.cache.fetch(
+                        name, key_of(function, call), lambda c=call: function(*replaced(c, Stored, load))
+                    )  # type: ignore[misc]
+                    for call in calls
+                ]
+            return (
+                Completed(name="Cached", data=results)
+                if all(each.was_cached for each in results)
+                else results
+            )
 
         return run
 
     return decorate
 
 
-def _compute(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+def _loading_once() -> Callable[[Stored], Any]:
     loaded: dict[int, Any] = {}
 
     def load(stored: Stored) -> Any:
@@ -101,6 +113,4 @@ def _compute(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
             loaded[identity] = stored.bundle.load()
         return loaded[identity]
 
-    # Tasks run side by side, and one thread each also rounds alike for any number of workers.
-    with single_thread():
-        return function(*replaced(arguments, Stored, load))
+    return load

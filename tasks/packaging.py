@@ -6,7 +6,10 @@ from somrbf.dataset import Dataset
 from somrbf.evaluation.intervals import margins_of, scaled_errors
 from somrbf.evaluation.novelty import KnownRegion
 from somrbf.evaluation.sample import HeldOut, Labels, Split
-from somrbf.table_model import Constant, Predictor, TableModel
+from somrbf.network.network import Networks
+from somrbf.predictors import Constant, Predictor, TwoSteps
+from somrbf.projection.projector import Projector
+from somrbf.table_model import TableModel
 from somrbf.tasks.caching import stage
 
 
@@ -35,4 +38,7 @@ def fit_mean(labels: Labels) -> Constant:
     return Constant(labels.means)
 
 
-join_steps = None
+@stage("packaging")
+def join_steps(projector: Projector, networks: Networks, rows: Split, noise: float | None) -> TwoSteps:
+    """A projection and the network on its positions, as one model."""
+    return TwoSteps.of(projector, networks, rows.train, noise)

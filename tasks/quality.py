@@ -39,7 +39,7 @@ def estimate_dimensions(rows: Split, standardize: bool) -> dict[str, float]:
 @stage("quality")
 def tabulate_positions(projector: Projector, sample: Sample, positions: Split) -> pa.Table:
     """Each row's position, its distance from the manifold, and its targets."""
-    columns = {"row": np.arange(len(positions.train))}
+    columns: dict[str, np.ndarray] = {"row": np.arange(len(positions.train))}
     columns |= {f"position_{axis + 1}": values for axis, values in enumerate(positions.train.T)}
     columns["distance_from_manifold"] = projector.distance(sample.inputs.train)
     names = [f"target_{name}" if name in columns else name for name in sample.labels.names]

@@ -1,7 +1,17 @@
+import os
+import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from somrbf.flows.server import new_password, start_server, stop_server
+
+# Tests never reach the developer's own Prefect server or profile.
+for name in [name for name in os.environ if name.startswith(("PREFECT_API_", "PREFECT_PROFILE", "SOMRBF_"))]:
+    del os.environ[name]
+_prefect_home = tempfile.TemporaryDirectory(prefix="somrbf-tests-")
+os.environ["PREFECT_HOME"] = _prefect_home.name
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -14,3 +24,33 @@ def shared():
     if not folder.is_dir():
         pytest.skip("../shared is absent")
     return folder
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """A real Prefect server for this process's flows, and for the commands that it starts."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+    from prefect.settings import temporary_settings
+
+    password = new_password()
+    process, address = start_server(tmp_path_factory.mktemp("prefect"), 0, password, temporary=False)
+    connection = {"PREFECT_API_URL": address, "PREFECT_API_AUTH_STRING": password}
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        temporary_settings({"api.url": address, "api.auth_string": password}),
+    ):
+        for name, value in connection.items():
+            patch.setenv(name, value)
+        yield connection
+        APILogWorker.drain_all()
+        EventsWorker.drain_all()
+    stop_server(process)
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """An empty working directory with a workspace of its own, whose path this is."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SOMRBF_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"

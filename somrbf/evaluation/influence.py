@@ -33,7 +33,8 @@ def response(model: TableModel, X: Floats, each: Input) -> tuple[Floats, Floats]
     if each.kind == "category":
         values = each.indicators[:_CURVE_LABELS]
     else:
-        values = np.linspace(*np.quantile(X[:, span.start], [0.02, 0.98]), _CURVE_POINTS)[:, None]
+        low, high = np.quantile(X[:, span.start], [0.02, 0.98])
+        values = np.linspace(low, high, _CURVE_POINTS)[:, None]
     varied = np.tile(rows, (len(values), 1))
     varied[:, span] = values.repeat(len(rows), axis=0)
     return values[:, 0], model.predictor.predict(varied).reshape(len(values), len(rows), -1)

@@ -65,7 +65,7 @@ def prediction_table(trials: list[Trial], labels: list[Labels], outcomes: list[H
     index = pa.Table.from_pylist([asdict(trial) for trial in trials]).drop_columns("seed").take(trial_of)
     names = labels[0].names
     target_of = np.concatenate([np.repeat(np.arange(len(names)), len(truth.test)) for truth in labels])
-    columns = {
+    columns: dict[str, list[Any]] = {
         "row": [np.tile(truth.test_rows, len(names)) for truth in labels],
         "actual": [truth.test.ravel("F") for truth in labels],
         "predicted": [outcome.predictions.ravel("F") for outcome in outcomes],

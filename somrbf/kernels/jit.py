@@ -13,7 +13,7 @@ from somrbf.sources import code_digest
 
 # Kernels work in arrays that their callers allocate, so they do without reference counts (`_nrt`).
 # There is no fast-math: a kernel rounds as its plain twin does, and so picks the same winners.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -42,7 +42,7 @@ class Blueprint:
     def layer(self, centres: Centres, training: TrainingSet, stretch: float = 1.0) -> Layer:
         points = training.rows if centres.points is None else centres.points
         if not self.basis.has_width:
-            widths = np.ones(1)
+            widths: Floats = np.ones(1)
         else:
             widths = centres.widths * stretch if isinstance(self.width, str) else np.array([self.width])
         neurons = Neurons(self.basis, points, np.broadcast_to(widths, len(points)).astype(np.float64))

@@ -1,6 +1,7 @@
 """Weights for a chosen set of centres: minimise Σ s (y − f)² + λ Φ[f], directly or by gradient descent."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.linalg import null_space, svdvals
@@ -52,14 +53,13 @@ def ridge_modes(features: Floats, polynomials: Floats) -> tuple[Floats, Floats, 
 def solve_directly(layer: Layer, training: TrainingSet, smoothing: float) -> Network:
     whiten = whitening(layer)
     # Only the triangular factor of [P Φ y] matters, so memory does not grow with the rows.
-    triangle = None
+    triangle: Any = None
     for start in range(0, len(training), _ROWS_PER_PASS):
         checkpoint()
         part = training.subset(np.arange(start, min(start + _ROWS_PER_PASS, len(training))))
         block = np.hstack([layer.terms(part.rows), layer.outputs(part.rows) @ whiten, part.targets])
         block *= np.sqrt(part.weights)[:, None]
         triangle = np.linalg.qr(block if triangle is None else np.vstack([triangle, block]), mode="r")
-    assert triangle is not None
     targets = training.targets.shape[1]
     terms, features, y = np.hsplit(triangle, [triangle.shape[1] - targets - whiten.shape[1], -targets])
     polynomials, to_terms = orthonormalise(terms)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
-from somrbf.arrays import Floats, Integers
+from somrbf.arrays import Flags, Floats, Integers
 from somrbf.network.interpolation import deflated_kernel
 from somrbf.network.least_squares import ridge_modes, whitening
 from somrbf.network.network import Layer
@@ -67,7 +67,7 @@ class Spectrum:
                 errors[members] = np.linalg.solve(base + (modes * shares) @ modes.mT, errors[members])
         return residuals
 
-    def resolves(self, smoothings: Floats) -> Floats:
+    def resolves(self, smoothings: Floats) -> Flags:
         """Whether the system can be solved at each smoothing."""
         weakest = self.strengths.min(initial=np.inf) if self.spanned is None else np.inf
         return weakest + smoothings >= RESOLUTION * self.scale / 2

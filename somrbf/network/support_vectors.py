@@ -25,14 +25,14 @@ def support_vectors(training: TrainingSet, width: float, count: int, constant_te
         design, targets = kernel - weights @ kernel / weights.sum(), departures
     design = design * np.sqrt(weights)[:, None]
     gram = design.T @ design
-    chosen = []
+    chosen: list[Integers] = []
     for target, departure in zip(targets.T, departures.T, strict=True):
         size = np.abs(departure).max()
         if size == 0:
             chosen.append(np.empty(0, np.intp))
             continue
         spread = size * np.sqrt(np.average((departure / size) ** 2, weights=weights))
-        regression = SVR(kernel="precomputed", C=_COST, epsilon=_TUBE)
+        regression = SVR(kernel="precomputed", C=_COST, epsilon=_TUBE, tol=_TUBE / 10)
         vectors = regression.fit(kernel, departure / spread, weights / weights.mean()).support_
         moments = design.T @ (target / spread * np.sqrt(weights))
         chosen.append(vectors[prune(gram[np.ix_(vectors, vectors)], moments[vectors], count)])

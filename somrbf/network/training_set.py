@@ -39,7 +39,7 @@ class TrainingSet:
         used = np.flatnonzero(weights > 0)
         X, y, weights = X[used], y[used].reshape(len(used), -1), weights[used]
         first, kinds = distinct_rows(X)
-        total = np.bincount(kinds, weights)
+        total = np.bincount(kinds, weights).astype(np.float64)
         # As departures from the first target, so that equal targets stay exactly equal.
         shifts = [np.bincount(kinds, weights * shift) / total for shift in (y - y[first][kinds]).T]
         scaling = Scaling.of(X[first], standardize, total)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -50,9 +50,12 @@ def tune(training: TrainingSet, centres: Centres, blueprint: Blueprint) -> list[
         best = np.argmax(errors * _WORTHWHILE <= errors.min(axis=0), axis=0)
         return smoothings[best], errors.min(axis=0)
 
+    def error_at(target: int, power: float) -> float:
+        return float(best_at(power)[1][target])
+
     choices = []
     for target, size in enumerate(sizes):
-        power = _search(lambda p, t=target: best_at(p)[1][t]) if blueprint.tunes_width else 0.0  # type: ignore[misc]
+        power = _search(partial(error_at, target)) if blueprint.tunes_width else 0.0
         smoothing, error = (values[target] for values in best_at(power))
         with np.errstate(over="ignore"):
             choices.append(Choice(2.0**power, float(smoothing), float(error * size**2)))

@@ -54,11 +54,11 @@ def log_axis(axis: Any) -> None:
 
     low, high = axis.get_view_interval()
     decades = math.log10(high / low)
-    steps = (1, 2, 5) if decades < 1.8 else (1,)
+    steps = (1, 2, 5) if decades < 1.5 else (1,)
     locator = (
         ticker.MaxNLocator(4, steps=[1, 2, 5, 10])
         if decades < 0.8
-        else ticker.LogLocator(subs=steps, numticks=6)
+        else ticker.LogLocator(subs=steps, numticks=5)
     )
     axis.set_major_locator(locator)
     axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
@@ -92,16 +92,15 @@ def panels(
         warnings.filterwarnings("ignore", "Glyph .* missing")
         canvas = Canvas((columns * size[0] * zoom, rows * size[1] * zoom**0.7), dpi=125, layout="constrained")
         grid = canvas.subplots(rows, columns, squeeze=False, **sharing).ravel()  # type: ignore[call-overload]
-        entries = {}
+        entries: dict[str, Any] = {}
         for axes, item in zip(grid, items, strict=False):
             draw(axes, item)
             entries |= {name: line for line, name in zip(*axes.get_legend_handles_labels(), strict=True)}
         for axes in grid[len(items) :]:
             axes.remove()
         if entries:
-            canvas.legend(
-                entries.values(), entries, loc="outside upper center", ncols=min(len(entries), 2 + columns)
-            )
+            place: Any = "outside upper center"
+            canvas.legend(entries.values(), entries, loc=place, ncols=min(len(entries), 2 + columns))
         # Laid out here, so that saving draws once and not twice.
         canvas.get_layout_engine().execute(canvas)  # type: ignore[union-attr]
         canvas.set_layout_engine(None)

@@ -13,6 +13,9 @@ from somrbf.reports.document import Figure, Section, Table, number, p_value
 from somrbf.reports.drawing import BLUE, GREY, ORANGE, label, log_axis, panels
 
 BASELINES = ("zero", "mean")
+ORACLE = "oracle-rbf"
+# The oracle is left off the axis where its error is below this share of every other.
+_OFF_SCALE = 0.2
 _OPPOSITE = {"better": "worse", "worse": "better", "tie": "tie"}
 _MARKS = {"better": "good", "worse": "bad", "tie": ""}
 
@@ -54,12 +57,13 @@ def contests_of(scores: pa.Table, comparisons: pa.Table | None) -> list[Contest]
     tests = grouped(comparisons.to_pylist(), "protocol", "target") if comparisons else {}
     return [
         Contest(
-            *key,
+            protocol,
+            target,
             {model: values_of(rows, "mse") for model, rows in grouped(own, "model").items()},
-            {(test["model"], test["baseline"]): test for test in tests.get(key, [])},
+            {(test["model"], test["baseline"]): test for test in tests.get((protocol, target), [])},
             float(RESOLUTION * values_of(own, "target_rms").max()) ** 2,
         )
-        for key, own in grouped(scores.to_pylist(), "protocol", "target").items()
+        for (protocol, target), own in grouped(scores.to_pylist(), "protocol", "target").items()
     ]
 
 
@@ -74,7 +78,7 @@ def error_table(contests: list[Contest], caption: str) -> Table:
     """Mean squared errors by target and model. Marked: the lowest, and those above the mean's."""
     models, rows, marks = list(contests[0].errors), [], []
     for contest in contests:
-        best = min(map(contest.error, [m for m in contest.entrants if m != "oracle-rbf"]), default=0)
+        best = min(map(contest.error, [m for m in contest.entrants if m != ORACLE]), default=0)
         errors = [error if (error := contest.error(model)) > contest.rounding else 0 for model in models]
         rows.append([contest.target, *map(number, errors)])
         marks.append([""])
@@ -108,10 +112,10 @@ def error_figure(contests: list[Contest], unit: str) -> Figure:
 
     def draw(axes: Any, target: str) -> None:
         own = [contest for contest in contests if contest.target == target]
-        for index, (contest, colour) in enumerate(zip(own, (ORANGE, BLUE)[-len(own) :], strict=True)):
+        for contest, colour, shift in _lanes(own):
             errors = np.array([contest.errors[model] for model in models])
             errors = np.where(errors > contest.rounding, errors, 0)
-            places = np.arange(len(models)) + 0.3 * (index - (len(own) - 1) / 2)
+            places = np.arange(len(models)) + shift
             axes.plot(
                 errors.ravel(), places.repeat(errors.shape[1]), ".", color=colour, alpha=0.35, markersize=4
             )
@@ -120,8 +124,10 @@ def error_figure(contests: list[Contest], unit: str) -> Figure:
                 errors.mean(axis=1), places, "|", color=colour, markersize=11, markeredgewidth=2, label=name
             )
         axes.axvline(own[0].error("mean"), color=GREY, linestyle="--", linewidth=1)
-        if all(contest.errors[model].min() > contest.rounding for contest in own for model in models):
+        low = min(contest.errors[model].min() for contest in own for model in models if model != ORACLE)
+        if low > own[0].rounding:
             axes.set_xscale("log")
+            _note_what_is_off_scale(axes, own, models, low)
             log_axis(axes.xaxis)
         axes.set_yticks(range(len(models)), [label(model) for model in models])
         axes.set(title=label(target), ylim=(len(models) - 0.5, -0.5))
@@ -131,6 +137,27 @@ def error_figure(contests: list[Contest], unit: str) -> Figure:
     caption = f"Held-out mean squared error in each {unit}; bars are the averages. Left of the dashed line, a model beats the mean."
     size = (2.25 if len(targets) > 2 else 4.2, 0.6 + 0.27 * len(models))
     return panels(caption, targets, draw, size=size, main=True, sharey=True)
+
+
+def _note_what_is_off_scale(axes: Any, contests: list[Contest], models: list[str], low: float) -> None:
+    """The oracle can be better by many decades, which would squeeze the other models into a line."""
+    if ORACLE not in models or min(each.errors[ORACLE].min() for each in contests) > _OFF_SCALE * low:
+        return
+    high = max(each.errors[model].max() for each in contests for model in models)
+    margin = (high / low) ** 0.06
+    axes.set_xlim(low / margin, high * margin)
+    for contest, colour, shift in _lanes(contests):
+        if contest.error(ORACLE) < low:
+            place = low / margin, models.index(ORACLE) + 1.3 * shift
+            axes.annotate(
+                f"◂ {number(contest.error(ORACLE), 2)}", place, color=colour, fontsize=8, va="center"
+            )
+
+
+def _lanes(contests: list[Contest]) -> list[tuple[Contest, str, float]]:
+    """Each protocol's contest, with its colour and its offset within a model's row."""
+    shifts = 0.3 * (np.arange(len(contests)) - (len(contests) - 1) / 2)
+    return list(zip(contests, (ORANGE, BLUE)[-len(contests) :], shifts, strict=True))
 
 
 def descent_sections(trials: list[Trial], outcomes: list[HeldOut], target: str) -> list[Section]:

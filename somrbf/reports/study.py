@@ -1,7 +1,5 @@
 """The report of a study."""
 
-import math
-from statistics import NormalDist
 from typing import Any
 
 from somrbf.arrays import Floats
@@ -10,14 +8,13 @@ from somrbf.evaluation.scores import LEVEL
 from somrbf.plugins import short_name
 from somrbf.reports import published
 from somrbf.reports.document import Report, Section, Table, number, p_value
-from somrbf.reports.errors import Contest, error_figure, error_ratio, error_table, pairs_table
+from somrbf.reports.errors import ORACLE, Contest, error_figure, error_ratio, error_table, pairs_table
 from somrbf.reports.maps import values_over_map
 from somrbf.settings import StudySettings
 from somrbf.synthetic.functions import PAPER_FUNCTIONS
 
 # Each projected network, and its twin on the raw inputs.
 TWINS = {"som-rbf": "rbf", "som-rbf-full": "rbf-full"}
-ORACLE = "oracle-rbf"
 _PROTOCOL_NOTES = {
     "paper": "no constant term, and fixed widths",
     "tuned": "a constant term, with width and smoothing chosen on the training rows",
@@ -103,11 +100,25 @@ def _findings(contests: list[Contest]) -> list[str]:
     return lines
 
 
-def published_cell(baseline: str, model: str, function: str) -> tuple[float, float, float]:
-    """The paper's mean gain and standard deviation, and the p that its test gives them."""
-    index = list(PAPER_FUNCTIONS).index(function)
-    gain, sd = (row[index] for row in published.GAINS[baseline, model])
-    return gain, sd, NormalDist().cdf(-abs(math.sqrt(published.REPETITIONS) * gain / sd))
+def published_cell(baseline: str, model: str, function: str) -> tuple[float, ...]:
+    """The paper's mean gain, its standard deviation, and p."""
+    return tuple(row[list(PAPER_FUNCTIONS).index(function)] for row in published.GAINS[baseline, model])
+
+
+def _cautions(contests: list[Contest]) -> str:
+    """What the published tables leave out: the mean as a baseline, and a constant term."""
+    varying = [contest for contest in contests if contest.varies]
+    networks = [model for baseline, model in published.GAINS if baseline == "zero"]
+    losses = sum(
+        max(published_cell("zero", model, each.target)[0] for model in networks)
+        < each.error("zero") - each.error("mean")
+        for each in varying
+    )
+    return (
+        f"The paper's baseline is zero. On {losses} of these {len(varying)} non-constant functions, its best network "
+        "gains less over zero than predicting the mean does here. Its networks also lack a constant term, which "
+        "handicaps the plain one most: --degree 0 adds that term alone, and the tuned protocol also tunes widths."
+    )
 
 
 def _conclusion(gain: float, p: float) -> str:
@@ -155,4 +166,4 @@ def _beside_paper(settings: dict[str, Any], contests: list[Contest]) -> tuple[st
         "ones do not. Both rows use the paper's test, one tail of |z| at 0.05, which calls about one true tie in "
         "eight significant; the verdicts elsewhere on this page do not."
     )
-    return summary, Section("Beside the paper", [summary, explanation, *tables])
+    return summary, Section("Beside the paper", [summary, explanation, _cautions(contests), *tables])

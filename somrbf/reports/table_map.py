@@ -88,7 +88,7 @@ def map_report(
     return Report(f"Map of {description.headline}", verdict, sections)
 
 
-def _flat(values: Floats, reduce: Any) -> Floats:
+def _flat(values: np.ndarray, reduce: Any) -> Floats:
     """A lattice as an image, with its first axis across; any axes past the second are reduced."""
     return np.atleast_2d(reduce(values, axis=tuple(range(2, values.ndim))).T)
 

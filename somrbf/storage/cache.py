@@ -104,10 +104,11 @@ def lock_of(folder: Folder) -> FileLock:
 
 @contextmanager
 def _waiting_for_lock(folder: Folder) -> Iterator[None]:
+    checkpoint()
     with ExitStack() as held:
         while folder.is_local:
-            checkpoint()
             with suppress(Timeout):
                 held.enter_context(lock_of(folder).acquire(timeout=1))
                 break
+            checkpoint()
         yield

@@ -38,9 +38,7 @@ def test_the_papers_test_gives_its_published_p_values(shared):
     for cell in cells:
         gain, sd, p = (float(cell[name]) for name in ("mean_gain", "sd", "p"))
         ours = paired_test(1e4 + gain + sd * np.tile([1, -1], 10), np.full(20, 1e4), "paper").p
-        assert published_cell(cell["baseline"], cell["method"], cell["function"]) == pytest.approx(
-            (gain, sd, ours), abs=1e-8
-        )
+        assert published_cell(cell["baseline"], cell["method"], cell["function"]) == (gain, sd, p)
         if ours != pytest.approx(p, rel=0.02, abs=2e-5):
             differing.append(cell["function"])
     assert len(cells) == 90

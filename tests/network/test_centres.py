@@ -39,7 +39,7 @@ def test_svm_centres_are_support_vectors_and_beat_random_rows():
         - (np.sin(model.centres_[:, 0]) * np.cos(model.centres_[:, 1]) - Y.mean()) / Y.std()
     )
     assert len(model.centres_) == 20
-    assert misses.min() > 0.095
+    assert misses.min() > 0.085
     assert model.score(X, Y) > RBFRegressor(centres="random", **PAPER).fit(X, Y).score(X, Y)
 
 

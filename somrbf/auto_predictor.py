@@ -1,0 +1,23 @@
+"""The auto model's fitted state, as the predictor of a table model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from somrbf.arrays import Floats
+from somrbf.auto.model import AutoModel
+from somrbf.evaluation.intervals import COVERAGE
+
+
+@dataclass(frozen=True)
+class AutoPredictor:
+    model: AutoModel
+
+    def predict(self, X: Floats) -> Floats:
+        return self.model.by_target(lambda blend: blend.predict(X))
+
+    def gradient(self, X: Floats) -> Floats:
+        return self.model.by_target(lambda blend: blend.gradient(X))
+
+    def spreads(self, X: Floats) -> Floats:
+        return self.model.by_target(lambda blend: np.ptp(blend.interval(X, COVERAGE), axis=1) / 2)

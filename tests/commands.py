@@ -1,0 +1,57 @@
+"""Running somrbf as a user does, and reading what it wrote."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+SOMRBF = [sys.executable, "-P", "-m", "somrbf.flows.cli"]
+SMALL_STUDY = {
+    "repetitions": 2,
+    "nodes": 400,
+    "epochs": 30,
+    "rows": 150,
+    "test_rows": 40,
+    "functions": ["linear", "constant"],
+}
+
+
+def options(**settings):
+    words = [
+        [f"--{name.replace('_', '-')}", ",".join(value) if isinstance(value, list) else str(value)]
+        for name, value in settings.items()
+    ]
+    return [word for pair in words for word in pair]
+
+
+def somrbf(*arguments, **more):
+    return subprocess.run(
+        [*SOMRBF, *map(str, arguments)], capture_output=True, text=True, timeout=300, check=False, **more
+    )
+
+
+def result(folder, table="scores"):
+    return pd.read_parquet(Path(folder, f"{table}.parquet"))
+
+
+def record(folder):
+    return json.loads(Path(folder, "run.json").read_text())
+
+
+def measurements(rows=120, seed=0, noise=0.05):
+    """A small table whose `yield` depends smoothly on two numbers and a category."""
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "heat": random.uniform(20, 80, rows),
+            "flow": random.uniform(0, 1, rows),
+            "alloy": random.choice(["a", "b", "c"], rows),
+        }
+    )
+    table["yield"] = (
+        np.sin(table.heat / 15) + table.flow**2 + (table.alloy == "b") + random.normal(0, noise, rows)
+    )
+    return table
