@@ -5,7 +5,8 @@ import numpy as np
 from somrbf.arrays import Floats, Integers
 from somrbf.kernels.jit import kernel
 from somrbf.kernels.lanes import WIDTH, aligned, first_lane, load, lowest, minimum
-from somrbf.kernels.threads import over_rows, single_thread
+from somrbf.kernels.threads import over_rows
+from somrbf.projection.rows import over_chunks
 from somrbf.projection.tiles import NO_TILE, Tiles, bounds_buffer, nearest
 
 _PROBES = 16
@@ -71,12 +72,9 @@ def winners_by_product(rows: Floats, prototypes: Floats) -> Integers:
         unit = np.ones((chunk.stop - chunk.start, rows.shape[1] + 1), np.float32)
         unit[:, :-1] = np.clip((rows[chunk] - mean) / radius, -_FAR, _FAR)
         slack = rounding * (np.linalg.norm(unit[:, :-1], axis=1) + 1) ** 2
-        with single_thread():
-            scores = unit @ factors.T
-        _choose(rows[chunk], prototypes, scores, slack, winners[chunk])
+        _choose(rows[chunk], prototypes, unit @ factors.T, slack, winners[chunk])
 
-    # Counted by the scores alone, so that a chunk has rows enough for an efficient product.
-    over_rows(work, len(rows), work_per_row=8 * sum(factors.shape))
+    over_chunks(work, len(rows), numbers_per_row=sum(factors.shape) // 2)  # float32 takes half the room
     return winners
 
 

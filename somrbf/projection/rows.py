@@ -1,6 +1,8 @@
 """Check, thin out and search the rows that a projection is given."""
 
 import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,6 +15,7 @@ from sklearn.utils.validation import validate_data
 
 from somrbf.arrays import Floats, Integers, distinct_rows
 from somrbf.errors import InputError
+from somrbf.kernels.threads import single_thread, thread_count
 
 # Beyond this many columns a matrix product usually finds neighbours sooner than a tree.
 _MAX_TREE_COLUMNS = 20
@@ -71,7 +74,18 @@ def distinct(rows: Floats) -> Floats:
 def chunks(rows: int, numbers_per_row: int) -> list[slice]:
     """Slices of the rows whose working arrays stay small."""
     size = max(1, _NUMBERS_PER_CHUNK // numbers_per_row)
-    return [slice(start, start + size) for start in range(0, rows, size)]
+    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+
+def over_chunks(work: Callable[[slice], object], rows: int, numbers_per_row: int) -> None:
+    """Share chunks between threads, for work that calls BLAS.
+
+    The caller holds BLAS to one thread: a limit that one worker set, another could not lift.
+    """
+    parts = chunks(rows, numbers_per_row)
+    threads = thread_count() if len(parts) > 1 else 1
+    with single_thread(), ThreadPoolExecutor(threads) as pool:
+        list((pool.map if threads > 1 else map)(work, parts))
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from somrbf.arrays import Floats, Integers
-from somrbf.kernels.threads import over_rows, single_thread
-from somrbf.projection.rows import NearestPoints
+from somrbf.kernels.threads import single_thread
+from somrbf.projection.rows import NearestPoints, over_chunks
 
 _WINNER_SHARPNESS = 8
 _PATCH_PROBES = 100
@@ -58,10 +58,9 @@ class Surface:
 
     def _in_chunks(self, read: Callable[[Floats], Floats], rows: Floats, results: Floats) -> Floats:
         def work(chunk: slice) -> None:
-            with single_thread():
-                results[chunk] = read(rows[chunk])
+            results[chunk] = read(rows[chunk])
 
-        over_rows(work, len(rows), 40 * self.neighbours * (rows.shape[1] + self.positions.shape[1]))
+        over_chunks(work, len(rows), 2 * self.neighbours * (rows.shape[1] + self.positions.shape[1]))
         return results
 
     def _patches(self, rows: Floats) -> tuple[Integers, Floats]:

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_info
 
 from somrbf import SOM
 from somrbf.projection.lookup import find_winners, winners_by_product, winners_by_tiles
@@ -76,8 +77,19 @@ def test_every_lookup_finds_the_first_nearest_node(seed, shape, width, dtype, ti
 def test_the_thread_count_changes_nothing(algorithm, monkeypatch):
     rows, results = draw(0, (1,), 30, rows=800)[0], []
     monkeypatch.setattr("somrbf.kernels.threads._WORK_PER_CHUNK", 200_000)
+    monkeypatch.setattr("somrbf.projection.rows._NUMBERS_PER_CHUNK", 50_000)
     for threads in (1, 3):
-        monkeypatch.setattr("somrbf.kernels.threads.thread_count", lambda threads=threads: threads)
+        for module in ("kernels.threads", "projection.rows"):
+            monkeypatch.setattr(f"somrbf.{module}.thread_count", lambda threads=threads: threads)
         som = SOM((30, 30), epochs=2, algorithm=algorithm, interpolate=True, random_state=0).fit(rows)
         results.append((som.prototypes_, som.transform(rows)))
     np.testing.assert_equal(*results)
+
+
+def test_threaded_lookups_leave_the_blas_limit_as_it_was():
+    rows = draw(0, (1,), 64, rows=2000)[0]
+    som = SOM((100, 100), init="random", epochs=0, interpolate=True, random_state=0).fit(rows)
+    before = threadpool_info()
+    som.winners(rows)
+    som.transform(rows)
+    assert threadpool_info() == before
