@@ -57,7 +57,7 @@ def default_projection(random_state: Any = None) -> Projection:
     return make_projection("som", random_state=random_state)
 
 
-def fit_projection(X: Floats, projection: Any, standardize: bool) -> Projector:
+def fit_projection(X: Floats, projection: Any, standardize: bool, float32: bool = False) -> Projector:
     """Fit a copy of the projection. Neither the order of the rows nor their repeats change the result.
 
     The exception is a SOM with `shuffle=False`, which is given the rows as they are.
@@ -67,7 +67,9 @@ def fit_projection(X: Floats, projection: Any, standardize: bool) -> Projector:
         raise InputError(f"projection is {projection!r}, but must be a transformer, such as SOM().")
     rows = _canonical(X) if getattr(projection, "shuffle", True) else X
     scaling = Scaling.of(rows, standardize)
-    return Projector(scaling, clone(projection).fit(scaling.apply(rows)))
+    # Rounded after scaling, so that a large offset costs no digits.
+    scaled = scaling.apply(rows).astype(np.float32 if float32 else np.float64, copy=False)
+    return Projector(scaling, clone(projection).fit(scaled))
 
 
 def _measuring(projection: Any) -> Projection:

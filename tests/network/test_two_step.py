@@ -53,6 +53,13 @@ def test_it_equals_its_two_stages(bowl):
     np.testing.assert_array_equal(predictions, network.predict(projector.place(rows)))
 
 
+def test_the_first_stage_can_train_in_float32_beside_a_large_offset(bowl):
+    rows = bowl[0] + np.array([1e8, 0, 0])
+    projector = fit_projection(rows, SOM(random_state=0), standardize=True, float32=True)
+    assert projector.projection.prototypes_.dtype == np.float32
+    assert len(np.unique(projector.place(rows), axis=0)) > 0.95 * len(rows)
+
+
 def test_scores_and_searches_count_labelled_rows(bowl):
     rows, target, few = bowl
     frame = pd.DataFrame(rows, columns=list("abc"))
