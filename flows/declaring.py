@@ -1,4 +1,4 @@
-"""The decorator that makes wiring a Prefect flow: flat parameters, a telling name, and the duties of a job."""
+"""The decorator that makes wiring a Prefect flow: flat parameters, a telling name, and a job's duties."""
 
 import inspect
 from collections.abc import Callable, Iterator
@@ -6,14 +6,16 @@ from contextlib import contextmanager
 from typing import Annotated, Any
 
 from prefect import Flow, flow, get_run_logger
-from prefect.runtime import deployment, flow_run
+from prefect.context import FlowRunContext
+from prefect.runtime import flow_run
 from prefect.states import Completed
 from pydantic import Field
 
 from somrbf.errors import InputError
-from somrbf.flows.notifying import notify
+from somrbf.flows.notifying import notify_of_failure
+from somrbf.flows.processes import end_with_runner
 from somrbf.flows.running import Outcome, current_job
-from somrbf.jobs.config import DEFAULT_DEPLOYMENT, Job, load_jobs
+from somrbf.jobs.config import Job, job_of, tags_of
 from somrbf.jobs.registry import JobStore
 from somrbf.settings import FLOW_SETTINGS, Settings
 from somrbf.storage.leases import lease
@@ -39,7 +41,8 @@ def settings_flow(name: str, run_name: Callable[[Any], str]) -> Callable[[Wiring
 
     def decorate(wiring: Wiring) -> Flow[..., Outcome]:
         def run(**values: Any) -> Any:
-            with lease(running_folder(), str(flow_run.id)), _as_job(_job_of(name, values)):
+            end_with_runner()
+            with lease(running_folder(), str(flow_run.id)), _as_job(_tag_run(name)):
                 outcome = wiring(kind.checked(values))
             get_run_logger().info(outcome.text)
             # The state's message is what the UI lists, and what `somrbf run` prints.
@@ -48,8 +51,16 @@ def settings_flow(name: str, run_name: Callable[[Any], str]) -> Callable[[Wiring
         run.__signature__ = signature = _signature(kind)  # type: ignore[attr-defined]
         run.__annotations__ = {each: parameter.annotation for each, parameter in signature.parameters.items()}
         run.__module__, run.__name__, run.__qualname__ = wiring.__module__, wiring.__name__, wiring.__name__
-        options: dict[str, Any] = {"validate_parameters": False, "persist_result": False}
-        return flow(run, name=name, description=kind.__doc__, flow_run_name=name_of_run, **options)
+        declare = flow(
+            name=name,
+            description=kind.__doc__,
+            flow_run_name=name_of_run,
+            validate_parameters=False,
+            persist_result=False,
+            on_failure=[notify_of_failure],
+            on_crashed=[notify_of_failure],
+        )
+        return declare(run)
 
     return decorate
 
@@ -69,11 +80,14 @@ def _signature(kind: type[Settings]) -> inspect.Signature:
     )
 
 
-def _job_of(flow_name: str, values: dict[str, Any]) -> Job | None:
-    """The job that a run belongs to: the one that it names, or the one that its deployment stands for."""
-    name = values.get("job") or deployment.name
-    job = load_jobs().get(name) if name and name != DEFAULT_DEPLOYMENT else None
-    return job if job and job.timetable.flow == flow_name else None
+def _tag_run(flow_name: str) -> Job | None:
+    """Give a run the tags that a deployment would, and return its job."""
+    context: Any = FlowRunContext.get()
+    run = context.flow_run
+    job = job_of(run.parameters, run.tags)
+    if missing := set(tags_of(flow_name, job)) - set(run.tags):
+        context.client.update_flow_run(run.id, tags=[*run.tags, *sorted(missing)])
+    return job
 
 
 @contextmanager
@@ -85,9 +99,6 @@ def _as_job(job: Job | None) -> Iterator[None]:
         token = current_job.set(job.name)
         try:
             yield
-        except Exception as error:
-            notify(job, f"somrbf: {job.name} failed", str(error))
-            raise
         finally:
             current_job.reset(token)
         if job.timetable.keep_runs:

@@ -1,10 +1,13 @@
 """A deployment for every flow and every job."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from importlib import import_module
 from typing import Any
+from uuid import UUID
 
 from prefect.client.orchestration import PrefectClient
+from prefect.client.schemas.filters import DeploymentFilter
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.deployments.runner import RunnerDeployment
@@ -13,27 +16,52 @@ from prefect.schedules import Cron, Interval, Schedule
 from prefect.types.entrypoint import EntrypointType
 
 from somrbf.errors import InputError
-from somrbf.jobs.config import DEFAULT_DEPLOYMENT, Job
+from somrbf.flows.fit import check_model
+from somrbf.jobs.config import DEFAULT_DEPLOYMENT, TAG, Job, tags_of
+from somrbf.models import MODELS, PROTOCOLS, TABLE_MODELS, in_order
 from somrbf.settings import FLOW_SETTINGS
-from somrbf.workspace import CONFIG_NAME
+from somrbf.synthetic.functions import FUNCTIONS
+from somrbf.synthetic.manifolds import MANIFOLDS
+from somrbf.workspace import config_file
 
-TAG = "somrbf"
 _SLUG = "timetable"
 _ANCHOR = datetime(2020, 1, 1, tzinfo=UTC)
 # A run that falls due while the last one is still going is dropped, so that none pile up.
 _ONE_AT_A_TIME = ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW)
 
 
-def schedules_of(job: Job, active: bool = True) -> list[Schedule]:
+def check_job(job: Job) -> None:
+    """Find now the mistakes that only Prefect or a flow can see, and not in the night."""
+    flow = job.timetable.flow
+    models = TABLE_MODELS if flow == "compare" else MODELS
+    checks: dict[str, Callable[[Any], object]] = {
+        "cron": _check_cron,
+        "model": str if flow == "score" else check_model,
+        "models": lambda names: in_order(names, models, "model", plugins=True),
+        "protocols": lambda names: in_order(names, PROTOCOLS, "protocol"),
+        "functions": lambda names: in_order(names, ("paper", *FUNCTIONS), "function", plugins=True),
+        "manifold": lambda name: in_order([name], MANIFOLDS, "manifold", plugins=True),
+    }
+    for key, value in [*job.timetable, *job.settings]:
+        try:
+            if value and key in checks:
+                checks[key](value)
+        except InputError as error:
+            raise InputError(f"{config_file()}: jobs.{job.name}.{key}: {error}") from error
+
+
+def _check_cron(cron: str) -> None:
+    try:
+        Cron(cron)
+    except ValueError as error:
+        raise InputError(f'"{cron}" is not a cron expression like "0 2 * * *".') from error
+
+
+def _schedules_of(job: Job, active: bool) -> list[Schedule]:
     timetable = job.timetable
     shared: dict[str, Any] = {"timezone": timetable.timezone, "active": active, "slug": _SLUG}
-    try:
-        if timetable.cron:
-            return [Cron(timetable.cron, **shared)]
-    except ValueError as error:
-        raise InputError(
-            f'{CONFIG_NAME}: jobs.{job.name}.cron "{timetable.cron}" is not a cron expression like "0 2 * * *".'
-        ) from error
+    if timetable.cron:
+        return [Cron(timetable.cron, **shared)]
     # From a fixed moment, so that a restart does not move the runs.
     return [Interval(timedelta(seconds=timetable.interval), _ANCHOR, **shared)] if timetable.interval else []
 
@@ -52,18 +80,27 @@ async def deployments_for(jobs: dict[str, Job], client: PrefectClient) -> list[R
             if each.slug != _SLUG
         ]
         if job:
-            schedules += schedules_of(job, active=all(each.active for each in earlier if each.slug == _SLUG))
+            schedules += _schedules_of(job, all(each.active for each in earlier if each.slug == _SLUG))
         deployment = await getattr(import_module(f"somrbf.flows.{flow}"), flow).ato_deployment(
             name,
             schedules=schedules,
             paused=bool(before and before.paused),
             parameters=job.parameters if job else None,
             concurrency_limit=_ONE_AT_A_TIME if job else None,
-            tags=[TAG, flow, *([f"job:{name}"] if job else [])],
+            tags=tags_of(flow, job),
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
         deployments.append(deployment)
     return deployments
+
+
+async def retire_others(client: PrefectClient, served: list[UUID]) -> None:
+    """A job that has left somrbf.toml is no longer scheduled. Its history stays."""
+    ours = DeploymentFilter.model_validate({"tags": {"all_": [TAG]}})
+    for deployment in await client.read_deployments(deployment_filter=ours):
+        if deployment.id not in served and not deployment.work_pool_name:
+            for schedule in deployment.schedules:
+                await client.delete_deployment_schedule(deployment.id, schedule.id)
 
 
 async def _existing(client: PrefectClient, name: str) -> DeploymentResponse | None:

@@ -5,6 +5,8 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from contextvars import copy_context
+from functools import partial
+from typing import Any
 
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from rich.console import Console
@@ -18,9 +20,9 @@ class ProgressDisplay(ExitStack):
         super().__init__()
         self._title, self._last = title, (0, 0)
         self._started = self._printed = self._updated = time.monotonic()
-        self._artifact = create_progress_artifact(0.0, description="Tasks finished")
+        self._artifact: Any = create_progress_artifact(0.0, description="Tasks finished")
         self._sender = self.enter_context(ThreadPoolExecutor(1))
-        self._sending: Future[object] = Future()
+        self._sending: Future[Any] = Future()
         columns = TextColumn(title, markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
         self._bar = Progress(
             *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
@@ -51,6 +53,5 @@ class ProgressDisplay(ExitStack):
     def _report(self, percent: float) -> None:
         # A busy or absent server must neither slow the work nor end it.
         self._sending.cancel()
-        self._sending = self._sender.submit(
-            copy_context().run, update_progress_artifact, self._artifact, percent
-        )
+        update = partial(update_progress_artifact, self._artifact, percent)
+        self._sending = self._sender.submit(copy_context().run, update)

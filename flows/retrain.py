@@ -1,8 +1,10 @@
 """Keeping a job's model current."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from prefect.context import FlowRunContext
 
 from somrbf.errors import InputError
 from somrbf.evaluation.sample import seed_of
@@ -50,28 +52,34 @@ def retrain(named: RetrainSettings) -> Outcome:
         drift = [
             f"Drift: {challenge.drift:.0%} of {challenge.unknown:,} new rows lie off the known manifold."
         ]
-        if not len(challenge.test):
-            needed = f"{settings.fresh_rows:,}" + (
-                f", from {2 * FEWEST_BLOCKS} or more groups or times"
-                if settings.group or settings.time
-                else ""
-            )
-            finding = f"Waiting: there are {challenge.fresh:,} fresh rows, and a challenge needs {needed}."
-        else:
+        if len(challenge.test):
             judgement = _contest(run, table, current, challenge, settings)
             state = replace(state, spent=np.union1d(state.spent, challenge.hashes))
-            errors = zip(current.targets, judgement.challenger_rmse, judgement.current_rmse, strict=True)
-            figures = "; ".join(
-                f"RMSE {number(new)} against {number(old)} for {name}" for name, new, old in errors
-            )
-            evidence = f"on {len(challenge.test):,} fresh rows ({figures}; {p_value(judgement.p)})"
+            finding = _finding(judgement, current, len(challenge.test))
             if judgement.promote:
-                return _promote(run, job, store, state, table, f"the challenger won {evidence}", drift)
-            finding = f"Not promoted: the challenger was not significantly better {evidence}."
+                return _promote(run, job, store, state, table, finding, drift)
+            finding = f"Not promoted: {finding}."
+        else:
+            finding = f"Waiting: {challenge.fresh:,} fresh rows, and a challenge needs {_needed(settings)}."
         store.record(state)
         return run.finish(
             Report(f"Retraining {job.name}", [f"{finding} Version {state.lineage[-1]} stays.", *drift], [])
         )
+
+
+def _finding(judgement: Judgement, current: TableModel, rows: int) -> str:
+    errors = zip(current.targets, judgement.challenger_rmse, judgement.current_rmse, strict=True)
+    figures = "; ".join(f"RMSE {number(new)} against {number(old)} for {name}" for name, new, old in errors)
+    result = "won" if judgement.promote else "was not significantly better"
+    evidence = f"on {rows:,} fresh rows ({figures}; {p_value(judgement.p)})"
+    if judgement.unexplained:
+        return f"the targets do not follow the inputs {evidence}, so check them"
+    return f"the challenger {result} {evidence}"
+
+
+def _needed(settings: RetrainJob) -> str:
+    apart = f", from {2 * FEWEST_BLOCKS} or more groups or times" if settings.group or settings.time else ""
+    return f"{settings.fresh_rows:,}{apart}"
 
 
 def _seen(digests: dict[str, str], settings: RetrainJob) -> dict[str, str]:
@@ -91,7 +99,7 @@ def _can_be_challenged(run: Run, table: Pending, current: TableModel) -> bool:
         lost := [each.name for each in current.encoding.inputs if each.name.casefold() not in columns]
     ):
         raise InputError(
-            f'The table has lost the column "{lost[0]}", which the current model needs. Restore it, or start a new job.'
+            f'The table has lost "{lost[0]}", which the current model needs. Restore it, or start a new job.'
         )
     return same_targets
 
@@ -115,5 +123,6 @@ def _promote(
     version = store.promote(run.value(model), state)
     report: Report = run.value(pending_report)
     verdict = [f"Promoted version {version} of {job.name}: {reason}.", *drift, *report.verdict]
-    notify(job, f"somrbf: {job.name} promoted a model", "\n".join(verdict))
+    context: Any = FlowRunContext.get()
+    notify(context.flow_run, "promoted a model", "\n".join(verdict))
     return run.finish(replace(report, verdict=verdict), tables_of(results))

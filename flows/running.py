@@ -16,10 +16,11 @@ from typing import Any
 from joblib import cpu_count
 from prefect.exceptions import TerminationSignal
 from prefect.runtime import flow_run
-from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
+from prefect.task_runners import ThreadPoolTaskRunner
 
-from somrbf.errors import InputError, without_password
+from somrbf.errors import without_password
 from somrbf.flows.artifacts import publish
+from somrbf.flows.cluster import dask_runner
 from somrbf.flows.progress import ProgressDisplay
 from somrbf.flows.submitting import Pending, Submitter
 from somrbf.kernels.threads import single_thread
@@ -35,7 +36,6 @@ from somrbf.workspace import workspace
 
 REPORT = "report.html"
 _SECONDS_TO_STOP = 5
-
 
 current_job: ContextVar[str | None] = ContextVar("current_job", default=None)
 
@@ -103,39 +103,27 @@ def start_run(name: str, settings: RunSettings, tables: tuple[str, ...]) -> Iter
     folder = Folder.at(settings.out) if settings.out else new_run_folder(name)
     check_writable(folder, [REPORT, *(f"{table}.parquet" for table in tables)])
     cache, stop = Cache(Folder.at(settings.cache or workspace() / "cache")), Event()
+    cache.root.check_bucket()
+    # A thread inside one long library call cannot be stopped, and all that is finished is in the cache.
+    deadline = Timer(_SECONDS_TO_STOP, os._exit, [1])
     with ExitStack() as stack:
+        stack.callback(deadline.cancel)
         stack.callback(stop_signal.reset, stop_signal.set(stop))
         stack.enter_context(single_thread())
         stack.enter_context(cache.in_use())
-        display = stack.enter_context(ProgressDisplay(name))
         here = stack.enter_context(ThreadPoolTaskRunner[Any](settings.workers or cpu_count()))
-        runner = stack.enter_context(_dask_runner(settings.dask)) if settings.dask else here
+        runner = stack.enter_context(dask_runner(settings.dask, name, cache.root)) if settings.dask else here
+        display = stack.enter_context(ProgressDisplay(name))
         # On the way out this comes first, so that no runner waits for work that is no longer wanted.
-        stack.push(partial(_stop, stop))
+        stack.push(partial(_stop, stop, deadline))
         run = Run(cache, runner, here, display.show)
-        run.name, run.settings, run.folder, run.inputs, run.started = (
-            name,
-            settings,
-            folder,
-            {},
-            time.monotonic(),
-        )
+        run.name, run.settings, run.folder = name, settings, folder
+        run.inputs, run.started = {}, time.monotonic()
         yield run
         display.complete()
 
 
-def _stop(signal: Event, kind: type[BaseException] | None, *_: object) -> None:
+def _stop(signal: Event, deadline: Timer, kind: type[BaseException] | None, *_: object) -> None:
     signal.set()
     if kind is TerminationSignal:
-        # A thread inside one long library call cannot be stopped, and all that is finished is in the cache.
-        deadline = Timer(_SECONDS_TO_STOP, os._exit, [1])
-        deadline.daemon = True
         deadline.start()
-
-
-def _dask_runner(address: str) -> TaskRunner[Any]:
-    try:
-        from prefect_dask import DaskTaskRunner
-    except ImportError as error:
-        raise InputError('--dask needs the extra of that name: pip install ".[dask]".') from error
-    return DaskTaskRunner(address=address)

@@ -4,8 +4,6 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
-from prefect.utilities.annotations import quote
-
 from somrbf.errors import InputError
 from somrbf.flows.artifacts import publish
 from somrbf.flows.declaring import settings_flow
@@ -14,12 +12,11 @@ from somrbf.jobs.config import find_job
 from somrbf.jobs.registry import JobStore, find_model
 from somrbf.reports.document import Report
 from somrbf.settings import ScoreJob, ScoreSettings
-from somrbf.storage.bundle import digest_of
 from somrbf.storage.folder import Folder
-from somrbf.storage.inputs import file_digest, on_disk
+from somrbf.storage.inputs import NoFileError, file_digest, on_disk
 from somrbf.tables.names import counted
 from somrbf.tables.sources import source_files
-from somrbf.tasks.scoring import score_one
+from somrbf.tasks.scoring import Scorer, score_one
 from somrbf.workspace import config_file
 
 MARK = ".scored"
@@ -29,40 +26,35 @@ MARK = ".scored"
 def score(named: ScoreSettings) -> Outcome:
     job, store = find_job(named.job, "score"), JobStore(named.job)
     settings: ScoreJob = job.settings
-    model = find_model(settings.model, (config_file() or Path()).parent)
-    state, lines, failures = store.state(), [], []
+    scorer = Scorer(find_model(settings.model, (config_file() or Path()).parent), settings)
+    state, lines, failures, known = store.state(), [], [], []
     with ExitStack() as stack:
         files = [file for file in _arrived(settings.folder, stack) if not file.stem.endswith(MARK)]
         namesakes = Counter(file.name for file in files)
         for file in files:
-            name, mark = file.name, ""
+            name, digest = file.name, ""
+            out = Folder.at(settings.out) / f"{name}{MARK}.{settings.format}"
             try:
                 if namesakes[name] > 1:
                     raise InputError(f"Several files are named {name}, and would share one output.")
-                mark = file_digest(file)
-                # A bad file gets another try when it changes, or when the job's settings or model do.
-                attempt = digest_of([mark, settings.model_dump(mode="json"), model.margins.tolist()])
-                if state.handled.get(name) == (attempt if name in state.failures else mark):
+                if state.handled.get(name) == (digest := file_digest(file)):
                     continue
-                out = Folder.at(settings.out) / f"{name}{MARK}.{settings.format}"
-                scored = score_one(name, quote(model), str(file), out.url, settings)  # type: ignore[call-overload]
-                lines.append(
-                    f"{name}: {counted(scored.rows, 'row')} scored, {scored.flagged:,} flagged, in {out}"
-                )
-                state.handled[name] = mark
-                state.failures.pop(name, None)
-            except InputError as error:
+                scored = score_one(name, scorer, str(file), out.url)
+            except Exception as error:
+                # The cause may lie outside the file, so it is tried again. It fails only one run.
+                if state.failures.get(name) == digest:
+                    known.append(f"{name} is still unscored: {error}")
+                    continue
                 failures.append(f"{name}: {error}")
-                state.handled[name], state.failures[name] = attempt if mark else "", str(error)
+                state.failures[name] = digest
+            else:
+                lines.append(f"{name}: {counted(scored.rows, 'row')}, {scored.flagged:,} flagged, in {out}")
+                state.handled[name] = digest
+                state.failures.pop(name, None)
             store.record(state)
-        known = [
-            f"{file.name} is still unscored: {state.failures[file.name]}"
-            for file in files
-            if file.name in state.failures
-        ]
     verdict = [f"Scored {counted(len(lines), 'new or changed file')}.", *lines, *known]
     if lines or failures:
-        publish(Report(f"Scoring {job.name}", verdict, []), "score")
+        publish(Report(f"Scoring {job.name}", [*verdict, *failures], []), "score")
     if failures:
         raise InputError(f"{verdict[0]} {counted(len(failures), 'file')} failed. {' '.join(failures)}")
     return Outcome(verdict)
@@ -71,8 +63,12 @@ def score(named: ScoreSettings) -> Outcome:
 def _arrived(place: str, stack: ExitStack) -> list[Path]:
     """The files that are there now. An empty folder is normal, and a missing one is a mistake."""
     try:
-        return source_files(stack.enter_context(on_disk(place)))
+        path = stack.enter_context(on_disk(place))
+    except NoFileError:
+        return []
+    try:
+        return source_files(path)
     except InputError:
-        if "://" in place or "*" in place or Path(place).is_dir():
+        if "*" in path or Path(path).is_dir():
             return []
         raise

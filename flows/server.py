@@ -1,6 +1,7 @@
-"""Starting a Prefect server, or finding one. Nothing here imports Prefect, which reads its settings once."""
+"""Starting a Prefect server, or finding one. This does not import Prefect, which reads its settings once."""
 
 import atexit
+import errno
 import json
 import os
 import secrets
@@ -15,6 +16,8 @@ from somrbf.flows.server_process import LOOPBACK
 from somrbf.storage.leases import is_locked
 from somrbf.workspace import workspace
 
+LOG = "server.log"
+_LEAST_FREE_BYTES = 50_000_000
 # By default a server writes each event on its own, at 7 ms apiece, and runs wait behind that queue.
 _LASTING = {
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "500",
@@ -24,7 +27,6 @@ _LASTING = {
 }
 # Nobody can look at a temporary server, so it does without the services that record for the UI.
 _TEMPORARY = {
-    "PREFECT_SERVER_DATABASE_CONNECTION_URL": "sqlite+aiosqlite:///{home}/prefect.db",
     "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false",
@@ -56,23 +58,19 @@ def start_server(
     home: Path, port: int, password: str, temporary: bool
 ) -> tuple[subprocess.Popen[bytes], str]:
     """The server's process and the address of its API, which answers as soon as it has started."""
-    settings = {
-        name: value.replace("{home}", home.as_posix()) for name, value in _TEMPORARY.items() if temporary
-    }
-    settings |= {
+    if shutil.disk_usage(home).free < _LEAST_FREE_BYTES:
+        raise OSError(errno.ENOSPC, "No space left for the Prefect server's database", str(home))
+    database = {"PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home.as_posix()}/prefect.db"}
+    settings = (_TEMPORARY | database if temporary else {}) | {
+        # Prefect copies the UI's files, by default into its own installation, which may be read-only.
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui"),
         "PREFECT_HOME": str(home),
         "PREFECT_SERVER_API_AUTH_STRING": password,
         "PREFECT_API_AUTH_STRING": password,
     }
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "somrbf.flows.server_process",
-        str(port),
-        "temporary" if temporary else "lasting",
-    ]
-    with (home / "server.log").open("ab") as log:
+    kind = "temporary" if temporary else "lasting"
+    command = [sys.executable, "-P", "-m", "somrbf.flows.server_process", str(port), kind]
+    with (home / LOG).open("ab") as log:
         # In a session of its own, so that Ctrl-C leaves it up until the run's last state is recorded.
         process = subprocess.Popen(
             command,
@@ -83,7 +81,7 @@ def start_server(
             start_new_session=True,
         )
     if not process.stdout or not (bound := process.stdout.readline().strip()):
-        cause = (home / "server.log").read_text(errors="replace").strip().rpartition("\n")[2]
+        cause = (home / LOG).read_text(errors="replace").strip().rpartition("\n")[2]
         raise InputError(f"The Prefect server could not start on port {port}: {cause}. Try another --port.")
     return process, f"http://{LOOPBACK}:{int(bound)}/api"
 

@@ -1,6 +1,7 @@
-"""The process of a Prefect server. It ends when its standard input closes, and so never outlives its parent."""
+"""A Prefect server's process. It ends when its standard input closes, and so never outlives its parent."""
 
 import os
+import re
 import shutil
 import socket
 import sys
@@ -9,16 +10,19 @@ from typing import Any
 
 LOOPBACK = "127.0.0.1"
 _SECONDS_TO_SHUT_DOWN = 8
+# Any port, because an SSH tunnel may end on another one.
+_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
 
 
-def only_from(origins: list[str], app: Any) -> Any:
+def for_own_pages(app: Any) -> Any:
     """Refuse requests that a page of another site makes, or that reach us under another host name."""
     from starlette.responses import PlainTextResponse
 
     async def guarded(scope: dict[str, Any], receive: Any, send: Any) -> None:
         headers = {name.decode(): value.decode("latin-1") for name, value in scope.get("headers", [])}
-        host = f"http://{headers.get('host')}"
-        if scope["type"] == "lifespan" or (host in origins and headers.get("origin", host) in origins):
+        host = headers.get("host", "")
+        is_own = _OWN_HOST.fullmatch(host) and headers.get("origin") in (None, f"http://{host}")
+        if scope["type"] == "lifespan" or is_own:
             await app(scope, receive, send)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})
@@ -35,9 +39,8 @@ def main(port: int, temporary: bool) -> None:
     port = listener.getsockname()[1]
     print(port, flush=True)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    origins = [f"http://{LOOPBACK}:{port}", f"http://localhost:{port}"]
-    os.environ["PREFECT_SERVER_CORS_ALLOWED_ORIGINS"] = ",".join(origins)
-    os.environ["PREFECT_API_URL"] = f"{origins[0]}/api"
+    os.environ["PREFECT_SERVER_CORS_ALLOWED_ORIGINS"] = origin = f"http://{LOOPBACK}:{port}"
+    os.environ["PREFECT_API_URL"] = f"{origin}/api"
     os.environ["PREFECT_SERVER_UI_API_URL"] = "/api"
     servers: list[Any] = []
     threading.Thread(target=_end_with_parent, args=(servers, temporary), daemon=True).start()
@@ -47,7 +50,7 @@ def main(port: int, temporary: bool) -> None:
 
     if temporary:
         _create_tables()
-    app = only_from(origins, create_app(ephemeral=temporary, final=True))
+    app = for_own_pages(create_app(ephemeral=temporary, final=True))
     servers.append(uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)))
     servers[0].run([listener])
 

@@ -3,8 +3,10 @@
 import queue
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeAlias
 
+from prefect.exceptions import UnfinishedRun
 from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner
 
@@ -31,7 +33,7 @@ class Pending:
 
 
 class Submitter:
-    """Runs stages on a task runner. Submit a stage for every sample before the next, or workers sit waiting."""
+    """Runs stages on a task runner. Submit a stage for every sample before the next, or workers sit idle."""
 
     def __init__(
         self,
@@ -48,13 +50,13 @@ class Submitter:
         self._results: dict[Future, list[Stored]] = {}
 
     def submit(self, stage: Stage, label: str, *arguments: Any, here: bool = False) -> Pending:
-        """Start a stage, unless this run already has. `here` keeps it on this machine, for local files."""
+        """Start a stage, unless this run already has. `here` keeps it on this machine: wait for it next."""
         return self.submit_together(stage, label, [arguments], here)[0]
 
     def submit_together(
         self, stage: Stage, label: str, calls: list[tuple[Any, ...]], here: bool = False
     ) -> list[Pending]:
-        """Several quick calls in one task, since each task costs the server, or a cluster, more than they take."""
+        """Several quick calls in one task, since a task costs a server or a cluster more than they take."""
         identities = [repr((id(stage), to_tree(call, _identity))) for call in calls]
         new = {
             identity: call
@@ -68,8 +70,12 @@ class Submitter:
                 return Upstream(places.setdefault(pending._future, len(places)), pending._call, pending._path)
 
             work = Work(label, self.cache, replaced(list(new.values()), Pending, refer))
+            # A cluster cannot wait for a thread of this process, so it is given finished results.
+            upstream = (
+                list(places) if self._runner is self._here else [self._results.get(f, f) for f in places]
+            )
             future = (self._here if here else self._runner).submit(
-                stage, {"work": work, "upstream": list(places)}
+                stage, {"work": work, "upstream": upstream}
             )
             future.add_done_callback(self._finished.put)
             self._tasks += 1
@@ -90,16 +96,11 @@ class Submitter:
             self._collect()
 
     def _collect(self) -> None:
-        try:
+        # A stage whose input failed is left unfinished, and the failure itself is on its way.
+        with suppress(queue.Empty, UnfinishedRun):
             future = self._finished.get(timeout=0.5)
-        except queue.Empty:
-            pass
-        else:
-            future.wait()
-            # A stage whose input failed is left pending, and the failure itself is on its way.
-            if not future.state.is_pending():
-                self._results[future] = results = future.result()
-                self.counts["cached" if all(each.was_cached for each in results) else "computed"] += 1
+            self._results[future] = results = future.result()
+            self.counts["cached" if all(each.was_cached for each in results) else "computed"] += 1
         self._on_progress(len(self._results), self._tasks)
 
 

@@ -14,13 +14,7 @@ from somrbf.storage.cache import Cache, Stored, key_of
 
 Stage: TypeAlias = Task[..., list[Stored]]
 _LASTING_FAULTS = {
-    errno.ENOSPC,
-    errno.EDQUOT,
-    errno.EACCES,
-    errno.EPERM,
-    errno.EROFS,
-    errno.ENOTDIR,
-    errno.EFBIG,
+    getattr(errno, name, 0) for name in ("ENOSPC", "EDQUOT", "EFBIG", "EACCES", "EPERM", "EROFS", "ENOTDIR")
 }
 
 
@@ -54,7 +48,9 @@ def _is_passing_fault(_: object, __: object, state: Any) -> bool:
     return isinstance(state.data, OSError) and state.data.errno not in _LASTING_FAULTS
 
 
-RETRIES: dict[str, Any] = {
+TASK_OPTIONS: dict[str, Any] = {
+    "cache_policy": NO_CACHE,
+    "persist_result": False,
     "retries": 3,
     "retry_delay_seconds": [0.5, 2, 4],
     "retry_condition_fn": _is_passing_fault,
@@ -73,32 +69,21 @@ def stage(name: str) -> Callable[[Callable[..., Any]], Stage]:
         code_digest(function.__module__)
 
         @task(
-            name=name,
-            description=function.__doc__,
-            task_run_name="{work.label}",
-            tags=[name],
-            cache_policy=NO_CACHE,
-            persist_result=False,
-            **RETRIES,
+            name=name, description=function.__doc__, task_run_name="{work.label}", tags=[name], **TASK_OPTIONS
         )
         def run(work: Work, upstream: list[list[Stored]]) -> Any:
-            calls = replaced(
-                work.calls, Upstream, lambda each: upstream[each.task][each.call].part(each.path)
-            )
             load = _loading_once()
+
+            def fetch(call: tuple[Any, ...]) -> Stored:
+                call = replaced(call, Upstream, lambda each: upstream[each.task][each.call].part(each.path))
+                key = key_of(function, call)
+                return work.cache.fetch(name, key, lambda: function(*replaced(call, Stored, load)))
+
             # Tasks run side by side, and one thread each also rounds alike for any number of workers.
             with single_thread():
-                results = [
-                    work.cache.fetch(
-                        name, key_of(function, call), lambda c=call: function(*replaced(c, Stored, load))
-                    )  # type: ignore[misc]
-                    for call in calls
-                ]
-            return (
-                Completed(name="Cached", data=results)
-                if all(each.was_cached for each in results)
-                else results
-            )
+                results = [fetch(call) for call in work.calls]
+            reused = all(each.was_cached for each in results)
+            return Completed(name="Cached", data=results) if reused else results
 
         return run
 

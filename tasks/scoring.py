@@ -1,23 +1,23 @@
 """Scoring one file. It writes an output, so it is a plain task and not a cached stage."""
 
 from prefect import task
-from prefect.cache_policies import NO_CACHE
 
 from somrbf.scoring import Scored, score_file
 from somrbf.settings import ScoreJob
 from somrbf.table_model import TableModel
 from somrbf.tables.reading import ReadOptions
-from somrbf.tasks.caching import RETRIES
+from somrbf.tasks.caching import TASK_OPTIONS
 
 
-@task(
-    name="scoring",
-    task_run_name="score {name}",
-    tags=["scoring"],
-    cache_policy=NO_CACHE,
-    persist_result=False,
-    **RETRIES,
-)
-def score_one(name: str, model: TableModel, file: str, out: str, settings: ScoreJob) -> Scored:
+class Scorer:
+    """A model and its settings. They are wrapped, because Prefect would walk through every argument."""
+
+    def __init__(self, model: TableModel, settings: ScoreJob) -> None:
+        self.model, self.settings = model, settings
+
+
+@task(name="scoring", task_run_name="score {name}", tags=["scoring"], **TASK_OPTIONS)
+def score_one(name: str, scorer: Scorer, file: str, out: str) -> Scored:
     """Add predictions to a file."""
-    return score_file(model, file, out, ReadOptions(**settings.read_options()), settings.gradient)
+    options = ReadOptions(**scorer.settings.read_options())
+    return score_file(scorer.model, file, out, options, scorer.settings.gradient)

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import threading
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -28,6 +29,8 @@ COMMANDS = {
 }
 RUN_HELP = "Run a flow or a job on the server, with the flow's own options, and follow it."
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
+_RESUMES = "Interrupted. Finished tasks are cached, so the same command resumes."
+_SECONDS_TO_STOP = 5
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -40,7 +43,7 @@ def main(arguments: list[str] | None = None) -> int:
     except (OSError, MemoryError, RunFailedError) as error:
         return _fail(error, FAILED)
     except KeyboardInterrupt:
-        return _fail("Interrupted. Finished tasks are cached, so the same command resumes.", INTERRUPTED)
+        return _fail(_RESUMES, INTERRUPTED)
     return 0
 
 
@@ -73,9 +76,17 @@ def _print_overview() -> None:
     parser.add_argument("--version", action="store_true", help="show the version")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name, command in COMMANDS.items():
-        commands.add_parser(name, help=command.settings.__doc__)
+        commands.add_parser(name, help=str(command.settings.__doc__).replace("%", "%%"))
     commands.add_parser("run", help=RUN_HELP)
     parser.print_help()
+
+
+def _interrupt(*_: object) -> None:
+    """Stop in good order, but do not wait for a thread that is inside one long library call."""
+    deadline = threading.Timer(_SECONDS_TO_STOP, lambda: os._exit(_fail(_RESUMES, INTERRUPTED)))
+    deadline.daemon = True
+    deadline.start()
+    raise KeyboardInterrupt
 
 
 def _run_flow(name: str, chosen: Any) -> None:
@@ -84,7 +95,8 @@ def _run_flow(name: str, chosen: Any) -> None:
     ensure_server()
     # The command reports its own progress and errors; Prefect's log still reaches the UI.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, _interrupt)
     from somrbf.flows.reaching import reaching_server
 
     flow = getattr(import_module(f"somrbf.flows.{name}"), name)

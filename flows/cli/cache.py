@@ -16,18 +16,22 @@ _SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 
 def main(settings: CacheSettings) -> None:
     cache = Cache(Folder.at(settings.cache or workspace() / "cache"))
+    cache.root.check_bucket()
     if settings.action == "list":
         return _list(cache)
     if settings.older_than is None and settings.max_size is None:
         raise InputError("Say what to prune: --older-than 30d, or --max-size 5GB.")
-    # A bare number is in days.
-    age = settings.older_than and float(settings.older_than.rstrip("dhms")) * _SECONDS.get(
-        settings.older_than[-1], _SECONDS["d"]
+    removed, spared = prune(
+        cache, _seconds(settings.older_than) if settings.older_than else None, settings.max_size
     )
-    removed, spared = prune(cache, None if age is None else float(age), settings.max_size)
     print(f"Removed {len(removed):,} results, {_size(removed)}.")
     if spared:
         print(f"Kept {len(spared):,} more, {_size(spared)}, that a running flow may need.")
+
+
+def _seconds(age: str) -> float:
+    """A bare number is in days."""
+    return float(age.rstrip("dhms")) * _SECONDS.get(age[-1], _SECONDS["d"])
 
 
 def _size(entries: list[Entry]) -> str:

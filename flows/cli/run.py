@@ -1,6 +1,7 @@
 """somrbf run"""
 
 import os
+import signal
 import sys
 import time
 from pathlib import Path
@@ -18,9 +19,8 @@ _SECONDS_BETWEEN_LOOKS, _SECONDS_BEFORE_A_HINT = 0.3, 20
 
 def main(arguments: list[str]) -> None:
     if not arguments or arguments[0] in ("-h", "--help"):
-        print(
-            f"usage: somrbf run FLOW [options]\n       somrbf run JOB\n\n{RUN_HELP}\nFlows: {', '.join(FLOW_SETTINGS)}"
-        )
+        print("usage: somrbf run FLOW [options]", "       somrbf run JOB", "", RUN_HELP, sep="\n")
+        print(f"Flows: {', '.join(FLOW_SETTINGS)}")
         return
     name, parameters = _request(*arguments)
     if not join_server():
@@ -28,10 +28,11 @@ def main(arguments: list[str]) -> None:
             "No server is running for this workspace. Start `somrbf serve`, or set PREFECT_API_URL."
         )
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     from prefect import get_client
     from prefect.exceptions import ObjectNotFound
-    from prefect.states import Cancelled, Cancelling
+    from prefect.states import Cancelling
 
     from somrbf.flows.reaching import reaching_server
 
@@ -42,15 +43,12 @@ def main(arguments: list[str]) -> None:
             raise InputError(
                 f"The server has no deployment {name}. Start, or restart, `somrbf serve`."
             ) from None
-        if deployment.paused:
-            raise InputError(f"The deployment {name} is paused. Resume it in the Prefect UI.")
         run = client.create_flow_run_from_deployment(deployment.id, parameters=parameters)
         print(f"Started {name}, run {run.id}.", file=sys.stderr)
         try:
             state = _follow(client, run.id)
         except KeyboardInterrupt:
-            waiting = client.read_flow_run(run.id).state_name in ("Scheduled", "Late")
-            client.set_flow_run_state(run.id, Cancelled() if waiting else Cancelling())
+            client.set_flow_run_state(run.id, Cancelling())
             raise
     if not state.is_completed():
         cause = (state.message or "").removeprefix("Flow run encountered an exception: ")

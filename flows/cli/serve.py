@@ -9,12 +9,21 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
-from filelock import FileLock, Timeout
 
-from somrbf.errors import InputError, without_password
-from somrbf.flows.server import ServerFiles, join_server, new_password, start_server, stop_server, use_server
+from somrbf.errors import RunFailedError, without_password
+from somrbf.flows.processes import RUNNER
+from somrbf.flows.server import (
+    LOG,
+    ServerFiles,
+    join_server,
+    new_password,
+    start_server,
+    stop_server,
+    use_server,
+)
 from somrbf.jobs.config import load_jobs
 from somrbf.settings import ServeSettings
+from somrbf.storage.leases import only_holder
 from somrbf.workspace import workspace
 
 _OWNER_ONLY = 0o600
@@ -23,43 +32,41 @@ _OWNER_ONLY = 0o600
 def main(settings: ServeSettings) -> None:
     jobs, files = load_jobs(), ServerFiles()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # Runs are child processes. They share this workspace, and import no somrbf that lies in the working directory.
-    os.environ |= {"SOMRBF_HOME": str(workspace()), "PYTHONSAFEPATH": "1"}
+    # For the runs, which must not import a folder named somrbf that lies in the working directory.
+    os.environ |= {"SOMRBF_HOME": str(workspace()), "PYTHONSAFEPATH": "1", RUNNER: str(os.getpid())}
     files.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
-        try:
-            stack.enter_context(FileLock(files.lock).acquire(timeout=1))
-        except Timeout:
-            raise InputError(f"somrbf serve is already running for {workspace()}.") from None
+        stack.enter_context(only_holder(files.lock, f"somrbf serve is already running for {workspace()}."))
         files.address.unlink(missing_ok=True)
-        server, joined = None, join_server()
-        if not joined:
+        server = None
+        if not join_server():
             password = _password(files)
             process, address = start_server(files.folder, settings.port, password, temporary=False)
             stack.callback(stop_server, process)
             server = psutil.Process(process.pid)
             use_server(address, password)
 
-        from somrbf.flows.deployments import schedules_of
+        from somrbf.flows.deployments import check_job
         from somrbf.flows.reaching import reaching_server
-        from somrbf.flows.serving import serve
+        from somrbf.flows.serving import Service
 
         for job in jobs.values():
-            schedules_of(job)
+            check_job(job)
 
         def announce(deployments: list[str]) -> None:
-            address = without_password(os.environ["PREFECT_API_URL"])
+            address = os.environ["PREFECT_API_URL"]
             _write_privately(files.address, json.dumps([address, os.environ.get("PREFECT_API_AUTH_STRING")]))
             stack.callback(files.address.unlink)
-            print(
-                f"Prefect UI: {address.removesuffix('/api')}",
-                *([] if joined else _instructions(files, address)),
-                sep="\n",
-            )
+            print(f"Prefect UI: {without_password(address).removesuffix('/api')}")
+            if server:
+                print(_instructions(files, address))
             print(f"Serving {', '.join(deployments)}. Ctrl-C stops.", flush=True)
 
+        service = Service(server)
         with reaching_server():
-            asyncio.run(serve(jobs, server, announce))
+            asyncio.run(service.serve(jobs, announce))
+        if not service.told_to_stop:
+            raise RunFailedError(f"The Prefect server has stopped. See {files.folder / LOG}.")
 
 
 def _password(files: ServerFiles) -> str:
@@ -76,9 +83,9 @@ def _write_privately(file: Path, text: str) -> None:
     draft.replace(file)
 
 
-def _instructions(files: ServerFiles, address: str) -> list[str]:
-    file = shlex.quote(str(files.password))
-    return [
-        f"  The browser asks for a password: paste what `cat {file}` shows.",
-        f'  For the prefect command: export PREFECT_API_URL={address} PREFECT_API_AUTH_STRING="$(cat {file})"',
-    ]
+def _instructions(files: ServerFiles, address: str) -> str:
+    show = f"cat {shlex.quote(str(files.password))}"
+    return (
+        f"  The browser asks for a password: paste what `{show}` shows.\n"
+        f'  For the prefect command: export PREFECT_API_URL={address} PREFECT_API_AUTH_STRING="$({show})"'
+    )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from somrbf.arrays import Floats, Integers
 from somrbf.dataset import Dataset
@@ -25,7 +26,7 @@ class Challenge:
 
 
 def arrange(dataset: Dataset, current: TableModel, spent: Integers, fewest: int) -> Challenge:
-    """The later half of the fresh rows decides. Without a time column, later means further down the table."""
+    """The later half of the fresh rows decides. Without a time column, later is further down the table."""
     structure, hashes = dataset.structure, dataset.row_hashes()
     unknown = np.flatnonzero(~np.isin(hashes, current.row_hashes))
     far = current.known.excludes(current.encode(dataset.table.take(unknown)).values)
@@ -36,7 +37,7 @@ def arrange(dataset: Dataset, current: TableModel, spent: Integers, fewest: int)
     test = fresh[moments[fresh] >= np.median(moments[fresh])] if len(fresh) >= fewest else fresh[:0]
     held_out = np.isin(hashes, hashes[test])
     if structure.groups is not None:
-        # A group that is new as a whole stays whole. One that the current model knows is no secret to either.
+        # A group that is new as a whole stays whole. One that the current model knows is known to both.
         new_groups = np.setdiff1d(structure.groups[test], np.delete(structure.groups, fresh))
         held_out |= np.isin(structure.groups, new_groups)
     if len(np.unique(structure.blocks(test))) < FEWEST_BLOCKS:
@@ -47,6 +48,7 @@ def arrange(dataset: Dataset, current: TableModel, spent: Integers, fewest: int)
 @dataclass(frozen=True)
 class Judgement:
     promote: bool
+    unexplained: bool  # The challenger won, but on targets that look like noise.
     current_rmse: Floats  # By target.
     challenger_rmse: Floats
     p: float
@@ -57,7 +59,8 @@ def judge(labels: Labels, current: Floats, challenger: Floats) -> Judgement:
 
     Neighbouring rows' errors go together, so blocks of rows are the units of the test.
     """
-    squares = (np.stack([current.reshape(challenger.shape), challenger]) - labels.test) ** 2
+    predictions = np.stack([current.reshape(challenger.shape), challenger])
+    squares = (predictions - labels.test) ** 2
     blocks = np.stack(
         [squares[:, labels.blocks == block].mean(axis=1) for block in np.unique(np.asarray(labels.blocks))],
         axis=1,
@@ -67,7 +70,25 @@ def judge(labels: Labels, current: Floats, challenger: Floats) -> Judgement:
     scales = np.maximum(blocks.mean(axis=(0, 1)), resolutions**2 + 1e-300)
     overall = each[0] if len(each) == 1 else paired_test(*(blocks / scales).mean(axis=2))
     harmed = any(test.gain < 0 and test.p < LEVEL for test in each)
-    current_rmse, challenger_rmse = np.sqrt(squares.mean(axis=1))
-    return Judgement(
-        overall.gain > 0 and overall.p < LEVEL and not harmed, current_rmse, challenger_rmse, overall.p
+    won = bool(overall.gain > 0 and overall.p < LEVEL and not harmed)
+    unexplained = won and any(
+        test.gain > 0 and _look_like_noise(labels.test[:, at], *predictions[:, :, at], labels.means[at])
+        for at, test in enumerate(each)
     )
+    current_rmse, challenger_rmse = np.sqrt(squares.mean(axis=1))
+    return Judgement(won and not unexplained, unexplained, current_rmse, challenger_rmse, overall.p)
+
+
+def _look_like_noise(actual: Floats, current: Floats, challenger: Floats, usual: float) -> bool:
+    """On scrambled targets the flatter model wins, although it is the worse one.
+
+    After a real change, either the challenger is far better than the training rows' mean, or some blend of
+    the two models follows the targets, which an F-test shows.
+    """
+    if np.ptp(challenger) == 0 or np.mean((challenger - actual) ** 2) < np.mean((usual - actual) ** 2) / 2:
+        return False
+    centred = np.stack([each - each.mean() for each in (current, challenger, actual)], axis=1)
+    models, targets = centred[:, :2], centred[:, 2]
+    blend = models @ np.linalg.lstsq(models, targets)[0]
+    explained, left, freedom = blend @ blend, np.sum((targets - blend) ** 2), len(actual) - 3
+    return bool(explained / 2 <= special.fdtri(2, freedom, 1 - LEVEL) * left / freedom)

@@ -8,11 +8,13 @@ from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from somrbf.errors import InputError, suggestion
-from somrbf.settings import FLOW_SETTINGS, RetrainJob, ScoreJob, Timetable
+from somrbf.settings import FLOW_SETTINGS, RetrainJob, ScoreJob, Settings, Timetable
 from somrbf.workspace import CONFIG_NAME, config_file
 
 DEFAULT_DEPLOYMENT = "default"
-JOB_SETTINGS = FLOW_SETTINGS | {"retrain": RetrainJob, "score": ScoreJob}
+TAG, _JOB_TAG = "somrbf", "job:"
+JOB_NAME = re.compile(r"[A-Za-z0-9][\w-]{0,63}", re.ASCII)
+JOB_SETTINGS: dict[str, type[Settings]] = FLOW_SETTINGS | {"retrain": RetrainJob, "score": ScoreJob}
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,8 @@ def load_jobs() -> dict[str, Job]:
         raise InputError(f"{file} is not valid TOML: {error}.") from error
     tables = config.pop("jobs", {})
     if config or not isinstance(tables, dict):
-        raise InputError(
-            f'{file}: "{next(iter(config), "jobs")}" is not understood. Each job is a table, [jobs.NAME].'
-        )
+        key = next(iter(config), "jobs")
+        raise InputError(f'{file}: "{key}" is not understood. Each job is a table, [jobs.NAME].')
     try:
         return {name: _job(name, table, file.parent) for name, table in tables.items()}
     except InputError as error:
@@ -57,11 +58,22 @@ def find_job(name: str, flow: str) -> Job:
     return jobs[name]
 
 
+def tags_of(flow: str, job: Job | None) -> list[str]:
+    return [TAG, flow, *([_JOB_TAG + job.name] if job else [])]
+
+
+def job_of(parameters: dict[str, Any], tags: list[str]) -> Job | None:
+    """The job that a run belongs to: the one that it names, or the one that its deployment stands for."""
+    tagged = (tag.removeprefix(_JOB_TAG) for tag in tags if tag.startswith(_JOB_TAG))
+    name = parameters.get("job") or next(tagged, None)
+    return load_jobs().get(name) if name else None
+
+
 def _job(name: str, table: Any, folder: Path) -> Job:
     key = f"jobs.{name}"
     if not isinstance(table, dict):
         raise InputError(f"{key} must be a table, [{key}].")
-    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", name, re.ASCII) or name == DEFAULT_DEPLOYMENT:
+    if not JOB_NAME.fullmatch(name) or name == DEFAULT_DEPLOYMENT:
         raise InputError(
             f'{key} needs a name of letters, digits, - and _, other than "{DEFAULT_DEPLOYMENT}".'
         )

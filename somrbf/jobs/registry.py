@@ -1,7 +1,6 @@
 """A job's folder: its models, which of them is current, and what it has already seen."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,10 @@ import numpy as np
 
 from somrbf.arrays import Integers
 from somrbf.errors import InputError
+from somrbf.jobs.config import JOB_NAME
 from somrbf.storage.bundle import DamagedError, open_bundle, read_manifest, replace_bundle
 from somrbf.storage.folder import Folder
+from somrbf.storage.leases import only_holder
 from somrbf.storage.model_files import load, save
 from somrbf.table_model import TableModel
 from somrbf.workspace import workspace
@@ -27,6 +28,7 @@ class JobState:
     lineage: list[int] = field(default_factory=list)
     # Digests of what has been dealt with: a retrain job's table, or each file of a score job.
     handled: dict[str, str] = field(default_factory=dict)
+    # Digests of the files that a score job could not score.
     failures: dict[str, str] = field(default_factory=dict)
     # Hashes of the rows that have trained a promoted model or taken part in a challenge.
     spent: Integers = field(default_factory=lambda: np.empty(0, np.uint64))
@@ -37,21 +39,9 @@ class JobStore:
         self.name, self.path = name, workspace() / "jobs" / name
         self.folder = Folder.at(self.path)
 
-    @contextmanager
-    def exclusively(self) -> Iterator[None]:
-        from filelock import FileLock, Timeout
-
-        lock = FileLock(self.path / "lock")
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise InputError(
-                f'The job "{self.name}" is already running. Try again when it has finished.'
-            ) from None
-        try:
-            yield
-        finally:
-            lock.release()
+    def exclusively(self) -> AbstractContextManager[object]:
+        busy = f'The job "{self.name}" is already running. Try again when it has finished.'
+        return only_holder(self.path / "lock", busy)
 
     def state(self) -> JobState:
         if not self.folder.has(STATE):
@@ -91,7 +81,7 @@ class JobStore:
 
 def find_model(name: str, base: Path = Path()) -> Any:
     """The current model of a job of that name, or else the model in that folder."""
-    store = JobStore(name) if name.replace("-", "_").replace("_", "0").isalnum() else None
+    store = JobStore(name) if JOB_NAME.fullmatch(name) else None
     if store and (lineage := store.state().lineage):
         return load(store.model_path(lineage[-1]))
     place = name if "://" in name else base / Path(name).expanduser()

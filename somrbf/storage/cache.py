@@ -76,7 +76,7 @@ class Cache:
         return lease(Path(self.root.path, _LEASES), uuid.uuid4().hex) if self.root.is_local else nullcontext()
 
     def in_use_since(self) -> float:
-        """When the oldest live run started. In S3 that cannot be known, so any of the last day's may be live."""
+        """When the oldest live run started. In S3 that is unknown, so any of the last day's may be live."""
         if not self.root.is_local:
             return time.time() - _SECONDS_IN_A_DAY
         live, dead = survey(folder := Path(self.root.path, _LEASES))

@@ -1,6 +1,7 @@
 """A folder on disk or in S3, whose files appear whole or not at all."""
 
 import os
+import re
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,6 +10,8 @@ from pathlib import Path
 
 from pyarrow import fs
 
+from somrbf.errors import InputError, without_password
+
 S3 = "s3://"
 PARTIAL = ".partial"
 
@@ -16,7 +19,9 @@ PARTIAL = ".partial"
 @cache
 def _s3() -> fs.FileSystem:
     region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
-    return fs.S3FileSystem(region=region, endpoint_override=os.environ.get("AWS_ENDPOINT_URL"))
+    endpoint = os.environ.get("AWS_ENDPOINT_URL")
+    # A delayed open writes a small file in one request, not three.
+    return fs.S3FileSystem(region=region, endpoint_override=endpoint, allow_delayed_open=True)
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,11 @@ class Folder:
     @classmethod
     def at(cls, place: str | os.PathLike[str]) -> "Folder":
         text = os.fspath(place)
+        if re.match(r"\w\w+://", text) and not re.match(rf"{S3}[\w.-]+(/|$)", text):
+            raise InputError(
+                f"{without_password(text)} is neither a path nor like s3://bucket/name. "
+                "Keys go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+            )
         return cls(text.rstrip("/") if text.startswith(S3) else Path(text).expanduser().absolute().as_posix())
 
     def __truediv__(self, name: str) -> "Folder":
@@ -46,6 +56,11 @@ class Folder:
     def path(self) -> str:
         return self.url.removeprefix(S3)
 
+    def check_bucket(self) -> None:
+        bucket = self.path.partition("/")[0]
+        if not self.is_local and self.system.get_file_info(bucket).type == fs.FileType.NotFound:
+            raise InputError(f"There is no bucket {S3}{bucket}. Check its name, or create it.")
+
     def read(self, name: str) -> bytes:
         with self.system.open_input_stream(f"{self.path}/{name}", compression=None) as stream:
             return stream.read()
@@ -55,23 +70,31 @@ class Folder:
 
     def write(self, name: str, content: bytes, durable: bool = False) -> None:
         """`durable` waits for the disk, so that a power cut cannot replace a good file by an empty one."""
+        self.write_all([(name, content)], durable)
+
+    def write_all(self, files: list[tuple[str, bytes]], durable: bool = False) -> None:
+        """Write files in order. On a disk that has no room for them all, none appears."""
         if not self.is_local:
-            with self.system.open_output_stream(f"{self.path}/{name}", compression=None) as stream:
-                stream.write(content)
+            for name, content in files:
+                with self.system.open_output_stream(f"{self.path}/{name}", compression=None) as stream:
+                    stream.write(content)
             return
-        partial = Path(self.path, f".{uuid.uuid4().hex}{PARTIAL}")
-        partial.parent.mkdir(parents=True, exist_ok=True)
+        Path(self.path).mkdir(parents=True, exist_ok=True)
+        drafts = [Path(self.path, f".{uuid.uuid4().hex}{PARTIAL}") for _ in files]
         try:
-            with partial.open("wb") as file:
-                file.write(content)
-                if durable:
-                    file.flush()
-                    os.fsync(file.fileno())
-            partial.replace(partial.with_name(name))
+            for draft, (_, content) in zip(drafts, files, strict=True):
+                with draft.open("wb") as file:
+                    file.write(content)
+                    if durable:
+                        file.flush()
+                        os.fsync(file.fileno())
+            for draft, (name, _) in zip(drafts, files, strict=True):
+                draft.replace(draft.with_name(name))
         except OSError as error:
-            raise OSError(error.errno, error.strerror, str(partial.with_name(name))) from error
+            raise OSError(error.errno, error.strerror, self.path) from error
         finally:
-            partial.unlink(missing_ok=True)
+            for draft in drafts:
+                draft.unlink(missing_ok=True)
 
     def touch(self, name: str) -> None:
         if self.is_local:
@@ -82,6 +105,13 @@ class Folder:
     def remove(self, name: str) -> None:
         with suppress(FileNotFoundError):
             self.system.delete_file(f"{self.path}/{name}")
+
+    def remove_if_empty(self) -> None:
+        with suppress(OSError):
+            if self.is_local:
+                Path(self.path).rmdir()
+            elif not self.entries():
+                self.system.delete_dir(self.path)
 
     def entries(self, recursive: bool = False) -> list[fs.FileInfo]:
         return self.system.get_file_info(

@@ -14,10 +14,14 @@ from pyarrow import fs
 
 from somrbf.errors import InputError
 from somrbf.settings import TableSettings
-from somrbf.storage.folder import S3, Folder
+from somrbf.storage.folder import Folder
 from somrbf.tables.reading import source_files
 
 READING_LIBRARIES = ("chardet", "python-calamine")
+
+
+class NoFileError(InputError):
+    """Nothing in a bucket has the name."""
 
 
 def file_digest(file: Path) -> str:
@@ -37,21 +41,23 @@ def file_digests(path: str) -> dict[str, str]:
 
 @contextmanager
 def on_disk(place: str) -> Iterator[str]:
-    """A local path for a file, folder or pattern, which may be in S3. The copy lasts as long as the block."""
-    if not place.startswith(S3):
+    """A local path for a file, folder or pattern, which may be in S3. A copy lasts as long as the block."""
+    remote = Folder.at(place)
+    if remote.is_local:
         yield place
         return
-    parent, _, name = place.rstrip("/").rpartition("/")
-    inside = Folder.at(place).entries() if place.endswith("/") or not Path(name).suffix else []
-    matches = inside or [each for each in Folder.at(parent).entries() if fnmatchcase(each.base_name, name)]
-    files = [each for each in matches if each.is_file]
+    remote.check_bucket()
+    parent, _, name = remote.url.rpartition("/")
+    is_folder = remote.system.get_file_info(remote.path).type == fs.FileType.Directory
+    entries = (remote if is_folder else Folder(parent)).entries()
+    files = [each for each in entries if each.is_file and (is_folder or fnmatchcase(each.base_name, name))]
     if not files:
-        raise InputError(f"There is no file {place}. Check its name and bucket.")
+        raise NoFileError(f"There is no file {place}. Check its name and folder.")
     with TemporaryDirectory(prefix="somrbf-") as scratch:
-        folder = Path(scratch, name if inside else "")
+        folder = Path(scratch, name if is_folder else "")
         folder.mkdir(exist_ok=True)
         for file in files:
-            fs.copy_files(file.path, str(folder / file.base_name), source_filesystem=Folder.at(place).system)
+            fs.copy_files(file.path, str(folder / file.base_name), source_filesystem=remote.system)
         yield str(Path(scratch, name))
 
 

@@ -1,10 +1,20 @@
 """Marks of the runs that are alive. Each is locked by its process, so a killed run's mark shows as free."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+
+from somrbf.errors import InputError
+
+
+def only_holder(file: Path, busy: str) -> AbstractContextManager[object]:
+    """Take a lock, or refuse with `busy`. The short wait outlasts a look by `is_locked`."""
+    try:
+        return FileLock(file).acquire(timeout=1)
+    except Timeout:
+        raise InputError(busy) from None
 
 
 def is_locked(file: Path) -> bool:

@@ -5,7 +5,6 @@ import time
 from collections import defaultdict
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from filelock import Timeout
 from pyarrow import fs
@@ -14,9 +13,10 @@ from somrbf.storage.bundle import FILE_NAME
 from somrbf.storage.cache import KEY_LENGTH, LOCK, MANIFEST, Cache, lock_of
 from somrbf.storage.folder import PARTIAL
 
-_OWN_FILE = re.compile(
-    rf"([a-z_-]+)/([0-9a-f]{{{KEY_LENGTH}}})/({FILE_NAME.pattern}|{re.escape(MANIFEST)}|{re.escape(LOCK)}|\.[0-9a-f]{{32}}\{PARTIAL})"
+_OWN_NAME = "|".join(
+    [FILE_NAME.pattern, re.escape(MANIFEST), re.escape(LOCK), rf"\.[0-9a-f]{{32}}\{PARTIAL}"]
 )
+_OWN_FILE = re.compile(rf"([a-z_-]+)/([0-9a-f]{{{KEY_LENGTH}}})/({_OWN_NAME})")
 # File times are coarser than the clock.
 _SECONDS_OF_SLACK = 2
 
@@ -75,8 +75,6 @@ def _remove(cache: Cache, entry: Entry) -> bool:
         for name in (MANIFEST, *entry.files, LOCK):
             with suppress(PermissionError if name == LOCK else FileNotFoundError):
                 folder.remove(name)
-        if folder.is_local:
-            with suppress(OSError):
-                Path(folder.path).rmdir()
+        folder.remove_if_empty()
         return True
     return False

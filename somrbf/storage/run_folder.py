@@ -37,6 +37,7 @@ def check_writable(folder: Folder, names: list[str]) -> list[str]:
         blocker := next((p for p in (Path(folder.path), *Path(folder.path).parents) if p.is_file()), None)
     ):
         raise InputError(f"{blocker} is a file, but --out needs a folder.")
+    folder.check_bucket()
     record = read_record(folder)
     ours = [name for name in record.get("files", []) if Path(name).name == name]
     for name in names if record else [RECORD, *names]:
@@ -49,26 +50,23 @@ def write_run(folder: Folder, files: dict[str, bytes], record: dict[str, Any]) -
     """Write the files, and last the record that says that they are complete."""
     earlier = check_writable(folder, list(files))
     # The names are claimed first, so that a run that dies here can be repeated into the same folder.
-    _write_record(folder, {"complete": False, "files": sorted({*earlier, *files})})
-    for name, content in files.items():
-        folder.write(name, content)
+    claim = _record({"complete": False, "files": sorted({*earlier, *files})})
+    folder.write_all([claim, *files.items(), _record({"complete": True, **record, "files": sorted(files)})])
     for name in set(earlier) - set(files):
         folder.remove(name)
-    _write_record(folder, {"complete": True, **record, "files": sorted(files)})
 
 
-def _write_record(folder: Folder, record: dict[str, Any]) -> None:
-    folder.write(RECORD, json.dumps({"format": FORMAT, **record}, indent=2, ensure_ascii=False).encode())
+def _record(fields: dict[str, Any]) -> tuple[str, bytes]:
+    return RECORD, json.dumps({"format": FORMAT, **fields}, indent=2, ensure_ascii=False).encode()
 
 
 def remove_old_runs(job: str, keep: int) -> None:
-    """Of a job's finished runs in the workspace, remove all but the latest. Files that others added stay."""
+    """Of a job's finished runs in the workspace, remove all but the latest. Others' files stay."""
     folders = (Folder.at(path) for path in (workspace() / "runs").glob("*"))
     records = {folder: record for folder in folders if (record := read_record(folder)).get("job") == job}
     for folder in sorted(records, key=lambda folder: records[folder]["finished"])[:-keep]:
         remove_model(folder / "model")
         for name in [*check_writable(folder, []), RECORD]:
             folder.remove(name)
-        for path in (Path(folder.path, "model"), Path(folder.path)):
-            with suppress(OSError):
-                path.rmdir()
+        (folder / "model").remove_if_empty()
+        folder.remove_if_empty()
