@@ -1,4 +1,4 @@
-"""Fitting the auto model with each stage as a cached task, so that a long fit runs in parallel and resumes."""
+"""The auto model with each stage a cached task, so that a long fit runs in parallel and resumes."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any

@@ -96,7 +96,10 @@ def submit_steps(run: Submitter, steps: list[Step]) -> list[Pending]:
     results: dict[int, Pending] = {}
     for members in tasks.values():
         stage, action, _, case, _ = steps[members[0]]
-        label = f"{action} {', '.join(dict.fromkeys(short_name(steps[at].model) for at in members))} · {case.name}"
+        label = (
+            f"{action} {', '.join(dict.fromkeys(short_name(steps[at].model) for at in members))} "
+            f"· {case.name}"
+        )
         results |= dict(
             zip(
                 members,

@@ -51,3 +51,8 @@ def check_number(
 def without_password(url: str) -> str:
     """An address that is fit for a message or a file."""
     return re.sub(r"://[^/@]*@", "://", url)
+
+
+def check_flag(setting: str, value: object) -> None:
+    if type(value).__name__ != "bool":  # numpy's has the same name
+        raise InputError(f"{setting} is {value!r}, but must be True or False.")

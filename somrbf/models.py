@@ -24,6 +24,7 @@ class Staged:
 
     space: Literal["inputs", "positions", "latent"]
     centres: str | None = None
+    kernel: str = "gaussian"
 
 
 NETWORKS = {
@@ -32,7 +33,7 @@ NETWORKS = {
     "svm-rbf": Staged("positions", "svm"),
     "bsom-rbf": Staged("positions", "bsom"),
     "rbf-full": Staged("inputs", "all"),
-    "som-rbf-full": Staged("positions", "all"),
+    "som-rbf-full": Staged("positions", "all", "thin_plate"),
     "oracle-rbf": Staged("latent"),
 }
 MODELS = (*BASELINES, *NETWORKS, AUTO, *PEERS)
@@ -84,11 +85,12 @@ def network_of(name: str, protocol: str, settings: ModelSettings, seed: int) -> 
     fixed: dict[str, Any] = {
         "width": "heuristic",
         "smoothing": 0.0,
-        "degree": Basis.of(settings.kernel, settings.order).needed_degree,
+        "degree": Basis.of(settings.kernel or model.kernel, settings.order).needed_degree,
     }
     shared = "kernel order degree n_centres tolerance width smoothing output solver steps"
     chosen: dict[str, Any] = {each: getattr(settings, each) for each in shared.split()}
     network = RBFRegressor(
+        model.kernel,
         centres=model.centres or settings.centres,
         standardize=model.space == "inputs" and standardizes(settings),
         learning_rate=settings.descent_rate,

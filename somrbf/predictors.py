@@ -47,7 +47,7 @@ class TwoSteps:
     projector: "Projector"
     network: Predictor
     noise: float | None
-    steps: Floats  # By which each column is differenced.
+    shifts: Floats  # By which each column is differenced.
 
     @classmethod
     def of(cls, projector: "Projector", network: Predictor, rows: Floats, noise: float | None) -> Self:
@@ -65,7 +65,8 @@ class TwoSteps:
         projector, noise = self.projector, self.noise
         if not getattr(projector.projection, "interpolate", True):
             raise InputError(
-                "A winner's position moves in steps. For a gradient, fit the SOM with interpolate on."
+                "A winner's position moves in steps. For a gradient, use SOM(interpolate=True), or fit "
+                "with --interpolate."
             )
         positions = projector.place(X)
         slopes = np.einsum(
@@ -79,7 +80,7 @@ class TwoSteps:
 
     def _differences(self, function: Callable[[Floats], Floats], rows: Floats) -> Floats:
         slopes = []
-        for column, step in enumerate(self.steps):
+        for column, step in enumerate(self.shifts):
             up, down = rows.copy(), rows.copy()
             up[:, column] += step
             down[:, column] -= step

@@ -159,7 +159,9 @@ class ModelSettings(MapSettings):
     kernel: Literal[
         "gaussian", "multiquadric", "inverse_multiquadric", "thin_plate", "linear", "cubic", "quintic",
         "l1_exponential", "exponential", "matern32", "matern52",
-    ] = setting("gaussian", "The radial basis function.")  # fmt: skip
+    ] | None = setting(
+        None, "The basis function; by default gaussian, and thin_plate for som-rbf-full."
+    )  # fmt: skip
     order: int | None = setting(None, "The order of a spline kernel.", ge=0)
     degree: int | None = setting(
         None, "The polynomial's degree, −1 for none; by default the protocol's.", ge=-1
@@ -215,7 +217,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "test_rows": 1000,
         "columns": 20,
         "noise": 0.05,
-        "models": ["rbf-full", "som-rbf-full", "oracle-rbf"],
+        "models": ["rbf-full", "som-rbf-full"],
         "protocols": ["tuned"],
     },
 }
@@ -235,7 +237,8 @@ class StudySettings(RunSettings, ModelSettings):
     )
     manifold: str | None = setting(
         None,
-        "double_swiss_roll, swiss_roll, long_roll, s_curve, sphere, torus, curved, or your own as module:name.",
+        "double_swiss_roll, swiss_roll, long_roll, s_curve, sphere, torus, curved, or your own as "
+        "module:name.",
     )
     manifold_dimensions: int = setting(2, "The dimensions of the curved manifold.", ge=1, le=50)
     columns: Count | None = setting(None, "Turn the manifold into this many columns.")

@@ -18,7 +18,7 @@ class Projected:
 @stage("projection")
 def project(rows: Split, projection: Projection, standardize: bool, float32: bool) -> Projected:
     """Fit the projection to the training rows, and place all rows."""
-    projector = fit_projection(rows.train, projection, standardize)
+    projector = fit_projection(rows.train, projection, standardize, float32)
     train = projector.place(rows.train)
     return Projected(projector, Split(train, projector.place(rows.test) if len(rows.test) else train[:0]))
 

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from somrbf.arrays import Flags, Floats, distinct_rows
+from somrbf.kernels.threads import row_chunks
 from somrbf.network.basis import Basis
-from somrbf.network.network import row_chunks
 from somrbf.network.neurons import Neurons
 from somrbf.network.scaling import Scaling
 

@@ -41,9 +41,10 @@ def paired_test(
     ----------
     baseline_errors, model_errors : array of shape (repetitions,)
     method : {"t", "corrected", "wilcoxon", "paper"}
-        "t" and "wilcoxon" are two-sided, and need independent repetitions. For folds of one table, which share
-        rows, "corrected" is Nadeau and Bengio's resampled t-test. "paper" is the test of Andras (2014): one tail
-        of |z|, which at 0.05 calls about an eighth of true ties significant. It is here for comparison only.
+        "t" and "wilcoxon" are two-sided, and need independent repetitions. For folds of one table, which
+        share rows, "corrected" is Nadeau and Bengio's resampled t-test. "paper" is the test of Andras (2014):
+        one tail of |z|, which at 0.05 calls about an eighth of true ties significant. It is here for
+        comparison only.
     n_train, n_test : float
         The rows on each side of a fold, for "corrected".
     confidence : float
@@ -89,7 +90,8 @@ def _gains(baseline_errors: ArrayLike, model_errors: ArrayLike, resolution: floa
         raise InputError(f"Errors must be numbers: {error}.") from error
     if baseline.ndim != 1 or baseline.shape != model.shape or len(baseline) < 2:
         raise InputError(
-            f"A paired test needs two lists of equal length, 2 or more; got shapes {baseline.shape} and {model.shape}."
+            f"A paired test needs two lists of equal length, 2 or more; got shapes {baseline.shape} and "
+            f"{model.shape}."
         )
     if not (np.isfinite(baseline).all() and np.isfinite(model).all()):
         raise InputError("The errors include NaN or infinity.")

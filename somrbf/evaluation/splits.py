@@ -35,7 +35,7 @@ class Structure:
         return codes[rows] if len(np.unique(codes[known])) > 1 else None
 
     def blocks(self, rows: Integers) -> Integers:
-        """Cut some rows into up to ten blocks: of whole groups, or else of neighbours in time or in the table."""
+        """Cut rows into up to ten blocks: of whole groups, or of neighbours in time or in the table."""
         order = next((each[rows] for each in (self.groups, self.times) if each is not None), rows)
         distinct, ranks = np.unique(order, return_inverse=True)
         return ranks * min(_TIME_BLOCKS, len(distinct)) // max(1, len(distinct))
@@ -71,7 +71,7 @@ def split_rows(structure: Structure, folds: int, fold: int, seed: int) -> tuple[
 
 
 def _deal(units: Integers, labelled: Flags, folds: int, seed: int, noun: str) -> Integers:
-    """Each row's fold, or −1. Units go whole, largest first and else at random, back and forth over the folds."""
+    """Each row's fold, or −1. Units are dealt whole and at random, back and forth, the large ones first."""
     sizes = np.bincount(units[labelled], minlength=units.max() + 1)
     order = np.random.default_rng(seed).permutation(np.flatnonzero(sizes))
     if len(order) < folds:

@@ -5,6 +5,7 @@ vector instructions. A comparison gives a 64-bit mask with one bit per lane. Eac
 scalar code does.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -27,7 +28,7 @@ intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 
 def aligned(shape: tuple[int, ...], dtype: DTypeLike, fill: float = 0.0) -> Floats:
     """An array that starts on a cache line. Loads that straddle two lines take twice as long."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.empty(size + CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % CACHE_LINE
     array = memory[start : start + size].view(dtype).reshape(shape)

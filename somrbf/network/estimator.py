@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, check_consistent_length, check_random_state
 
 from somrbf.arrays import Floats, Integers
-from somrbf.errors import InputError, check_choice, check_number
+from somrbf.errors import InputError, check_choice, check_flag, check_number
 from somrbf.network.basis import Basis
 from somrbf.network.blueprint import Blueprint, Centres
 from somrbf.network.centre_count import CountSearch, search_centres
@@ -119,8 +119,7 @@ class RBFEstimator(BaseEstimator):
 
     def centre_plan(self) -> CentrePlan:
         """The checked settings of the centre selection stage."""
-        if not isinstance(self.standardize, bool | np.bool_):
-            raise InputError(f"standardize is {self.standardize!r}, but must be True or False.")
+        check_flag("standardize", self.standardize)
         return CentrePlan(bool(self.standardize), self._how_to_place())
 
     def _how_to_place(self) -> Placement | CountSearch | Floats:

@@ -85,12 +85,14 @@ def check_solvable(training: TrainingSet, centres: Centres, blueprint: Blueprint
     basis, terms = blueprint.basis, term_count(columns, blueprint.degree)
     if terms > rows:
         raise InputError(
-            f"A polynomial of degree {blueprint.degree} in {columns} columns has {terms:,} terms, but there are "
+            f"A polynomial of degree {blueprint.degree} in {columns} columns has {terms:,} terms, "
+            "but there are "
             f"only {rows:,} distinct rows. Use a kernel that needs no such polynomial, such as gaussian."
         )
     if centres.points is not None and count <= (needed := term_count(columns, basis.needed_degree)):
         raise InputError(
-            f"The {basis.kernel} kernel needs more than {needed} centres in {columns} columns, but has {count}."
+            f"The {basis.kernel} kernel needs more than {needed} centres in {columns} columns, but "
+            f"has {count}."
         )
     if blueprint.interpolates(centres) and not blueprint.descent:
         require_kernel_memory(rows, 'Use AutoRBFRegressor, or centres="kmeans" with n_centres=2000.')

@@ -22,8 +22,8 @@ _ROWS_PER_PASS = 20_000
 def penalty(layer: Layer) -> tuple[Floats, Floats]:
     """Orthonormal directions in which the weights may go, and the penalty per squared step along each.
 
-    With one width the penalty is the smoothness wᵀKw, as when every row is a centre. Neurons of several widths,
-    or averaged ones, have no such norm, and take ‖w‖².
+    With one width the penalty is the smoothness wᵀKw, as when every row is a centre. Neurons of several
+    widths, or averaged ones, have no such norm, and take ‖w‖².
     """
     neurons = layer.neurons
     if layer.averaged or np.ptp(neurons.widths) > 0:

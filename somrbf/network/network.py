@@ -6,17 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from somrbf.arrays import Floats
+from somrbf.kernels.threads import row_chunks
 from somrbf.network.basis import L1
 from somrbf.network.neurons import Neurons, weight_blocks
 from somrbf.network.polynomial import monomials, polynomial_gradient
 from somrbf.network.scaling import Scaling
-
-_CELLS_PER_CHUNK = 500_000
-
-
-def row_chunks(rows: int, cells_per_row: int) -> list[slice]:
-    size = max(1, _CELLS_PER_CHUNK // max(1, cells_per_row))
-    return [slice(start, start + size) for start in range(0, rows, size)]
 
 
 @dataclass(frozen=True)

@@ -38,8 +38,9 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, RBFEstimator):
     tolerance : float, optional
         The held-out mean squared error that is sufficient. By default, within 5% of the best count's.
     width : float, "auto" or "heuristic", default="auto"
-        σ or c, in standardised units if `standardize`. "heuristic" is 0.16 of the inputs' diameter, or follows
-        each cluster's size. "auto" stretches those widths to the least leave-one-out error. Splines have none.
+        σ or c, in standardised units if `standardize`. "heuristic" is 0.16 of the inputs' diameter, or
+        follows each cluster's size. "auto" stretches those widths to the least leave-one-out error. Splines
+        have none.
     smoothing : float or "auto", default="auto"
         λ in Σ (y − f)² + λ Φ[f]. 0 interpolates when every row is a centre.
     standardize : bool, default=True

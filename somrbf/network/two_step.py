@@ -1,6 +1,5 @@
 """A projection learned without targets, then an RBF network on the positions."""
 
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -12,11 +11,10 @@ from somrbf.arrays import Flags, Floats
 from somrbf.errors import InputError
 from somrbf.network.estimator import checked_weights
 from somrbf.network.regressor import RBFRegressor
+from somrbf.predictors import TwoSteps
 from somrbf.projection.projector import default_projection, fit_projection
 from somrbf.projection.rows import checked_rows, distinct
 from somrbf.validation import new_rows
-
-_DIFFERENCE_STEP = 1e-6
 
 
 def default_network(positions: Floats) -> RBFRegressor:
@@ -46,13 +44,10 @@ class SOMRBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     Attributes
     ----------
-    projector_ : Projector
-        The scaling and the fitted projection, which is also `projection_`.
+    projection_ : transformer
     network_ : regressor
     noise_ : float or None
         The fade's σ.
-    spreads_ : array of shape (columns,)
-        The scale on which each column is differenced for `gradient`.
 
     References
     ----------
@@ -94,23 +89,31 @@ class SOMRBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         if self.network is not None and not hasattr(self.network, "predict"):
             raise InputError(f"network is {self.network!r}, but must be a regressor, such as RBFRegressor().")
         projection = default_projection() if self.projection is None else self.projection
-        self.projector_ = fit_projection(rows[present], self._seeded(projection), self.standardize)
-        self.noise_ = self.projector_.noise(rows[present], self.fade)
-        self.spreads_ = _spreads(rows[present], self.standardize)
+        projector = fit_projection(rows[present], self._seeded(projection), self.standardize)
         weighted = {} if weights is None else {"sample_weight": weights[labelled]}
-        positions = self.projector_.place(rows[labelled])
+        positions = projector.place(rows[labelled])
         network = default_network(positions) if self.network is None else self.network
-        self.network_ = self._seeded(network).fit(positions, targets[labelled], **weighted)
+        network = self._seeded(network).fit(positions, targets[labelled], **weighted)
+        self.steps_ = TwoSteps.of(
+            projector, network, rows[present], projector.noise(rows[present], self.fade)
+        )
         return self
 
     @property
     def projection_(self) -> Any:
-        return self.projector_.projection
+        return self.steps_.projector.projection
+
+    @property
+    def network_(self) -> Any:
+        return self.steps_.network
+
+    @property
+    def noise_(self) -> float | None:
+        return self.steps_.noise
 
     def predict(self, X: ArrayLike) -> Floats:
         rows = new_rows(self, X)
-        values = self.network_.predict(self.projector_.place(rows))
-        return values if self.noise_ is None else (values.T * self.projector_.fading(rows, self.noise_)).T
+        return self.steps_.predict(rows)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R² over the labelled rows."""
@@ -125,36 +128,15 @@ class SOMRBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def distance_from_manifold(self, X: ArrayLike) -> Floats:
         """How far each row lies from the manifold, in standardised units if `standardize`."""
         rows = new_rows(self, X)
-        return self.projector_.distance(rows)
+        return self.steps_.projector.distance(rows)
 
     def gradient(self, X: ArrayLike) -> Floats:
         """∂f/∂x in the original units, as (rows, columns), or (rows, columns, targets).
 
         The network's part is analytic, and the projection's comes from central differences.
         """
-        rows, projector, noise = new_rows(self, X), self.projector_, self.noise_
-        if not getattr(projector.projection, "interpolate", True):
-            raise InputError("A winner's position moves in steps. For a gradient, use SOM(interpolate=True).")
-        positions = projector.place(rows)
-        slopes = np.einsum(
-            "rcd,rd...->rc...", self._differences(projector.place, rows), self.network_.gradient(positions)
-        )
-        if noise is None:
-            return slopes
-        fade_slopes = self._differences(lambda moved: projector.fading(moved, noise), rows)
-        faded = (slopes.T * projector.fading(rows, noise)).T
-        return faded + np.einsum("rc,r...->rc...", fade_slopes, self.network_.predict(positions))
-
-    def _differences(self, function: Callable[[Floats], Floats], rows: Floats) -> Floats:
-        slopes = []
-        for column, step in enumerate(_DIFFERENCE_STEP * self.spreads_):
-            up, down = rows.copy(), rows.copy()
-            up[:, column] += step
-            down[:, column] -= step
-            # The step that rounding has left, which matters beside a large offset.
-            taken = np.maximum(up[:, column] - down[:, column], step)
-            slopes.append(((function(up) - function(down)).T / taken).T)
-        return np.stack(slopes, axis=1)
+        rows = new_rows(self, X)
+        return self.steps_.gradient(rows)
 
     def _seeded(self, step: Any) -> Any:
         if not hasattr(step, "get_params"):
@@ -168,11 +150,6 @@ class SOMRBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         # Where the rows have no manifold, projecting them loses what the target depends on.
         tags.regressor_tags.poor_score = True
         return tags
-
-
-def _spreads(rows: Floats, standardize: bool) -> Floats:
-    spreads = rows.std(axis=0)
-    return np.where((spreads > 0) & standardize, spreads, spreads.max() or 1.0)
 
 
 def _labels(y: ArrayLike | None, rows: Floats) -> tuple[Floats, Flags]:

@@ -8,6 +8,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from somrbf.arrays import Floats
 from somrbf.projection.rows import checked_rows
+from somrbf.validation import is_plainly_valid
+
+_SAFE_IN_ANY_PRECISION = 1e10
 
 
 class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -27,6 +30,8 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         return self.surface_.distance(rows)
 
     def _new_rows(self, X: ArrayLike, dtype: Any = float) -> Floats:
+        if is_plainly_valid(self, X, dtype, _SAFE_IN_ANY_PRECISION):
+            return X
         check_is_fitted(self)
         return checked_rows(X, self, reset=False, dtype=dtype)
 

@@ -36,7 +36,8 @@ _NEGLIGIBLE = 1e-6
 class BayesianSOM(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """A mixture of Gaussians whose nodes learn from one row at a time, with their neighbours.
 
-    Each node has a fixed position, the k-means centre where it started, and a mean, covariance and prior that it learns.
+    Each node has a fixed position, the k-means centre where it started, and a mean, covariance and prior that
+    it learns.
 
     Parameters
     ----------
@@ -110,7 +111,8 @@ class BayesianSOM(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             check_number("radius", self.radius, above=0)
         if columns > MOST_COLUMNS:
             raise InputError(
-                f"A Bayesian SOM keeps a full covariance per node, so it takes at most {MOST_COLUMNS} columns, "
+                "A Bayesian SOM keeps a full covariance per node, so it takes at most "
+                f"{MOST_COLUMNS} columns, "
                 f"not {columns}. Project the rows first."
             )
 

@@ -5,7 +5,8 @@ from scipy.sparse import csr_array, eye_array, triu
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from somrbf.arrays import Floats, Integers
-from somrbf.projection.rows import NearestPoints, chunks
+from somrbf.kernels.threads import row_chunks
+from somrbf.projection.rows import NearestPoints
 
 _MIN_SHARED = 0.3
 _MOMENTUM = 0.85
@@ -36,7 +37,7 @@ def with_second_neighbours(graph: csr_array, rows: Floats) -> csr_array:
     """Join rows that are two edges apart directly, so that paths zigzag less. This crosses no new fold."""
     links = graph.astype(bool)
     first, second = triu(links + links @ links, 1).nonzero()
-    gaps = (rows[first[chunk]] - rows[second[chunk]] for chunk in chunks(len(first), rows.shape[1]))
+    gaps = (rows[first[chunk]] - rows[second[chunk]] for chunk in row_chunks(len(first), rows.shape[1]))
     wider = _edges(rows, first, second, np.concatenate([np.linalg.norm(gap, axis=1) for gap in gaps]))
     return wider + wider.T
 

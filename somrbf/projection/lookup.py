@@ -5,8 +5,7 @@ import numpy as np
 from somrbf.arrays import Floats, Integers
 from somrbf.kernels.jit import kernel
 from somrbf.kernels.lanes import WIDTH, aligned, first_lane, load, lowest, minimum
-from somrbf.kernels.threads import over_rows
-from somrbf.projection.rows import over_chunks
+from somrbf.kernels.threads import over_chunks, over_rows, row_chunks
 from somrbf.projection.tiles import NO_TILE, Tiles, bounds_buffer, nearest
 
 _PROBES = 16
@@ -74,7 +73,8 @@ def winners_by_product(rows: Floats, prototypes: Floats) -> Integers:
         slack = rounding * (np.linalg.norm(unit[:, :-1], axis=1) + 1) ** 2
         _choose(rows[chunk], prototypes, unit @ factors.T, slack, winners[chunk])
 
-    over_chunks(work, len(rows), numbers_per_row=sum(factors.shape) // 2)  # float32 takes half the room
+    # float32 takes half the room, and a product is faster on more rows.
+    over_chunks(work, row_chunks(len(rows), sum(factors.shape) // 4))
     return winners
 
 

@@ -7,11 +7,10 @@ import numpy as np
 from sklearn.base import clone
 
 from somrbf.arrays import Floats, distinct_rows
-from somrbf.errors import InputError, check_number
+from somrbf.errors import InputError, check_flag, check_number
 from somrbf.network.scaling import Scaling
 from somrbf.projection.base import Projection
 from somrbf.projection.embeddings import make_projection
-from somrbf.projection.rows import check_flag
 
 _FADE_STARTS_AT = 2
 _UNFADED_SHARE = 0.99

@@ -9,8 +9,8 @@ from sklearn.utils import check_random_state
 
 from somrbf.arrays import Floats, Integers
 from somrbf.errors import InputError, check_number
-from somrbf.kernels.threads import single_thread
-from somrbf.projection.rows import NearestPoints, checked_rows, chunks, distinct, subsample
+from somrbf.kernels.threads import row_chunks, single_thread
+from somrbf.projection.rows import NearestPoints, checked_rows, distinct, subsample
 from somrbf.projection.som import SOM
 
 _NEIGHBOURS = 10
@@ -69,7 +69,7 @@ def map_quality(X: Any, projection: Any, *, max_rows: int = 5000, random_state: 
 def _neighbourhood_measures(rows: Floats, positions: Floats, probes: Integers) -> tuple[float, float]:
     count = min(_NEIGHBOURS, (len(rows) - 1) // 2)
     cosines, excess = [], 0
-    for chunk in chunks(len(probes), count * len(rows)):
+    for chunk in row_chunks(len(probes), count * len(rows)):
         own = probes[chunk]
         in_data, in_map = cdist(rows[own], rows), cdist(positions[own], positions)
         in_data[np.arange(len(own)), own] = in_map[np.arange(len(own)), own] = np.inf

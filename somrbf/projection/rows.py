@@ -1,8 +1,6 @@
 """Check, thin out and search the rows that a projection is given."""
 
 import math
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,12 +13,11 @@ from sklearn.utils.validation import validate_data
 
 from somrbf.arrays import Floats, Integers, distinct_rows
 from somrbf.errors import InputError
-from somrbf.kernels.threads import single_thread, thread_count
+from somrbf.kernels.threads import row_chunks
 
 # Beyond this many columns a matrix product usually finds neighbours sooner than a tree.
 _MAX_TREE_COLUMNS = 20
 _GROUP = 16
-_NUMBERS_PER_CHUNK = 1_000_000
 
 
 def checked_rows(
@@ -54,11 +51,6 @@ def checked_rows(
     return rows
 
 
-def check_flag(setting: str, value: object) -> None:
-    if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{setting} is {value!r}, but must be True or False.")
-
-
 def subsample(rows: Floats, limit: int | None, random: np.random.RandomState) -> Floats:
     """At most `limit` rows, drawn uniformly and kept in their order."""
     if limit is None or len(rows) <= limit:
@@ -69,23 +61,6 @@ def subsample(rows: Floats, limit: int | None, random: np.random.RandomState) ->
 def distinct(rows: Floats) -> Floats:
     """The first of each set of equal rows, in float64."""
     return rows[np.sort(distinct_rows(rows)[0])].astype(np.float64, copy=False)
-
-
-def chunks(rows: int, numbers_per_row: int) -> list[slice]:
-    """Slices of the rows whose working arrays stay small."""
-    size = max(1, _NUMBERS_PER_CHUNK // numbers_per_row)
-    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
-
-
-def over_chunks(work: Callable[[slice], object], rows: int, numbers_per_row: int) -> None:
-    """Share chunks between threads, for work that calls BLAS.
-
-    The caller holds BLAS to one thread: a limit that one worker set, another could not lift.
-    """
-    parts = chunks(rows, numbers_per_row)
-    threads = thread_count() if len(parts) > 1 else 1
-    with single_thread(), ThreadPoolExecutor(threads) as pool:
-        list((pool.map if threads > 1 else map)(work, parts))
 
 
 @dataclass(frozen=True)
@@ -100,7 +75,7 @@ class NearestPoints:
             distances, indices = self._tree.query(rows, count)
             return distances.reshape(-1, count), indices.reshape(-1, count)
         size = max(len(self.points), count * rows.shape[1])
-        found = [self._by_product(rows[chunk], count) for chunk in chunks(len(rows), size)]
+        found = [self._by_product(rows[chunk], count) for chunk in row_chunks(len(rows), size)]
         return np.vstack([part[0] for part in found]), np.vstack([part[1] for part in found])
 
     def _by_product(self, rows: Floats, count: int) -> tuple[Floats, Integers]:

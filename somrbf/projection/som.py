@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from somrbf.arrays import Floats, Integers
-from somrbf.errors import InputError, check_choice, check_number
+from somrbf.errors import InputError, check_choice, check_flag, check_number
 from somrbf.memory import require_memory
 from somrbf.projection.base import Projection
 from somrbf.projection.batch import train_batch
@@ -21,7 +21,7 @@ from somrbf.projection.embeddings import EMBEDDINGS
 from somrbf.projection.neighbourhood import NEIGHBOURHOODS, neighbourhood_of
 from somrbf.projection.nodes import Nodes
 from somrbf.projection.online import train_online
-from somrbf.projection.rows import check_flag, checked_rows, subsample
+from somrbf.projection.rows import checked_rows, subsample
 from somrbf.projection.start import extent, proportional_shape, prototypes_at, spread_lattice
 from somrbf.projection.surface import Plane, Surface
 
@@ -176,7 +176,8 @@ class SOM(Projection):
 
     def winners(self, X: ArrayLike) -> Integers:
         """Each row's nearest node, as an index into `prototypes_`; of equally near nodes, the first."""
-        check_is_fitted(self)
+        if not hasattr(self, "nodes_"):
+            check_is_fitted(self, "nodes_")
         return self.nodes_.winners(self._new_rows(X, self.prototypes_.dtype))
 
     def hit_counts(self, X: ArrayLike) -> Integers:

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from somrbf.arrays import Floats, Integers
-from somrbf.kernels.threads import single_thread
-from somrbf.projection.rows import NearestPoints, over_chunks
+from somrbf.kernels.threads import over_chunks, row_chunks, single_thread
+from somrbf.projection.rows import NearestPoints
 
 _WINNER_SHARPNESS = 8
 _PATCH_PROBES = 100
@@ -60,7 +60,7 @@ class Surface:
         def work(chunk: slice) -> None:
             results[chunk] = read(rows[chunk])
 
-        over_chunks(work, len(rows), 2 * self.neighbours * (rows.shape[1] + self.positions.shape[1]))
+        over_chunks(work, row_chunks(len(rows), self.neighbours * (rows.shape[1] + self.positions.shape[1])))
         return results
 
     def _patches(self, rows: Floats) -> tuple[Integers, Floats]:

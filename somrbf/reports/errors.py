@@ -134,7 +134,10 @@ def error_figure(contests: list[Contest], unit: str) -> Figure:
         axes.grid(axis="x")
 
     targets = list(dict.fromkeys(contest.target for contest in contests))
-    caption = f"Held-out mean squared error in each {unit}; bars are the averages. Left of the dashed line, a model beats the mean."
+    caption = (
+        f"Held-out mean squared error in each {unit}; bars are the averages. Left of the dashed line, a "
+        "model beats the mean."
+    )
     size = (2.25 if len(targets) > 2 else 4.2, 0.6 + 0.27 * len(models))
     return panels(caption, targets, draw, size=size, main=True, sharey=True)
 

@@ -130,7 +130,10 @@ def _importances(model: TableModel, effects: Floats) -> Figure:
         axes.set_yticks(range(len(order)), [label(model.encoding.inputs[at].name) for at in order])
         axes.set(xlabel=f"change in predicted {label(model.targets[target])}", ylim=(len(order) - 0.5, -0.5))
 
-    caption = "How far the prediction typically moves when one input is shuffled. Inputs that move together share, or inflate, their effect."
+    caption = (
+        "How far the prediction typically moves when one input is shuffled. Inputs that move together "
+        "share, or inflate, their effect."
+    )
     height = 0.7 + 0.17 * min(len(effects), _MOST_BARS)
     return panels(caption, range(len(model.targets)), draw, columns=2, size=(5.4, height), main=True)
 
@@ -139,21 +142,15 @@ def _responses(model: TableModel, X: Floats, effects: Floats, target: int) -> Fi
     def draw(axes: Any, at: int) -> None:
         each = model.encoding.inputs[at]
         values, predictions = response(model, X, each)
-        mean, (low, high) = (
-            predictions[:, :, target].mean(axis=1),
-            np.quantile(predictions[:, :, target], [0.1, 0.9], axis=1),
-        )
         if each.kind == "category":
-            axes.vlines(range(len(mean)), low, high, color=BLUE, alpha=0.2, linewidth=12)
-            axes.plot(mean, "o", color=BLUE)
-            names = [label(name or "(missing)", 14) for name in each.labels[: len(mean)]]
-            axes.set_xticks(range(len(mean)), names, rotation=30 if len(mean) > 3 else 0)
+            axes.plot(values, predictions[:, target], "o", color=BLUE)
+            names = [label(name or "(missing)", 14) for name in each.labels[: len(values)]]
+            axes.set_xticks(values, names, rotation=30 if len(values) > 3 else 0)
             axes.margins(x=0.2)
         else:
-            axes.fill_between(values, low, high, color=BLUE, alpha=0.15, linewidth=0)
-            axes.plot(values, mean, color=BLUE)
+            axes.plot(values, predictions[:, target], ".-", color=BLUE)
             if each.kind != "number":
-                ends = values[[2, -3]]
+                ends = np.interp([0.15, 0.85], [0, 1], values[[0, -1]])
                 axes.set_xticks(
                     ends,
                     [format_value(round(end) if each.kind == "date" else end, each.kind) for end in ends],
@@ -164,7 +161,9 @@ def _responses(model: TableModel, X: Floats, effects: Floats, target: int) -> Fi
     order = np.argsort(-effects, kind="stable")[:_MOST_CURVES]
     main = [at for at in order if effects[at] >= _MAIN_SHARE * effects.max()]
     caption = (
-        f"Predicted {model.targets[target]} as one input moves and the others keep their values. The line is the "
-        "average over rows, and the band holds four rows in five. It shows the model, not cause and effect."
+        f"Predicted {model.targets[target]} as one input moves and the others keep their values, "
+        "averaged over "
+        "the rows nearby. Dots lie closer where there are more rows. It shows the model, not "
+        "cause and effect."
     )
     return panels(caption, main, draw, columns=3, size=(3.6, 2.3), sharey=True)

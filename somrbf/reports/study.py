@@ -43,7 +43,8 @@ def study_report(
         if pairs := _twins(own[0]) or [(model, "mean") for model in own[0].entrants]:
             tests.append(pairs_table(own, pairs, f"Under the {protocol} protocol."))
     method = (
-        "Two-sided paired t-tests over the repetitions. p is adjusted by Holm's method for all pairs of models on "
+        "Two-sided paired t-tests over the repetitions. p is adjusted by Holm's method for all pairs "
+        "of models on "
         "one target; the intervals are not. comparisons.parquet has every pair."
     )
     sections = [Section("Errors", errors), Section("Does projecting help?", [method, *tests])]
@@ -94,7 +95,8 @@ def _findings(contests: list[Contest]) -> list[str]:
         best = min(learners, key=lambda model: error_ratio(varying, model, "mean"))
         wins = sum(contest.verdict(best, "mean") == "better" for contest in varying)
         lines.append(
-            f"{protocol}: {best} is best overall, with {number(error_ratio(varying, best, 'mean'), 2)} times the MSE of "
+            f"{protocol}: {best} is best overall, with {number(error_ratio(varying, best, 'mean'), 2)} "
+            "times the MSE of "
             f"predicting the mean, which it beats on {wins} of {len(varying)} non-constant functions."
         )
     return lines
@@ -115,9 +117,12 @@ def _cautions(contests: list[Contest]) -> str:
         for each in varying
     )
     return (
-        f"The paper's baseline is zero. On {losses} of these {len(varying)} non-constant functions, its best network "
-        "gains less over zero than predicting the mean does here. Its networks also lack a constant term, which "
-        "handicaps the plain one most: --degree 0 adds that term alone, and the tuned protocol also tunes widths."
+        f"The paper's baseline is zero. On {losses} of these {len(varying)} non-constant functions, its "
+        "best network "
+        "gains less over zero than predicting the mean does here. Its networks also lack a constant "
+        "term, which "
+        "handicaps the plain one most: --degree 0 adds that term alone, and the tuned protocol also "
+        "tunes widths."
     )
 
 
@@ -160,10 +165,15 @@ def _beside_paper(settings: dict[str, Any], contests: list[Contest]) -> tuple[st
         if value != usual[name] and name not in ("seed", "models", "protocols", "functions")
     ]
     caveat = f" This run changed {', '.join(changed)}." if changed else ""
-    summary = f"By the paper's own test, {sum(agreements)} of {len(agreements)} conclusions agree with its Tables I to III.{caveat}"
+    summary = (
+        f"By the paper's own test, {sum(agreements)} of {len(agreements)} conclusions agree with its Tables "
+        f"I to III.{caveat}"
+    )
     explanation = (
-        f"The published figures are from {published.CITATION}. Green cells reach the paper's conclusion, and orange "
-        "ones do not. Both rows use the paper's test, one tail of |z| at 0.05, which calls about one true tie in "
+        f"The published figures are from {published.CITATION}. Green cells reach the paper's "
+        "conclusion, and orange "
+        "ones do not. Both rows use the paper's test, one tail of |z| at 0.05, which calls about one "
+        "true tie in "
         "eight significant; the verdicts elsewhere on this page do not."
     )
     return summary, Section("Beside the paper", [summary, explanation, _cautions(contests), *tables])

@@ -20,7 +20,7 @@ Curve = dict[Any, Floats]
 def sweep_report(
     settings: dict[str, Any], varied: list[str], columns: int, scores: pa.Table, quality: pa.Table | None
 ) -> Report:
-    """Curves run along the first varied setting, with a section for each protocol and each value of the others."""
+    """Curves run along the first varied setting, with a section per protocol and value of the others."""
     axis, others = varied[0], varied[1:]
     bounds = (
         {"columns": columns, "manifold's dimensions": settings["manifold_dimensions"]}

@@ -51,8 +51,10 @@ def map_report(
         else f"{type(som).__name__} projection"
     )
     verdict = [
-        f"The {len(rows):,} rows lie near a surface of about {estimate:.1f} dimensions, in {rows.shape[1]:,} columns.",
-        f"The {what} has a trustworthiness of {quality.trustworthiness:.2f} and an injectivity of {quality.injectivity:.2f}.",
+        f"The {len(rows):,} rows lie near a surface of about {estimate:.1f} dimensions, in "
+        f"{rows.shape[1]:,} columns.",
+        f"The {what} has a trustworthiness of {quality.trustworthiness:.2f} and an injectivity of "
+        f"{quality.injectivity:.2f}.",
     ]
     if round(estimate) > positions.shape[1]:
         verdict.append(
@@ -98,7 +100,10 @@ def _lattice(som: SOM, rows: Floats) -> Figure:
         ("U-matrix", _flat(som.u_matrix(), np.mean), "bone_r"),
         ("Hit counts", _flat(som.hit_counts(rows), np.sum), "Blues"),
     ]
-    caption = "The U-matrix is dark where neighbouring nodes lie far apart, between clusters. Hits are the rows that each node wins."
+    caption = (
+        "The U-matrix is dark where neighbouring nodes lie far apart, between clusters. Hits are the rows "
+        "that each node wins."
+    )
     return panels(
         caption,
         images,

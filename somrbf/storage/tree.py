@@ -84,7 +84,7 @@ def _our_class(reference: str) -> Any:
 
 
 def to_parquet(leaf: Any) -> tuple[bytes, dict[str, Any]]:
-    """A leaf as a Parquet file, and what else it takes to rebuild it. An array's last axis gives the columns."""
+    """A leaf as a Parquet file, and what else rebuilds it. An array's last axis gives the columns."""
     if isinstance(leaf, pa.Table):
         table, about = leaf.combine_chunks(), {"kind": "table"}
     elif isinstance(leaf, bytes):

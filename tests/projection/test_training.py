@@ -77,7 +77,7 @@ def test_every_lookup_finds_the_first_nearest_node(seed, shape, width, dtype, ti
 def test_the_thread_count_changes_nothing(algorithm, monkeypatch):
     rows, results = draw(0, (1,), 30, rows=800)[0], []
     monkeypatch.setattr("somrbf.kernels.threads._WORK_PER_CHUNK", 200_000)
-    monkeypatch.setattr("somrbf.projection.rows._NUMBERS_PER_CHUNK", 50_000)
+    monkeypatch.setattr("somrbf.kernels.threads._NUMBERS_PER_CHUNK", 50_000)
     for threads in (1, 3):
         for module in ("kernels.threads", "projection.rows"):
             monkeypatch.setattr(f"somrbf.{module}.thread_count", lambda threads=threads: threads)

@@ -1,0 +1,60 @@
+"""Rules about the source as a whole."""
+
+import ast
+import tomllib
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+from somrbf.network.basis import FAMILIES
+from somrbf.network.centres import METHODS
+from somrbf.projection.embeddings import PROJECTIONS
+from somrbf.projection.som import STARTS
+from somrbf.settings import FLOW_SETTINGS, ModelSettings, Timetable
+
+ROOT = Path(__file__).parents[1]
+
+
+def imports_in(folder):
+    for file in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                yield from (f"{prefix}{alias.name} in {file.name}" for alias in node.names)
+
+
+@pytest.mark.parametrize(
+    ("folder", "forbidden"),
+    [
+        ("somrbf", ("prefect", "somrbf.tasks", "somrbf.flows")),
+        ("tasks", ("somrbf.flows",)),
+        ("somrbf/tables", ("sklearn", "numba", "pandas")),
+    ],
+)
+def test_imports_go_one_way(folder, forbidden):
+    assert not [name for name in imports_in(folder) if name.startswith(forbidden)]
+
+
+def test_every_package_is_installed():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    folders = [
+        file.parent.relative_to(ROOT)
+        for top in ("somrbf", "flows", "tasks")
+        for file in (ROOT / top).rglob("__init__.py")
+    ]
+    assert set(listed) == {
+        ".".join(("somrbf", *folder.parts)).replace("somrbf.somrbf", "somrbf") for folder in folders
+    }
+
+
+def test_the_settings_offer_every_choice_that_the_library_has():
+    def choices(name, kind=ModelSettings):
+        arguments = get_args(kind.model_fields[name].annotation)
+        return set(get_args(arguments[0]) or arguments)
+
+    assert choices("kernel") == set(FAMILIES)
+    assert choices("centres") == set(METHODS)
+    assert choices("projection") == set(PROJECTIONS)
+    assert choices("init") == set(STARTS)
+    assert choices("flow", Timetable) == set(FLOW_SETTINGS)
