@@ -9,13 +9,16 @@ import numpy as np
 from scipy.linalg import lapack
 
 from somrbf.arrays import Flags, Floats, Integers
-from somrbf.auto.atlas import Layout, Shares
+from somrbf.auto.atlas import Atlas
 from somrbf.auto.coordinates import Coordinates
 from somrbf.auto.distance import adapt_similarity
+from somrbf.auto.gates import Shares, by_cell
 from somrbf.auto.held_out import held_out
 from somrbf.auto.similarity import Observations, Similarity
+from somrbf.kernels.threads import over_rows
 
 ADAPTING_ROWS = 400
+_WORK_PER_CENTRE = 10
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ class Patchwork:
     """f(x) = Σ over cells of the cell's weight at x × its network's output."""
 
     coordinates: Coordinates
-    layout: Layout
+    atlas: Atlas
     similarities: Similarity  # Stacked.
     weights: Floats
 
@@ -70,33 +73,36 @@ class Patchwork:
 
     def predict(self, rows: Floats) -> Floats:
         coordinates = self.coordinates.apply(rows)
-        shares = self.layout.atlas.shares(coordinates)
+        shares = self.atlas.gates.shares(coordinates)
         return np.bincount(shares.rows, shares.weights * self._by_pair(Similarity.sums, coordinates, shares))
 
     def gradient(self, rows: Floats) -> Floats:
-        coordinates, atlas = self.coordinates.apply(rows), self.layout.atlas
-        shares = atlas.shares(coordinates)
+        coordinates, gates = self.coordinates.apply(rows), self.atlas.gates
+        shares = gates.shares(coordinates)
         terms = shares.weights[:, None] * self._by_pair(Similarity.gradients, coordinates, shares)
-        if len(atlas.prototypes) > 1:
-            terms += atlas.handover(coordinates, shares, self._by_pair(Similarity.sums, coordinates, shares))
+        if len(gates.prototypes) > 1:
+            terms += gates.handover(coordinates, shares, self._by_pair(Similarity.sums, coordinates, shares))
         gradients = np.zeros_like(coordinates)
         np.add.at(gradients, shares.rows, terms)
         return self.coordinates.pull_back(rows, gradients)
 
     def _by_pair(self, evaluate: Callable[..., Floats], coordinates: Floats, shares: Shares) -> Floats:
-        layout, results = self.layout, []
-        for cell, pairs in shares.by_cell():
-            own = slice(*layout.starts[cell : cell + 2])
-            centres, asked = (
-                layout.coordinates.take(layout.members[own], axis=0),
-                coordinates[shares.rows[pairs]],
-            )
-            results.append(evaluate(self._each_similarity[cell], asked, centres, self.weights[own]))
-        return np.concatenate(results)
+        atlas, results = self.atlas, {}
+
+        def work(pairs: slice) -> None:
+            found = []
+            for cell, at in by_cell(shares.cells[pairs]):
+                own, asked = slice(*atlas.starts[cell : cell + 2]), coordinates[shares.rows[pairs][at]]
+                centres = atlas.coordinates.take(atlas.members[own], axis=0)
+                found.append(evaluate(self._each_similarity[cell], asked, centres, self.weights[own]))
+            results[pairs.start] = np.concatenate(found)
+
+        over_rows(work, len(shares.rows), _WORK_PER_CENTRE * len(atlas.members) // (len(atlas.starts) - 1))
+        return np.concatenate([results[start] for start in sorted(results)])
 
 
 def join_cells(
-    coordinates: Coordinates, layout: Layout, checked: Flags, batches: list[FittedCells]
+    coordinates: Coordinates, atlas: Atlas, checked: Flags, batches: list[FittedCells]
 ) -> tuple[Patchwork, Floats, float]:
     """The function, its held-out errors on the checked rows, and the freedom per row that its cells used."""
     similarities = Similarity.stack([one for batch in batches for one in batch.similarities.unstack()])
@@ -105,11 +111,11 @@ def join_cells(
         for name in ("weights", "errors", "freedom_per_row")
     )
     # Find each pair of a checked row and a cell among the cells' checked members.
-    listed = np.flatnonzero(checked[layout.members])
-    keys = (np.searchsorted(layout.starts, listed, side="right") - 1) * len(checked) + layout.members[listed]
-    order, shares = np.argsort(keys), layout.atlas.shares(layout.coordinates[checked])
+    listed = np.flatnonzero(checked[atlas.members])
+    keys = (np.searchsorted(atlas.starts, listed, side="right") - 1) * len(checked) + atlas.members[listed]
+    order, shares = np.argsort(keys), atlas.gates.shares(atlas.coordinates[checked])
     found = order[
         np.searchsorted(keys[order], shares.cells * len(checked) + np.flatnonzero(checked)[shares.rows])
     ]
     blended = np.bincount(shares.rows, shares.weights * errors[found])
-    return Patchwork(coordinates, layout, similarities, weights), blended, float(freedoms.mean())
+    return Patchwork(coordinates, atlas, similarities, weights), blended, float(freedoms.mean())

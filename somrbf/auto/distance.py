@@ -15,6 +15,8 @@ from somrbf.auto.similarity import NOISE, Observations, Similarity
 _BLOCK_ROWS, _BLOCK_ROWS_PER_AXIS = (250, 600), 15
 _MOST_WARPED, _MOST_MIXED = 24, 16
 _MIXING_BUDGET = 1e6
+# The strengths of the priors are learned from the same rows too.
+_FREEDOM_IN_PRIORS = 4
 _NONE = np.zeros(0)
 _GAIN_PER_ROW, _LEAST_GAIN = 3e-4, 0.1
 
@@ -147,7 +149,7 @@ def _learn(seen: Observations, start: Distance, freedoms: list[Freedom], steps: 
     errors = np.empty(len(seen))
     errors[np.concatenate(parts)] = summit.likelihood.errors
     similarity, coordinates = _with(summit.values, start.similarity, start.coordinates)
-    return Distance(coordinates, similarity, errors, summit.freedom_used / len(seen))
+    return Distance(coordinates, similarity, errors, (summit.freedom_used + _FREEDOM_IN_PRIORS) / len(seen))
 
 
 def _climb(

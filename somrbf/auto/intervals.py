@@ -10,7 +10,7 @@ from somrbf.auto import cholesky
 from somrbf.auto.coordinates import Coordinates
 from somrbf.auto.held_out import held_out
 from somrbf.auto.similarity import Observations, Similarity
-from somrbf.network.network import row_chunks
+from somrbf.kernels.threads import row_chunks
 
 
 @dataclass(frozen=True)

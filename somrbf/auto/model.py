@@ -13,6 +13,7 @@ from somrbf.network.scaling import Scaling
 
 # In standard deviations. Every network is flat long before this, and no square of it overflows.
 _FARTHEST = 1e12
+_ROWS_AT_ONCE = 200_000
 
 
 @dataclass(frozen=True)
@@ -62,11 +63,11 @@ class Blend:
             return self.scaling.apply(X).clip(-_FARTHEST, _FARTHEST)
 
     def _blended(self, method: str, rows: Floats) -> Floats:
-        terms = (
-            weight * getattr(member, method)(rows)
-            for weight, member in zip(self.weights, self.members, strict=True)
+        finds = [getattr(member, method) for member in self.members]
+        chunks = np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE))
+        return np.concatenate(
+            [np.tensordot(self.weights, [find(chunk) for find in finds], 1) for chunk in chunks]
         )
-        return sum(terms, np.zeros(()))
 
 
 @dataclass(frozen=True)

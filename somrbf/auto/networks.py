@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from somrbf.arrays import Flags
-from somrbf.auto.atlas import Layout, build_atlas, single_cell
+from somrbf.auto.atlas import Atlas, CellSize, build_atlas, single_cell
 from somrbf.auto.blend import Candidate, blend_weights
 from somrbf.auto.cells import ADAPTING_ROWS, FittedCells, fit_cells, join_cells
 from somrbf.auto.distance import Distance, adapt_similarity, learn_distance, refine_distance
@@ -21,8 +21,9 @@ Run: TypeAlias = Callable[[Callable[..., Any], list[tuple], str], list[Any]]
 # Up to this many rows every distance gets a network, and there is no atlas.
 _SMALL_TABLE = 1500
 _BROAD_TABLE, _HUGE_TABLE = 50_000, 200_000
-# Rows that a cell wins, and rows that it learns from.
-_BROAD_CELLS, _SMALL_CELLS, _HUGE_TABLE_CELLS = (1200, 3000), (200, 700), (400, 1000)
+_BROAD_CELLS = CellSize(won=1200, reach=3000, voices=2)
+_SMALL_CELLS = CellSize(won=200, reach=700, voices=5)
+_HUGE_TABLE_CELLS = CellSize(won=400, reach=900, voices=2)
 _CELLS_PER_CALL, _OPERATIONS_PER_CALL = 40, 2e11
 _TYPICAL_CELLS = 12
 
@@ -34,7 +35,7 @@ class Design:
     name: str
     distance: Distance
     link: Link | None = None
-    cells: tuple[int, int] | None = None
+    cells: CellSize | None = None
     steps: int = 0
 
 
@@ -72,27 +73,27 @@ def fit_designs(
     seen: Observations, checked: Flags, designs: list[Design], effort: Effort, seed: int, run: Run
 ) -> list[Candidate]:
     designs = _with_cells(designs, len(seen), effort)
-    calls = [(seen.rows, checked, each.distance, *each.cells, seed) for each in designs if each.cells]
-    atlases = iter(run(build_atlas, calls, "atlas") if calls else [])
-    layouts = [next(atlases) if each.cells else single_cell(seen.rows, each.distance) for each in designs]
+    calls = [(seen.rows, checked, each.distance, each.cells, seed) for each in designs if each.cells]
+    built = iter(run(build_atlas, calls, "atlas") if calls else [])
+    atlases = [next(built) if each.cells else single_cell(seen.rows, each.distance) for each in designs]
     batches = []
-    for design, layout in zip(designs, layouts, strict=True):
+    for design, atlas in zip(designs, atlases, strict=True):
         placed, similarity = (
-            replace(_linked(seen, design.link), rows=layout.coordinates),
+            replace(_linked(seen, design.link), rows=atlas.coordinates),
             design.distance.similarity,
         )
         if design.cells and len(seen) > 2 * effort.learning_rows:
             # The distance has seen only a thin sample, in which fine structure looks like noise.
-            cells = layout.starts[: -1 : -(-len(layout.starts) // _TYPICAL_CELLS)]
-            blocks = [placed.subset(layout.members[start : start + ADAPTING_ROWS]) for start in cells]
+            cells = atlas.starts[: -1 : -(-len(atlas.starts) // _TYPICAL_CELLS)]
+            blocks = [placed.subset(atlas.members[start : start + ADAPTING_ROWS]) for start in cells]
             [(similarity, _)] = run(
                 adapt_similarity, [(similarity, blocks, effort.steps)], "close-up distance"
             )
-        batches.append([(*batch, similarity, design.steps) for batch in _batches(placed, checked, layout)])
+        batches.append([(*batch, similarity, design.steps) for batch in _batches(placed, checked, atlas)])
     fitted = iter(run(fit_cells, [call for calls in batches for call in calls], "cells"))
     return [
-        _candidate(seen, checked, design, layout, [next(fitted) for _ in calls])
-        for design, layout, calls in zip(designs, layouts, batches, strict=True)
+        _candidate(seen, checked, design, atlas, [next(fitted) for _ in calls])
+        for design, atlas, calls in zip(designs, atlases, batches, strict=True)
     ]
 
 
@@ -118,22 +119,22 @@ def _linked(seen: Observations, link: Link | None) -> Observations:
     return replace(seen, targets=link.apply(seen.targets)) if link else seen
 
 
-def _batches(placed: Observations, checked: Flags, layout: Layout) -> list[tuple]:
+def _batches(placed: Observations, checked: Flags, atlas: Atlas) -> list[tuple]:
     """Runs of cells that take a few seconds at most, each with only the rows that it needs."""
-    sizes, batches = np.diff(layout.starts), []
+    sizes, batches = np.diff(atlas.starts), []
     most = np.clip(_OPERATIONS_PER_CALL / np.mean(sizes**3.0), 1, _CELLS_PER_CALL)
     count = min(len(sizes), max(4, int(np.ceil(len(sizes) / most))))
     for first, last in pairwise(np.arange(count + 1) * len(sizes) // count):
-        starts = layout.starts[first : last + 1]
-        needed, members = np.unique(layout.members[starts[0] : starts[-1]], return_inverse=True)
+        starts = atlas.starts[first : last + 1]
+        needed, members = np.unique(atlas.members[starts[0] : starts[-1]], return_inverse=True)
         batches.append((placed.subset(needed), checked[needed], members, starts - starts[0]))
     return batches
 
 
 def _candidate(
-    seen: Observations, checked: Flags, design: Design, layout: Layout, batches: list[FittedCells]
+    seen: Observations, checked: Flags, design: Design, atlas: Atlas, batches: list[FittedCells]
 ) -> Candidate:
-    member, errors, freedom = join_cells(design.distance.coordinates, layout, checked, batches)
+    member, errors, freedom = join_cells(design.distance.coordinates, atlas, checked, batches)
     freedom += design.distance.freedom_per_row
     if design.link is None:
         return Candidate(design.name, member, errors, freedom)

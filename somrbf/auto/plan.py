@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from somrbf.arrays import Floats, Integers
+from somrbf.arrays import Floats, Integers, distinct_rows
 from somrbf.auto.atlas import build_atlas
 from somrbf.auto.blend import blend_weights
 from somrbf.auto.cells import fit_cells
@@ -20,7 +20,7 @@ from somrbf.auto.similarity import Observations
 from somrbf.errors import InputError, check_number
 from somrbf.kernels.threads import single_thread
 from somrbf.network.scaling import Scaling
-from somrbf.network.training_set import TrainingSet, distinct_rows
+from somrbf.network.training_set import TrainingSet
 
 STAGES = (
     find_outliers,

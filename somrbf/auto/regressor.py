@@ -13,14 +13,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from somrbf.arrays import Floats
 from somrbf.auto.model import AutoModel, Blend
-from somrbf.auto.networks import Run
-from somrbf.auto.plan import fit_auto
+from somrbf.auto.plan import Run, fit_auto
 from somrbf.errors import check_number
 from somrbf.kernels.threads import single_thread, thread_count
 from somrbf.network.estimator import group_codes
 from somrbf.validation import new_rows
-
-_ROWS_PER_THREAD, _MOST_ROWS_AT_ONCE = 2_000, 100_000
 
 
 def in_threads(threads: int, stage: Callable[..., Any], calls: list[tuple], label: str = "") -> list[Any]:
@@ -117,8 +114,4 @@ class AutoRBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def _over_rows(self, find: Callable[[Blend, Floats], Floats], X: ArrayLike) -> Floats:
         rows = new_rows(self, X)
-        threads = min(thread_count(), -(-len(rows) // _ROWS_PER_THREAD))
-        chunks = [(chunk,) for chunk in np.array_split(rows, max(threads, len(rows) // _MOST_ROWS_AT_ONCE))]
-        return np.concatenate(
-            in_threads(threads, lambda chunk: self.model_.by_target(lambda blend: find(blend, chunk)), chunks)
-        )
+        return self.model_.by_target(lambda blend: find(blend, rows))
