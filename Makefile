@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install study test lint types benchmark
+.PHONY: install study test test-services lint types benchmark
 
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt --editable ".[dev,dask]"
 	touch $@
 
 study: $(INSTALLED)
@@ -16,6 +16,12 @@ study: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The tests that need S3, Dask or a work pool, and the slow ones that kill and restart servers.
+test-services: export PATH := $(PATH):$(CURDIR)/.venv/services/bin
+test-services: $(INSTALLED)
+	scripts/install-services .venv/services
+	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/services
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

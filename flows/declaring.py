@@ -1,13 +1,14 @@
 """The decorator that makes wiring a Prefect flow: flat parameters, a telling name, and a job's duties."""
 
 import inspect
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
 
 from prefect import Flow, flow, get_run_logger
 from prefect.context import FlowRunContext
-from prefect.runtime import flow_run
+from prefect.runtime import deployment, flow_run
 from prefect.states import Completed
 from pydantic import Field
 
@@ -20,7 +21,7 @@ from somrbf.jobs.registry import JobStore
 from somrbf.settings import FLOW_SETTINGS, Settings
 from somrbf.storage.leases import lease
 from somrbf.storage.run_folder import remove_old_runs
-from somrbf.workspace import running_folder
+from somrbf.workspace import project_folder, running_folder
 
 Wiring = Callable[[Any], Outcome]
 _LONGEST_NAME = 120
@@ -41,7 +42,9 @@ def settings_flow(name: str, run_name: Callable[[Any], str]) -> Callable[[Wiring
 
     def decorate(wiring: Wiring) -> Flow[..., Outcome]:
         def run(**values: Any) -> Any:
-            end_with_runner()
+            if deployment.id:
+                end_with_runner()
+                os.chdir(project_folder())
             with lease(running_folder(), str(flow_run.id)), _as_job(_tag_run(name)):
                 outcome = wiring(kind.checked(values))
             get_run_logger().info(outcome.text)

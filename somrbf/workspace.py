@@ -4,11 +4,17 @@ import os
 from pathlib import Path
 
 CONFIG_NAME = "somrbf.toml"
+PROJECT = "SOMRBF_PROJECT"
+
+
+def project_folder() -> Path:
+    """The working directory, or the one that a deployment's runs are to work in."""
+    return Path(os.environ.get(PROJECT, "")).expanduser().absolute()
 
 
 def config_file() -> Path | None:
-    """The nearest somrbf.toml, in the working directory or above it."""
-    candidates = (folder / CONFIG_NAME for folder in (Path.cwd(), *Path.cwd().parents))
+    """The nearest somrbf.toml, in the project folder or above it."""
+    candidates = (folder / CONFIG_NAME for folder in (project_folder(), *project_folder().parents))
     return next((file for file in candidates if file.is_file()), None)
 
 
@@ -16,7 +22,7 @@ def workspace() -> Path:
     if home := os.environ.get("SOMRBF_HOME"):
         return Path(home).expanduser().absolute()
     config = config_file()
-    return (config.parent if config else Path.cwd()) / "data" / "somrbf"
+    return (config.parent if config else project_folder()) / "data" / "somrbf"
 
 
 def running_folder() -> Path:

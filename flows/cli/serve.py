@@ -24,7 +24,7 @@ from somrbf.flows.server import (
 from somrbf.jobs.config import load_jobs
 from somrbf.settings import ServeSettings
 from somrbf.storage.leases import only_holder
-from somrbf.workspace import workspace
+from somrbf.workspace import PROJECT, project_folder, workspace
 
 _OWNER_ONLY = 0o600
 
@@ -32,8 +32,7 @@ _OWNER_ONLY = 0o600
 def main(settings: ServeSettings) -> None:
     jobs, files = load_jobs(), ServerFiles()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # For the runs, which must not import a folder named somrbf that lies in the working directory.
-    os.environ |= {"SOMRBF_HOME": str(workspace()), "PYTHONSAFEPATH": "1", RUNNER: str(os.getpid())}
+    os.environ |= {"SOMRBF_HOME": str(workspace()), PROJECT: str(project_folder()), RUNNER: str(os.getpid())}
     files.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         stack.enter_context(only_holder(files.lock, f"somrbf serve is already running for {workspace()}."))
@@ -62,6 +61,8 @@ def main(settings: ServeSettings) -> None:
                 print(_instructions(files, address))
             print(f"Serving {', '.join(deployments)}. Ctrl-C stops.", flush=True)
 
+        # Prefect imports a flow from the working directory first, where a folder may be named somrbf.
+        os.chdir(files.folder)
         service = Service(server)
         with reaching_server():
             asyncio.run(service.serve(jobs, announce))

@@ -1,0 +1,41 @@
+import pytest
+
+from somrbf import InputError
+from somrbf.flows.deployments import check_job
+from somrbf.jobs.config import load_jobs
+
+FIT = '[jobs.a]\nflow = "fit"\ntable = "rows.csv"\ntarget = "yield"\n'
+
+
+def test_paths_are_taken_from_the_files_folder(tmp_path, monkeypatch):
+    (tmp_path / "somrbf.toml").write_text(FIT + "n-centres = 5")
+    (tmp_path / "inner").mkdir()
+    monkeypatch.chdir(tmp_path / "inner")
+    parameters = load_jobs()["a"].parameters
+    assert (parameters["table"], parameters["n_centres"]) == (str(tmp_path / "rows.csv"), 5)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[jobs.a", "not valid TOML.*"),
+        ("[job.a]", '"job" is not understood'),
+        ("[jobs.a]", "jobs.a.flow is required"),
+        ('[jobs.default]\nflow = "study"', "jobs.default needs a name"),
+        ('[jobs.a]\nflow = "retrain"', "jobs.a.table is required"),
+        ('[jobs.a]\nflow = "study"\nfunctions = "lineal"', 'jobs.a.functions: .* "linear"'),
+        (FIT + 'corn = "0 2 * * *"', 'jobs.a.corn is not a setting .* "cron"'),
+        (FIT + 'cron = "0 25 * * *"', "jobs.a.cron: .* not a cron expression"),
+        (FIT + 'cron = "0 2 * * *"\ninterval = 60', "jobs.a has both"),
+        (FIT + "interval = 0", "jobs.a.interval is 0"),
+        (FIT + 'timezone = "Europe/Londres"', "jobs.a.timezone"),
+        (FIT + 'notify = "alerts"', "jobs.a.notify"),
+        (FIT + 'model = "rbf-ful"', 'jobs.a.model: .* "rbf-full"'),
+        (FIT + "folds = 1", "jobs.a.folds is 1"),
+    ],
+)
+def test_a_mistake_is_reported_with_its_key(home, tmp_path, text, message):
+    (tmp_path / "somrbf.toml").write_text(text)
+    with pytest.raises(InputError, match=f"somrbf.toml.*{message}"):
+        for job in load_jobs().values():
+            check_job(job)

@@ -1,0 +1,152 @@
+"""Retraining and scoring in one workspace. Each test carries on from the one before."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from commands import measurements
+from prefect.blocks.notifications import CustomWebhookNotificationBlock
+
+from somrbf import InputError
+from somrbf.flows.cli import main
+from somrbf.flows.retrain import retrain
+from somrbf.flows.score import score
+from somrbf.jobs.registry import JobStore
+
+JOBS = """
+[jobs.kiln]
+flow = "retrain"
+table = "rows.csv"
+target = "yield"
+model = "rbf-full"
+folds = 2
+keep_runs = 2
+notify = "custom-webhook/alerts"
+
+[jobs.inbox]
+flow = "score"
+model = "kiln"
+folder = "inbox"
+out = "scored"
+notify = "custom-webhook/alerts"
+"""
+
+
+@pytest.fixture(scope="module")
+def notices(server):
+    """The subjects that the jobs' webhook has received."""
+    received = []
+
+    class Hook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append(json.loads(self.rfile.read(int(self.headers["content-length"])))["subject"])
+            self.send_response(204)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Hook) as listener:
+        threading.Thread(target=listener.serve_forever, daemon=True).start()
+        url, payload = f"http://127.0.0.1:{listener.server_port}", {"subject": "{{subject}}"}
+        CustomWebhookNotificationBlock(name="alerts", url=url, json_data=payload).save("alerts")
+        yield received
+        listener.shutdown()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def project(notices, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(tmp_path_factory.mktemp("project"))
+        patch.delenv("SOMRBF_HOME", raising=False)
+        Path("somrbf.toml").write_text(JOBS)
+        yield
+
+
+def retrained_with(rows):
+    rows.to_csv("rows.csv", mode="a", header=not Path("rows.csv").exists(), index=False)
+    return retrain(job="kiln").text
+
+
+def shifted(rows, seed):
+    table = measurements(rows, seed)
+    return table.assign(**{"yield": table["yield"] + 1})
+
+
+def bias():
+    """Of the job's current model, against the first function."""
+    measurements(seed=99, noise=0).to_csv("probe.csv", index=False)
+    assert main(["predict", "kiln", "probe.csv", "--out", "predicted.csv"]) == 0
+    rows = pd.read_csv("predicted.csv")
+    return (rows.prediction - rows["yield"]).mean()
+
+
+def test_the_first_run_promotes_its_model(notices):
+    assert retrained_with(measurements()).startswith("Promoted version 1 of kiln")
+    assert abs(bias()) < 0.05 and notices == ["somrbf: kiln promoted a model"]
+
+
+def test_an_unchanged_table_runs_no_task():
+    outcome = retrain(job="kiln")
+    assert outcome.verdict == ["The table is unchanged, so version 1 stays."] and outcome.tasks is None
+
+
+def test_with_too_few_fresh_rows_it_waits_and_reports_their_drift():
+    rows = measurements(20, seed=1)
+    rows.loc[:4, "heat"] += 500
+    verdict = retrained_with(rows.assign(**{"yield": rows["yield"].where(rows.heat < 500)}))
+    assert "Waiting: 15 fresh rows, and a challenge needs 40" in verdict
+    assert "Drift: 25% of 20 new rows" in verdict
+
+
+def test_a_worse_challenger_is_not_promoted_and_its_rows_decide_only_once():
+    spoiled_then_sound = pd.concat([shifted(15, seed=2), measurements(30, seed=3)])
+    assert "Not promoted: the challenger was not significantly better on 30" in retrained_with(
+        spoiled_then_sound
+    )
+    assert "Waiting: 1 fresh rows" in retrained_with(measurements(1, seed=4))
+
+
+def test_a_real_drift_is_followed_and_can_be_rolled_back(capsys):
+    assert retrained_with(shifted(150, seed=5)).startswith("Promoted version 2 of kiln: the challenger won")
+    assert bias() > 0.3
+    assert main(["rollback", "kiln"]) == 0 and abs(bias()) < 0.05
+    assert JobStore("kiln").model_path(2).is_dir()
+    assert "version 1 stays" in retrain(job="kiln").text
+    assert main(["rollback", "kiln"]) == 2 and "no earlier model" in capsys.readouterr().err
+
+
+def test_only_the_latest_runs_are_kept():
+    assert len(list(Path("data/somrbf/runs").iterdir())) == 2
+
+
+def test_two_runs_of_a_job_never_overlap():
+    with JobStore("kiln").exclusively(), pytest.raises(InputError, match="already running"):
+        retrain(job="kiln")
+
+
+def test_each_file_is_scored_once_and_a_bad_one_stops_no_other(notices):
+    Path("inbox").mkdir()
+    assert score(job="inbox").verdict == ["Scored 0 new or changed files."]
+    measurements(5).drop(columns="heat").to_csv("inbox/a.csv", index=False)
+    measurements(6).to_csv("inbox/b.csv", index=False)
+    measurements(7).to_parquet("inbox/c.parquet")
+    with pytest.raises(InputError, match=r'Scored 2 new .* 1 file failed. a.csv: .*"heat"'):
+        score(job="inbox")
+    assert notices[-1] == "somrbf: inbox failed"
+    assert pd.read_csv("scored/c.parquet.scored.csv").prediction.count() == 7
+    count, reminder = score(job="inbox").verdict
+    assert count.startswith("Scored 0") and reminder.startswith("a.csv is still unscored")
+    for name in ("a.csv", "b.csv"):
+        measurements(8).to_csv(f"inbox/{name}", index=False)
+    assert [line[:13] for line in score(job="inbox").verdict[1:]] == ["a.csv: 8 rows", "b.csv: 8 rows"]
+
+
+def test_a_file_whose_output_was_blocked_is_scored_once_the_way_is_clear():
+    measurements(9).to_csv("inbox/d.csv", index=False)
+    (mine := Path("scored/d.csv.scored.csv")).write_text("mine")
+    with pytest.raises(InputError, match="not an earlier output"):
+        score(job="inbox")
+    assert mine.read_text() == "mine"
+    mine.unlink()
+    assert score(job="inbox").verdict[1].startswith("d.csv: 9 rows")

@@ -1,0 +1,108 @@
+"""One served workspace, which the last test stops."""
+
+import signal
+import stat
+
+import httpx
+import psutil
+import pytest
+from commands import measurements, record
+from served import HELD, QUICK, closed_gate, eventually, family_of, have_ended, serving
+
+from somrbf.settings import FLOW_SETTINGS
+
+JOBS = """
+[jobs.nightly]
+flow = "retrain"
+table = "rows.csv"
+target = "yield"
+cron = "0 2 29 2 *"
+timezone = "Asia/Tokyo"
+"""
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a project")
+    (folder / "somrbf.toml").write_text(JOBS)
+    (folder / "somrbf").mkdir()
+    (folder / "somrbf" / "__init__.py").write_text("raise ImportError('This is not the installed package.')")
+    with serving(folder) as served:
+        yield served
+
+
+def test_every_flow_and_job_is_a_deployment_with_help_and_bounds(served):
+    assert all(f"{flow}/default" in served.output() for flow in FLOW_SETTINGS)
+    field = served.deployment("study/default")["parameter_openapi_schema"]["properties"]["repetitions"]
+    assert (field["minimum"], field["default"]) == (2, 20) and "Independent samples" in field["description"]
+    (timetable,) = served.deployment("retrain/nightly")["schedules"]
+    assert (timetable["schedule"]["cron"], timetable["schedule"]["timezone"]) == ("0 2 29 2 *", "Asia/Tokyo")
+
+
+def test_the_server_answers_only_its_owner(served):
+    def status(auth=None, **headers):
+        return httpx.post(f"{served.address}/flows/count", auth=auth, headers=headers).status_code
+
+    owner, origin = tuple(served.password.split(":")), served.address.removesuffix("/api")
+    assert status(owner) == status(owner, origin=origin) == status(owner, host="localhost:8080") == 200
+    assert status() == status(("somrbf", "guess")) == 401
+    assert status(owner, origin="http://localhost:1") == status(owner, host="example.test") == 403
+    sockets = [each for process in family_of(served.process) for each in process.net_connections()]
+    assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+    for name in ("password", "connection.json"):
+        assert stat.S_IMODE((served.home / "server" / name).stat().st_mode) == 0o600
+
+
+def test_the_ui_is_served_from_the_workspace_without_telemetry(served):
+    assert "<html" in httpx.get(served.address.replace("/api", "/v2/")).text
+    assert (served.home / "server" / "ui" / "v2" / "index.html").exists()
+    assert served.api("/admin/settings", "GET")["server"]["analytics_enabled"] is False
+
+
+def test_a_workspace_has_one_server(served):
+    second = served.somrbf("serve", "--port", 0)
+    assert second.returncode == 2 and "already running" in second.stderr
+
+
+def test_run_takes_paths_from_the_callers_folder_and_shows_the_results_in_the_ui(served):
+    (inner := served.folder / "inner").mkdir()
+    done = served.somrbf("run", "study", *QUICK, "--out", "results", cwd=inner)
+    assert done.returncode == 0 and f"Report: {inner}/results/report.html" in done.stdout
+    (run,) = served.runs(id={"any_": [record(inner / "results")["flow_run"]]})
+    assert run["name"] == "paper study, 2 repetitions, seed 0" and set(run["tags"]) == {"somrbf", "study"}
+    artifacts = served.api("/artifacts/filter", artifacts={"flow_run_id": {"any_": [run["id"]]}})
+    assert {"study-verdict", "study-table-1", "study-plot-1"} <= {each["key"] for each in artifacts}
+    assert [each["data"] for each in artifacts if each["type"] == "progress"] == [100]
+
+
+def test_a_direct_command_finds_the_server_and_bad_input_is_not_retried(served):
+    measurements().to_csv(served.folder / "rows.csv", index=False)
+    failed = served.somrbf("fit", "rows.csv", "--target", "yeild")
+    assert failed.returncode == 2 and failed.stderr.count("\n") == 1
+    (run,) = served.runs("FAILED")
+    assert 'Did you mean "yield"?' in run["state"]["message"] and set(run["tags"]) == {"somrbf", "fit"}
+    failed_tasks = {"state": {"type": {"any_": ["FAILED"]}}}
+    (task,) = eventually(lambda: served.api("/task_runs/filter", task_runs=failed_tasks))
+    assert (task["name"], task["run_count"]) == ("read rows.csv", 1)
+
+
+def test_cancelling_ends_a_run_even_inside_a_long_call(served):
+    with closed_gate(served.folder) as reached, served.start("run", "study", *HELD) as follower:
+        held, (run,) = reached(), served.runs("RUNNING")
+        served.api(f"/flow_runs/{run['id']}/set_state", state={"type": "CANCELLING"})
+        # Prefect alone would kill it after 30 s.
+        eventually(lambda: have_ended([held]), seconds=25)
+        assert follower.wait(60) == 1 and "ended as Cancelled" in follower.stderr.read()
+
+
+def test_no_secret_reaches_a_log_or_a_result(served):
+    files = [served.home / "server" / "server.log", *served.folder.glob("inner/results/*")]
+    texts = [served.output(), str(served.api("/logs/filter")), *(file.read_text("latin-1") for file in files)]
+    assert len(files) > 3 and not any(served.password.split(":")[1] in text for text in texts)
+
+
+def test_stopping_leaves_no_process(served):
+    family = family_of(served.process)
+    served.process.send_signal(signal.SIGINT)
+    assert served.process.wait(60) == 0 and have_ended(family)
+    assert "No server is running" in served.somrbf("run", "nightly").stderr

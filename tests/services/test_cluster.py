@@ -1,0 +1,163 @@
+"""A Dask scheduler, two workers that share no folder, and an S3 server, all on loopback."""
+
+import json
+import os
+import shutil
+import socket
+import sys
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from commands import SMALL_STUDY, SOMRBF, measurements, result, somrbf
+from distributed import Client
+from pandas.testing import assert_frame_equal
+from pyarrow import fs
+from served import HELD, HELD_STUDY, QUICK, QUICK_STUDY, closed_gate, eventually, started
+
+from somrbf import InputError
+from somrbf.flows.cli import main
+from somrbf.flows.fit import fit
+from somrbf.flows.score import score
+from somrbf.flows.study import study
+from somrbf.storage.folder import Folder
+
+pytestmark = pytest.mark.usefixtures("server", "s3", "home")
+LOOPBACK, BUCKET = "127.0.0.1", Folder("s3://tests")
+DASK = [sys.executable, "-m", "dask"]
+SHOWN = {"stdout": None, "stderr": None}
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        listeners = [stack.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
+        return [listener.getsockname()[1] for listener in listeners]
+
+
+@pytest.fixture(scope="module")
+def s3(tmp_path_factory):
+    assert shutil.which("weed"), "SeaweedFS is missing. Run make test-services."
+    folder = tmp_path_factory.mktemp("s3")
+    names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
+    ports = dict(zip(names, free_ports(len(names)), strict=True))
+    user = {
+        "name": "tests",
+        "credentials": [{"accessKey": "key", "secretKey": "secret"}],
+        "actions": ["Admin"],
+    }
+    (folder / "users.json").write_text(json.dumps({"identities": [user]}))
+    command = [
+        *f"weed server -dir=. -ip={LOOPBACK} -ip.bind={LOOPBACK} -master.telemetry=false".split(),
+        *("-master.volumeSizeLimitMB=64", "-volume.max=32", "-volume.minFreeSpace=100MiB"),
+        *("-s3", "-s3.config=users.json", "-s3.port.iceberg=0"),
+        *("-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock"),
+        *(f"-{name}={port}" for name, port in ports.items()),
+    ]
+    endpoint = f"http://{LOOPBACK}:{ports['s3.port']}"
+
+    def takes_files():
+        with suppress(OSError):
+            admin = fs.S3FileSystem(
+                region="us-east-1", endpoint_override=endpoint, allow_bucket_creation=True
+            )
+            admin.create_dir(BUCKET.path)
+            BUCKET.write("ready", b"yes" * 1000)
+            return True
+
+    with pytest.MonkeyPatch.context() as patch, started(command, cwd=folder, **SHOWN):
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        keys = {"ACCESS_KEY_ID": "key", "SECRET_ACCESS_KEY": "secret", "EC2_METADATA_DISABLED": "true"}
+        for name, value in (keys | {"ENDPOINT_URL": endpoint, "REGION": "us-east-1"}).items():
+            patch.setenv(f"AWS_{name}", value)
+        eventually(takes_files)
+        yield
+
+
+@pytest.fixture(scope="module")
+def cluster(s3, tmp_path_factory):
+    """The scheduler's address."""
+    (port,) = free_ports(1)
+    address = f"tcp://{LOOPBACK}:{port}"
+    local = ["--host", LOOPBACK, "--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"]
+    with ExitStack() as stack:
+
+        def start(*words):
+            own = tmp_path_factory.mktemp("machine")
+            env = {
+                name: value
+                for name, value in os.environ.items()
+                if not name.startswith(("PREFECT", "SOMRBF"))
+            }
+            env |= {"HOME": str(own), "TMPDIR": str(own), "XDG_CACHE_HOME": str(own), "DO_NOT_TRACK": "1"}
+            return stack.enter_context(started([*DASK, *words, *local], cwd=own, env=env, **SHOWN))
+
+        start("scheduler", "--port", port)
+        for _ in range(2):
+            start("worker", address, "--nthreads", 1, "--no-nanny")
+        with Client(address, timeout=120, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address
+
+
+def downloaded(url, table="predictions"):
+    return pd.read_parquet(f"{Folder(url).path}/{table}.parquet", filesystem=BUCKET.system)
+
+
+def test_a_study_on_the_cluster_equals_the_local_one_and_shares_its_cache(cluster):
+    remote = study(**SMALL_STUDY, dask=cluster, cache=f"{BUCKET}/cache", out=f"{BUCKET}/study")
+    local = study(**SMALL_STUDY)
+    assert remote.tasks == local.tasks
+    assert_frame_equal(downloaded(remote.folder), result(local.folder, "predictions"), check_exact=True)
+    for place in ({}, {"dask": cluster}):
+        assert study(**SMALL_STUDY, **place, cache=f"{BUCKET}/cache").tasks["computed"] == 0
+
+
+def test_tables_models_and_scored_files_may_lie_in_s3(cluster):
+    measurements().to_csv("rows.csv", index=False)
+    (BUCKET / "in.box").write("rows.csv", Path("rows.csv").read_bytes())
+    shared = {"target": "yield", "model": "rbf-full", "folds": 2}
+    places = {"table": f"{BUCKET}/in.box/*.csv", "cache": f"{BUCKET}/cache", "out": f"{BUCKET}/fit"}
+    remote, local = fit(**shared, **places, dask=cluster), fit(**shared, table="rows.csv")
+    assert_frame_equal(downloaded(remote.folder), result(local.folder, "predictions"), check_exact=True)
+    Path("somrbf.toml").write_text(
+        f'[jobs.inbox]\nflow = "score"\nmodel = "{BUCKET}/fit"\nformat = "parquet"\n'
+        f'folder = "{BUCKET}/in.box"\nout = "{BUCKET}/scored"'
+    )
+    assert [score(job="inbox").verdict[0][:8] for _ in range(2)] == ["Scored 1", "Scored 0"]
+    assert main(["predict", local.folder, "rows.csv", "--out", "local.parquet"]) == 0
+    assert_frame_equal(downloaded(f"{BUCKET}/scored", "rows.csv.scored"), pd.read_parquet("local.parquet"))
+
+
+def test_pruning_in_s3_spares_the_last_days_results(capsys):
+    study(**QUICK_STUDY, cache=f"{BUCKET}/pruned")
+    assert main(["cache", "prune", "--max-size=0", f"--cache={BUCKET}/pruned"]) == 0
+    assert capsys.readouterr().out.startswith("Removed 0 results, 0 bytes.\nKept ")
+
+
+def test_what_cannot_be_reached_is_named_before_any_work(cluster):
+    # On Linux this is another folder for each process, as a path is on each machine.
+    with pytest.raises(InputError, match=r"worker tcp://.* cannot reach the cache"):
+        study(**QUICK_STUDY, dask=cluster, cache="/proc/self/cwd/cache")
+    with pytest.raises(InputError, match="no bucket s3://absent"):
+        study(**QUICK_STUDY, out="s3://absent/results")
+    with pytest.raises(InputError, match="There is no file"):
+        fit(table=f"{BUCKET}/absent.csv", target="yield")
+    for wrong, env in [
+        (["--dask", f"tcp://{LOOPBACK}:{free_ports(1)[0]}"], {}),
+        (["--cache", f"{BUCKET}/cache"], {"AWS_SECRET_ACCESS_KEY": "wrong"}),
+    ]:
+        failed = somrbf("study", *QUICK, *wrong, env=os.environ | env)
+        assert failed.returncode and failed.stderr.count("\n") == 1, failed.stderr
+
+
+def test_a_run_survives_the_loss_of_a_worker(cluster, tmp_path):
+    held = [word.replace("gate.py", str(tmp_path / "gate.py")) for word in HELD]
+    command = [*SOMRBF, "study", *held, "--dask", cluster, "--cache", f"{BUCKET}/lost", "--out", "results"]
+    with ExitStack() as stack:
+        with closed_gate(tmp_path) as reached:
+            run = stack.enter_context(started(command))
+            reached().kill()
+        assert run.wait(240) == 0, run.stderr.read()
+    assert_frame_equal(result("results"), result(study(**HELD_STUDY).folder), check_exact=True)

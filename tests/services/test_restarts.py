@@ -1,0 +1,115 @@
+"""Killing a run, the runner and the server, and starting again."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from commands import record
+from served import add_gate, alone, closed_gate, eventually, family_of, have_ended, serving
+
+JOBS = """
+[jobs.held]
+flow = "study"
+models = ["som-rbf", "gate.py:Held"]
+functions = "linear"
+repetitions = 2
+nodes = 100
+epochs = 10
+rows = 100
+out = "results"
+
+[jobs.rare]
+flow = "study"
+cron = "0 0 29 2 *"
+"""
+UNFINISHED = "PENDING", "RUNNING", "CANCELLING"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    add_gate(folder)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def jobs(folder):
+    (folder / "somrbf.toml").write_text(JOBS)
+
+
+def trigger(served, name, **more):
+    return served.api(f"/deployments/{served.deployment(name)['id']}/create_flow_run", **more)
+
+
+def assert_recovered(served, killed):
+    eventually(lambda: served.state_of(killed) == "CRASHED" and not served.unfinished_tasks())
+    assert not served.runs(*UNFINISHED)
+    assert served.deployment("study/held")["global_concurrency_limit"]["active_slots"] == 0
+    assert served.somrbf("run", "held").returncode == 0
+    assert record(served.folder / "results")["tasks"]["cached"] >= 4
+
+
+def new_seed(folder, seed):
+    (folder / "somrbf.toml").write_text(JOBS.replace("rows = 100", f"rows = 100\nseed = {seed}"))
+
+
+def test_a_job_never_overlaps_and_resumes_after_its_run_is_killed(folder):
+    with serving(folder) as served:
+        with closed_gate(folder) as reached:
+            run = trigger(served, "study/held")
+            held = reached()
+            second = trigger(served, "study/held")
+            eventually(lambda: served.state_of(second) == "CANCELLED")
+            held.kill()
+        assert_recovered(served, run)
+
+
+@pytest.mark.parametrize("victim", ["runner", "server"])
+def test_a_restart_leaves_no_run_running_and_no_slot_held(folder, victim):
+    new_seed(folder, 1 + (victim == "server"))
+    with closed_gate(folder) as reached, serving(folder) as served:
+        run = trigger(served, "study/held")
+        held, family = reached(), family_of(served.process)
+        (server,) = set(family) - {held}
+        (served.process if victim == "runner" else server).kill()
+        assert served.process.wait(30) != 0
+        eventually(lambda: have_ended(family), seconds=30)
+        assert victim == "runner" or "somrbf: The Prefect server has stopped" in served.output()
+    with serving(folder) as served:
+        assert_recovered(served, run)
+
+
+def test_a_stop_cancels_the_runs_and_a_restart_keeps_a_pause(folder):
+    new_seed(folder, 3)
+    with closed_gate(folder) as reached, serving(folder) as served:
+        rare = served.deployment("study/rare")
+        served.api(f"/deployments/{rare['id']}/schedules/{rare['schedules'][0]['id']}", "PATCH", active=False)
+        served.api(f"/deployments/{served.deployment('map/default')['id']}/pause_deployment")
+        run, password = trigger(served, "study/held"), served.password
+        reached()
+        family = family_of(served.process)
+        served.process.terminate()
+        assert served.process.wait(60) == 0 and have_ended(family)
+    with serving(folder) as served:
+        assert served.state_of(run) == "CANCELLED" and served.password == password
+        assert [each["active"] for each in served.deployment("study/rare")["schedules"]] == [False]
+        assert served.deployment("map/default")["paused"]
+
+
+def test_a_schedule_fires_and_one_run_stands_for_all_that_were_missed(folder, server):
+    """On a server that is joined, so that runs can fall due while nothing serves them."""
+    (folder / "somrbf.toml").write_text(JOBS.replace("rows = 100", "rows = 100\ninterval = 10"))
+    with serving(folder, alone(**server)) as served:
+        assert served.address == server["PREFECT_API_URL"]
+        eventually(lambda: served.runs("COMPLETED", tags={"all_": ["auto-scheduled", "job:held"]}))
+    missed = []
+    for hours in (1, 2, 3):
+        due = {"scheduled_time": str(datetime.now(UTC) - timedelta(hours=hours))}
+        state = {"type": "SCHEDULED", "state_details": due}
+        missed.append(
+            trigger(
+                served, "study/rare", state=state, tags=["auto-scheduled"], parameters={"models": ["none"]}
+            )
+        )
+    with serving(folder, alone(**server)):
+        eventually(lambda: served.state_of(missed[0]) == "FAILED")
+        assert [served.state_of(run) for run in missed[1:]] == ["CANCELLED"] * 2
