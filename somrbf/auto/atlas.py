@@ -18,6 +18,7 @@ _OVERLAPS = 0.8 ** np.arange(16)
 class CellSize:
     won: int  # The rows that a cell wins, on average.
     reach: int  # It learns from those, and from this many of the nearest.
+    adapting: int  # It adapts the distance to this many of the nearest.
     voices: float  # The most cells that have a say in a row, on average. Each costs time in a prediction.
 
 

@@ -1,21 +1,30 @@
 """Weighing members by their held-out errors."""
 
 from dataclasses import dataclass
-from itertools import combinations
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
 from somrbf.arrays import Floats
 
+# A member that earns less is not worth its time in a prediction.
 _LEAST_WEIGHT = 0.03
+_STEADYING_ROWS = 3
+
+
+class Member(Protocol):
+    """A function of scaled rows."""
+
+    def predict(self, rows: Floats, /) -> Floats: ...
+
+    def gradient(self, rows: Floats, /) -> Floats: ...
 
 
 @dataclass(frozen=True)
 class Candidate:
     name: str
-    member: Any  # Has `predict` and `gradient`.
-    errors: Floats
+    member: Member
+    errors: Floats  # Held out.
     freedom_per_row: float  # Of the settings that were learned from the same rows.
 
 
@@ -23,22 +32,35 @@ def blend_weights(errors: Floats, freedoms: Floats, counts: Floats) -> tuple[Flo
     """Weights that add up to 1 for errors of shape (rows, members), and the errors to expect of the blend.
 
     Leaving a row out does not make a member forget the settings that it learned from that row. So each pays
-    for its freedom as in Mallows' criterion: its squared error is taken to be exp(2 × freedom per row) times more.
+    for them as in Mallows' criterion: its squared error counts exp(2 × freedom per row) times.
     """
-    products = errors.T * counts @ errors / counts.sum() + 1e-300 * np.eye(len(freedoms))
-    own = products.diagonal()
-    optimism = own * np.expm1(2.0 * freedoms)
-    products += (optimism[:, None] + optimism) / 2
+    products = errors.T * counts @ errors / counts.sum() + 1e-100 * np.eye(len(freedoms))
+    optimism = products.diagonal() * np.expm1(2 * freedoms)
     # A little of each member's own error as ridge, since weights from few rows are noisy.
-    steadied = products + np.diag(own) * (3.0 / len(errors) + 1e-9)
-    best, least = np.eye(len(own))[0], np.inf
-    for size in range(1, len(own) + 1):
-        for chosen in map(list, combinations(range(len(own)), size)):
-            weights, roots = np.zeros(len(own)), np.sqrt(own[chosen])
-            scaled = steadied[np.ix_(chosen, chosen)] / np.outer(roots, roots)
-            weights[chosen] = np.linalg.solve(scaled, roots.min() / roots) * roots.min() / roots
-            weights /= weights.sum()
-            if weights[chosen].min() >= _LEAST_WEIGHT and (risk := weights @ steadied @ weights) < least:
-                best, least = weights, risk
-    blended = errors @ best
-    return best, blended * np.sqrt(1 + best @ optimism / (np.average(blended**2, weights=counts) + 1e-300))
+    products += np.diag(products.diagonal()) * _STEADYING_ROWS / len(errors)
+    # Where the weights add up to 1, this adds weights · optimism.
+    products += (optimism[:, None] + optimism) / 2
+    weights = _least_on_simplex(products)
+    while (kept := weights > 0).sum() > 1 and weights[kept].min() < _LEAST_WEIGHT:
+        kept[weights == weights[kept].min()] = False
+        weights = np.zeros(len(weights))
+        weights[kept] = _least_on_simplex(products[np.ix_(kept, kept)])
+    blended = errors @ weights
+    return weights, blended * np.sqrt(
+        1 + weights @ optimism / (np.average(blended**2, weights=counts) + 1e-100)
+    )
+
+
+def _least_on_simplex(products: Floats) -> Floats:
+    """The w ≥ 0 with sum 1 and the least wᵀ P w, by shifting weight from the worst member to the best."""
+    weights = np.eye(len(products))[products.diagonal().argmin()]
+    for _ in range(1000):
+        slopes = products @ weights
+        giver, taker = np.where(weights > 0, slopes, -np.inf).argmax(), slopes.argmin()
+        if (saving := slopes[giver] - slopes[taker]) <= 1e-12 * (weights @ slopes):
+            break
+        curvature = products[giver, giver] + products[taker, taker] - 2 * products[giver, taker]
+        shift = min(weights[giver], saving / curvature)
+        weights[giver] -= shift
+        weights[taker] += shift
+    return weights

@@ -17,7 +17,6 @@ from somrbf.auto.held_out import held_out
 from somrbf.auto.similarity import Observations, Similarity
 from somrbf.kernels.threads import over_rows
 
-ADAPTING_ROWS = 400
 _WORK_PER_CENTRE = 10
 
 
@@ -35,6 +34,7 @@ def fit_cells(
     members: Integers,
     starts: Integers,
     similarity: Similarity,
+    adapting: int,
     steps: int,
 ) -> FittedCells:
     """Fit some cells, whose rows are coordinates. Each first adapts the similarity to its nearest rows."""
@@ -42,7 +42,7 @@ def fit_cells(
     for start, stop in pairwise(starts):
         own, local, freedom = members[start:stop], similarity, 0.0
         if steps:
-            local, freedom = adapt_similarity(similarity, [seen.subset(own[:ADAPTING_ROWS])], steps)
+            local, freedom = adapt_similarity(similarity, [seen.subset(own[:adapting])], steps)
         last = (
             checked[own] if seen.groups is None else np.isin(seen.groups[own], seen.groups[own[checked[own]]])
         )
@@ -54,7 +54,7 @@ def fit_cells(
             groups = None if cell.groups is None else cell.groups[first:]
             errors[start + order[first:]] = held_out(factor[first:, first:], solution[first:], groups)[0]
         similarities.append(local)
-        freedoms.append(freedom / min(len(own), ADAPTING_ROWS))
+        freedoms.append(freedom / max(1, min(len(own), adapting)))
     return FittedCells(Similarity.stack(similarities), weights, errors[checked[members]], np.array(freedoms))
 
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from somrbf.arrays import Floats
+from somrbf.auto.limits import level_off
 
 # A warp's pieces lie between these quantiles of an axis's distinct values. The outer two go on for ever.
 _LEVELS = np.array([0, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 1])
@@ -71,10 +72,7 @@ class Coordinates:
 
     def _reined(self, rows: Floats) -> tuple[Floats, Floats]:
         """x · axes and its slope. It levels off beyond the range, so that one wild cell does little harm."""
-        along, margins = rows @ self.axes, _MARGIN * np.diff(self.ends, axis=0)
-        inside = along.clip(*self.ends)
-        beyond = np.tanh((along - inside) / margins)
-        return inside + margins * beyond, 1 - beyond**2
+        return level_off(rows @ self.axes, self.ends[0], self.ends[1], _MARGIN)
 
     def _corners(self, places: Floats) -> tuple[Floats, Floats]:
         lengths = np.diff(self.knots)

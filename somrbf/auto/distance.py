@@ -7,6 +7,7 @@ import numpy as np
 from somrbf.arrays import Floats, Integers
 from somrbf.auto.axes import column_axes, principal_axes
 from somrbf.auto.coordinates import PIECES, Coordinates
+from somrbf.auto.effort import Recipe
 from somrbf.auto.likelihood import Likelihood, likelihood
 from somrbf.auto.pairs import PROFILES
 from somrbf.auto.search import Freedom, Summit, climb
@@ -73,16 +74,15 @@ def learn_distance(seen: Observations, frame: str, steps: int) -> Distance | Non
     return _learn(seen, Distance(Coordinates.of(axes, seen.rows), similarity, _NONE, 0.0), freedoms, steps)
 
 
-def refine_distance(seen: Observations, plain: Distance, extras: tuple[str, ...], steps: int) -> Distance:
-    """Go on from `learn_distance` with any of "warps", "mixing", "product" and "scatter" on its main axes."""
-    order = np.argsort(-plain.similarity.scales, kind="stable")
+def refine_distance(seen: Observations, plain: Distance, recipe: Recipe, steps: int) -> Distance:
+    """Go on from `learn_distance`, with the recipe's extras on the axes that matter most."""
+    order, extras = np.argsort(-plain.similarity.scales, kind="stable"), recipe.extras
     main = min(len(order), _MOST_WARPED)
     coordinates = Coordinates.of(plain.coordinates.axes[:, order], seen.rows, main * ("warps" in extras))
-    # A full metric's cost grows with its entries, so a short table can afford more of them.
-    affordable = (
-        _MOST_MIXED if "warps" in extras else max(_MOST_MIXED, int(np.sqrt(_MIXING_BUDGET / len(seen))))
-    )
-    mixed, stepped = min(len(order), affordable) * ("mixing" in extras), main * ("product" in extras)
+    # A target's directions are spread over many components, and a short table can afford to mix them all.
+    affordable = int(np.sqrt(_MIXING_BUDGET / len(seen))) if recipe.frame == "principal" else 0
+    mixed = min(len(order), max(_MOST_MIXED, affordable)) * ("mixing" in extras)
+    stepped = main * ("product" in extras)
     amplitudes, scales = plain.similarity.amplitudes.copy(), plain.similarity.scales[order]
     if stepped:
         amplitudes[PROFILES] = min(amplitudes[:PROFILES].max(), amplitudes[NOISE] + 3)

@@ -11,24 +11,37 @@ class Recipe:
     extras: tuple[str, ...]
     logarithmic: bool = False  # Whether it takes the logarithm of a skewed target.
 
+    @property
+    def name(self) -> str:
+        return " + ".join([self.frame, *self.extras])
+
 
 @dataclass(frozen=True)
 class Effort:
     recipes: tuple[Recipe, ...]
     steps: int  # Of the search for a distance.
     learning_rows: int  # Distances are learned from a sample of this size.
-    whole_rows: int  # Up to here, one network takes every row.
-    finalists: int  # How many of the distances get networks in a table that is not small.
+    finalists: int  # How many of the distances get networks, unless the table is small.
     cell_steps: int  # Of each small cell's search for its own distance.
 
 
-_FULL = Recipe("columns", ("warps", "product", "mixing", "scatter"))
-_SMOOTH = Recipe("columns", ("warps", "mixing"), logarithmic=True)
+# They differ so that they err differently. The likelihood favours the richest, but the squared error often does not.
+STRAIGHT = Recipe("columns", ("mixing",))
+_WARPED = Recipe("columns", ("warps", "mixing"), logarithmic=True)
 _STEPPED = Recipe("columns", ("warps", "product", "scatter"), logarithmic=True)
-_PRINCIPAL = Recipe("principal", ("mixing", "scatter"))
+_RICHEST = Recipe("columns", ("warps", "product", "mixing", "scatter"))
+_PRINCIPAL = Recipe("principal", ("mixing",))
 
 EFFORTS = {
-    1: Effort((_FULL, _PRINCIPAL), 6, 1000, 2000, 1, 0),
-    2: Effort((_FULL, _SMOOTH, _PRINCIPAL), 14, 5000, 5000, 2, 4),
-    3: Effort((_FULL, _SMOOTH, _STEPPED, _PRINCIPAL), 30, 10_000, 8000, 4, 8),
+    1: Effort((_RICHEST, _PRINCIPAL), steps=6, learning_rows=1000, finalists=1, cell_steps=0),
+    2: Effort(
+        (_RICHEST, _WARPED, _PRINCIPAL, STRAIGHT), steps=14, learning_rows=5000, finalists=2, cell_steps=4
+    ),
+    3: Effort(
+        (_RICHEST, _WARPED, _STEPPED, _PRINCIPAL, STRAIGHT),
+        steps=30,
+        learning_rows=10_000,
+        finalists=4,
+        cell_steps=8,
+    ),
 }

@@ -38,7 +38,7 @@ class Uncertainty:
 
     def deviations(self, rows: Floats) -> Floats:
         similarity, coordinates = self.similarity, self.coordinates.apply(rows, reined=False)
-        unexplained = similarity.signal(coordinates)
+        unexplained = np.full(len(rows), similarity.signal)
         for chunk in row_chunks(len(rows), len(self.sample)):
             whitened = cholesky.multiply(
                 self._solved[0], similarity.between(coordinates[chunk], self.sample.rows).T

@@ -7,6 +7,7 @@ It stands in for the Hessian, and needs only the vectors D α, here called respo
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg import lapack
@@ -16,6 +17,9 @@ from somrbf.auto import cholesky, pairs
 from somrbf.auto.coordinates import Coordinates
 from somrbf.auto.similarity import CONSTANT, NOISE, NOISE_FLOOR, SIBLINGS, Observations, Similarity
 from somrbf.kernels.lanes import WIDTH, aligned, to_blocks
+
+# The responses as (rows, parameters), and the traces tr C D.
+Derivatives: TypeAlias = tuple[Floats, Floats]
 
 
 @dataclass(frozen=True)
@@ -71,14 +75,53 @@ def _derivatives(
     weights: Floats,
     inverse: Floats,
     names: Collection[str],
-) -> dict[str, tuple[Floats, Floats]]:
-    """For each field, the responses as (rows, parameters), and the traces tr C D."""
-    rows, points, stepped = len(seen), similarity.points(seen.rows), len(similarity.rates)
-    slopes, rough, radial, factors, bent = _contractions(similarity, points, weights, inverse, pieces)
-    variances, diagonal = similarity.variances, inverse.diagonal()
+) -> dict[str, Derivatives]:
+    """By the name of the field. Until the end, a last axis holds each row's Σⱼ Dᵢⱼ αⱼ and Σⱼ Dᵢⱼ Cᵢⱼ."""
+    slopes, radial, factors, bent = _contractions(similarity, seen.rows, weights, inverse, pieces)
+    parts, terms = (
+        _by_amplitude(similarity, seen, weights, inverse, radial),
+        similarity.scatter_terms(seen.rows),
+    )
+    by_row = {
+        "amplitudes": parts,
+        "sharpness": radial[:, CONSTANT:],
+        "shares": factors[:, :, 0],
+        "rates": factors[:, :, 1],
+        "scatter": terms[:, :, None] * parts[:, NOISE, None],
+    }
+    found = {name: (sums[:, :, 0], sums[:, :, 1].sum(axis=0)) for name, sums in by_row.items()}
 
-    # Per row and part of the covariance, Σⱼ Dᵢⱼ αⱼ and Σⱼ Dᵢⱼ Cᵢⱼ.
-    parts, own = np.zeros((rows, len(variances), 2)), np.column_stack([weights, diagonal])
+    springs, centred = _Springs(slopes * weights, slopes * inverse), seen.rows - seen.rows.mean(axis=0)
+    along = springs.loaded(centred)
+    places = along @ similarity.metric
+    duals = places @ similarity.metric.T
+    found["scales"] = springs.stretched(along, duals)
+    if "mixing" in names:
+        scaled, (first, second) = along[:2] * np.exp(similarity.scales), similarity.mixed_pairs
+        one = springs.stretched(scaled[..., first], places[..., second])
+        other = springs.stretched(scaled[..., second], places[..., first])
+        found["mixing"] = one[0] + other[0], one[1] + other[1]
+    if "bends" in names:
+        flat, (rows, warped, each) = pieces.reshape(len(seen), -1), pieces.shape
+        responses, traces = springs.stretched(
+            (flat, springs.pulls @ flat), duals[..., :warped].repeat(each, 2)
+        )
+        # A warp also moves the factors of the product, and the noise.
+        stepped, noisy = len(similarity.rates), len(similarity.scatter)
+        rates, moves = np.exp(similarity.rates)[:, None], np.zeros((rows, warped, 2))
+        moves[:, :stepped] = factors[:, :, 2] * rates * [1, 2]
+        moves[:, :noisy] += ((1 - terms**2) * similarity.scatter / 2)[:, :, None] * parts[:, NOISE, None]
+        responses += (pieces * moves[:, :, :1]).reshape(rows, -1)
+        responses[:, : stepped * each] -= (rates * bent).reshape(rows, -1)
+        found["bends"] = responses, traces + np.einsum("rap,ra->ap", pieces, moves[:, :, 1]).ravel()
+    return found
+
+
+def _by_amplitude(
+    similarity: Similarity, seen: Observations, weights: Floats, inverse: Floats, radial: Floats
+) -> Floats:
+    variances, own = similarity.variances, np.column_stack([weights, inverse.diagonal()])
+    parts = np.zeros((len(seen), len(variances), 2))
     parts[:, :CONSTANT] = radial[:, :CONSTANT]
     parts[:, CONSTANT, 0], parts[:, CONSTANT, 1] = weights.sum(), inverse.sum(axis=0)
     if seen.groups is not None:
@@ -87,76 +130,40 @@ def _derivatives(
     parts[:, CONSTANT:NOISE] *= variances[CONSTANT:NOISE, None]
     parts[:, :NOISE] += NOISE_FLOOR * variances[:NOISE, None] * own[:, None]
     parts[:, NOISE] = own * (similarity.noise(seen.rows) / seen.counts)[:, None]
-    by_row = {
-        "amplitudes": parts,
-        "sharpness": radial[:, CONSTANT:],
-        "shares": factors[:, :, 0],
-        "rates": factors[:, :, 1],
-    }
-    found = {name: (sums[:, :, 0], sums[:, :, 1].sum(axis=0)) for name, sums in by_row.items()}
+    return parts
 
-    def roughened(changes: Floats) -> tuple[Floats, Floats]:
-        """For changes of each row's ln g."""
-        own = radial[:, 0] + 2 * parts[:, NOISE]
-        return changes * own[:, :1] + rough @ (changes * weights[:, None]), (own + radial[:, 0])[
-            :, 1
-        ] @ changes
 
-    found["scatter"] = roughened(similarity.scatter_terms(seen.rows) / 2)
+class _Springs:
+    """Derivatives by a parameter that changes r² / 2 by (fᵢ − fⱼ)(gᵢ − gⱼ), as those of the metric do.
 
-    # The metric and the warps change r² / 2 by a product of differences, (fᵢ − fⱼ)(gᵢ − gⱼ).
-    pulls, springs = slopes * weights, slopes * inverse
-    pull, spring = pulls.sum(axis=1)[:, None], springs.sum(axis=1)[:, None]
+    Multiplied out, their sums over j are matrix products with G′(r) / r times αⱼ, and times Cᵢⱼ.
+    """
 
-    def prepared(g: Floats) -> tuple[Floats, Floats, Floats]:
-        return g, pulls @ g, 2 * (spring * g - springs @ g)
+    def __init__(self, pulls: Floats, stiffness: Floats) -> None:
+        self.pulls, self.stiffness, self.total_pull = pulls, stiffness, pulls.sum(axis=1, keepdims=True)
 
-    def along(
-        f: Floats, pulled: Floats, g: Floats, g_pulled: Floats, tension: Floats
-    ) -> tuple[Floats, Floats]:
-        return f * (g * pull - g_pulled) - g * pulled + pulls @ (f * g), np.einsum("rp,rp->p", f, tension)
+    def loaded(self, g: Floats) -> Floats:
+        """Columns g, stacked on the two products that `stretched` needs. All three are linear in g."""
+        tension = self.stiffness.sum(axis=1, keepdims=True) * g - self.stiffness @ g
+        return np.stack([g, self.pulls @ g, 2 * tension])
 
-    centred = seen.rows - seen.rows.mean(axis=0)
-    pulled, places = pulls @ centred, prepared(centred @ similarity.metric)
-    duals = [array @ similarity.metric.T for array in places]
-    found["scales"] = along(centred, pulled, *duals)
-    if "mixing" in names:
-        first, second = similarity.mixed_pairs
-        scaled, pulled = centred * np.exp(similarity.scales), pulled * np.exp(similarity.scales)
-        one, other = (
-            along(scaled[:, a], pulled[:, a], *(array[:, b] for array in places))
-            for a, b in ((first, second), (second, first))
-        )
-        found["mixing"] = one[0] + other[0], one[1] + other[1]
-    if "bends" in names:
-        flat, (_, warped, each) = pieces.reshape(rows, -1), pieces.shape
-        responses, traces = along(flat, pulls @ flat, *(array[:, :warped].repeat(each, 1) for array in duals))
-        rates, moved, turns = (
-            np.exp(similarity.rates)[:, None],
-            pieces[:, :stepped],
-            factors[:, :, 2, :, None],
-        )
-        responses[:, : stepped * each] += (rates * (moved * turns[:, :, 0] - bent)).reshape(rows, -1)
-        traces[: stepped * each] += 2 * (rates * (moved * turns[:, :, 1]).sum(axis=0)).ravel()
-        growth = similarity.roughness_slopes(seen.rows)[:, :, None]
-        more = roughened((growth * pieces[:, : growth.shape[1]]).reshape(rows, -1))
-        responses[:, : len(more[1])] += more[0]
-        traces[: len(more[1])] += more[1]
-        found["bends"] = responses, traces
-    return found
+    def stretched(self, first: Floats | tuple[Floats, Floats], second: Floats) -> Derivatives:
+        f, f_pulled, (g, g_pulled, tension) = first[0], first[1], second
+        both = f * g
+        responses = self.pulls @ both + self.total_pull * both - f * g_pulled - g * f_pulled
+        return responses, np.einsum("rp,rp->p", f, tension)
 
 
 def _contractions(
-    similarity: Similarity, points: Floats, weights: Floats, inverse: Floats, pieces: Floats
+    similarity: Similarity, coordinates: Floats, weights: Floats, inverse: Floats, pieces: Floats
 ) -> tuple[Floats, ...]:
     """What `pairs.contract_derivatives` finds, with rows on the first axis."""
+    points = similarity.points(coordinates)
     rows, centres, stepped = len(points), to_blocks(points), len(similarity.rates)
-    padded, slopes, rough = np.empty((3, rows, len(centres) * WIDTH))
+    padded, slopes = np.empty((2, rows, len(centres) * WIDTH))
     padded[:, :rows], padded[:, rows:] = inverse, 0
     shapes = (2 * pairs.PROFILES + 1, 2), (stepped, 3, 2), (stepped, pieces.shape[2])
     sums = [aligned((len(centres), *shape, WIDTH), np.float64) for shape in shapes]
-    pairs.contract_derivatives(
-        points, centres, similarity.form, weights, padded, pieces, slopes, rough, *sums
-    )
+    pairs.contract_derivatives(points, centres, similarity.form, weights, padded, pieces, slopes, *sums)
     by_row = (np.moveaxis(each, -1, 1).reshape(padded.shape[1], *each.shape[1:-1])[:rows] for each in sums)
-    return slopes[:, :rows], rough[:, :rows], *by_row
+    return slopes[:, :rows], *by_row

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from somrbf.arrays import Floats
-from somrbf.auto.cells import Patchwork
+from somrbf.auto.blend import Member
 
 _LEAST_SKEW = 0.5
 _MARGINS = np.logspace(-2, 1, 13)
@@ -50,7 +50,7 @@ class Link:
 class Linked:
     """A member that was fitted to t."""
 
-    inner: Patchwork
+    inner: Member
     link: Link
     size: float
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from somrbf.arrays import Floats
+from somrbf.auto.blend import Member
 from somrbf.auto.intervals import Intervals
 from somrbf.network.scaling import Scaling
 
@@ -23,7 +24,7 @@ class Blend:
     scaling: Scaling
     units: Scaling  # Of the target.
     names: tuple[str, ...]
-    members: tuple[Any, ...]
+    members: tuple[Member, ...]
     weights: Floats
     intervals: Intervals
     typical_rows: Floats  # Scaled; importances are measured on them.

@@ -1,10 +1,9 @@
 """Compiled loops over pairs of points, 64 centres at a time.
 
-A point is its roughness g, its place z in the learned metric, then t, exp(t) and exp(−t) for each column of
-the product.
+A point is its place z in the learned metric, then t, exp(t) and exp(−t) for each column of the product.
 Two points at distance r = ‖z − z′‖ have the similarity
 
-    w₀ g g′ exponential(p₀ r) + w₁ Matérn(p₁ r) + w₂ Gaussian(p₂ r) + w₃ Π (1 − a + a exp(−|t − t′|)) + w₄.
+    w₀ exponential(p₀ r) + w₁ Matérn(p₁ r) + w₂ Gaussian(p₂ r) + w₃ Π (1 − a + a exp(−|t − t′|)) + w₄.
 
 `form` is (w, p, a).
 """
@@ -38,14 +37,14 @@ _SAME_PLACE = 1e-18
 @inline
 def _squared_distance(x: Floats, centres: Floats, form: Form) -> Lanes:
     squared = filled(x, 0)
-    for axis in range(1, len(x) - 3 * len(form[2])):
+    for axis in range(len(x) - 3 * len(form[2])):
         gap = load(centres[axis]) - x[axis]
         squared = multiply_add(gap, gap, squared)
     return squared
 
 
 @inline
-def _profile(which: int, distance: Lanes, x: Floats, centres: Floats, form: Form) -> tuple[Lanes, Lanes]:
+def _profile(which: int, distance: Lanes, form: Form) -> tuple[Lanes, Lanes]:
     """w G, and its derivative by ln r."""
     scaled = distance * form[1][which]
     if which == 2:
@@ -53,7 +52,6 @@ def _profile(which: int, distance: Lanes, x: Floats, centres: Floats, form: Form
         return value, value * (0.0 - scaled * scaled)
     decay = exp_of_negative(0.0 - scaled) * form[0][which]
     if which == 0:
-        decay *= load(centres[0]) * x[0]
         return decay, decay * (0.0 - scaled)
     third = scaled * scaled * (1 / 3)
     return (third + scaled + 1.0) * decay, third * (-1.0 - scaled) * decay
@@ -97,7 +95,7 @@ def _similarity(x: Floats, centres: Floats, form: Form) -> Lanes:
     value = _product(x, centres, form) + form[0][PROFILES + 1]
     for which in range(PROFILES):
         if form[0][which] > 0:
-            value += _profile(which, distance, x, centres, form)[0]
+            value += _profile(which, distance, form)[0]
     return value
 
 
@@ -127,7 +125,7 @@ def add_sums(points: Floats, centres: Floats, form: Form, weights: Floats, sums:
 
 @kernel
 def add_gradients(points: Floats, centres: Floats, form: Form, weights: Floats, gradients: Floats) -> None:
-    """The derivatives of the weighted sum by ln g, z and t."""
+    """The derivatives of the weighted sum by z, then by t."""
     axes = gradients.shape[1] - len(form[2])
     for row in range(len(points)):
         x = points[row]
@@ -135,12 +133,9 @@ def add_gradients(points: Floats, centres: Floats, form: Form, weights: Floats, 
             squared, weight = _squared_distance(x, centres[block], form), load(weights[block, 0])
             distance, stretch = sqrt(squared), filled(x, 0)
             for which in range(PROFILES):
-                value, change = _profile(which, distance, x, centres[block], form)
-                stretch += change
-                if which == 0:
-                    gradients[row, 0] += total(value * weight)
+                stretch += _profile(which, distance, form)[1]
             pull = _slope(stretch, squared) * weight
-            for axis in range(1, axes):
+            for axis in range(axes):
                 gradients[row, axis] += total(pull * (x[axis] - load(centres[block, axis])))
             product = _product(x, centres[block], form) * weight
             for column in range(len(form[2])):
@@ -163,7 +158,6 @@ def contract_derivatives(
     inverse: Floats,
     pieces: Floats,
     slopes: Floats,
-    rough: Floats,
     radial: Floats,
     factors: Floats,
     bent: Floats,
@@ -171,8 +165,7 @@ def contract_derivatives(
     """For derivatives D of the points' similarity matrix, add up Σⱼ Dᵢⱼ weightsⱼ and Σⱼ Dᵢⱼ inverseᵢⱼ.
 
     Row i is a block and a lane. `radial` gets those by ln w and ln p, and `factors` those by each column's
-    logit a, log scale of t, and tᵢ. `bent` gets Σⱼ (∂/∂tᵢ) weightsⱼ piecesⱼ.
-    `slopes` gets the matrix of G′(r) / r, and `rough` that of the exponential.
+    logit a, log scale of t, and tᵢ. `bent` gets Σⱼ (∂/∂tᵢ) weightsⱼ piecesⱼ, and `slopes` G′(r) / r.
     """
     shares = form[2]
     for block in range(len(centres)):
@@ -181,9 +174,7 @@ def contract_derivatives(
             squared = _squared_distance(x, centres[block], form)
             distance, stretch = sqrt(squared), filled(x, 0)
             for which in range(PROFILES):
-                value, change = _profile(which, distance, x, centres[block], form)
-                if which == 0:
-                    store(rough[row, block * WIDTH :], value)
+                value, change = _profile(which, distance, form)
                 _contract(radial[block, which], value, weight, against)
                 _contract(radial[block, PROFILES + 1 + which], change, weight, against)
                 stretch += change

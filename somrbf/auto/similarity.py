@@ -60,7 +60,7 @@ class Similarity:
     mixing: Floats  # The entries of the symmetric E above its diagonal.
     shares: Floats  # logit a
     rates: Floats  # t = u exp(rates)
-    scatter: Floats  # g² = exp(scatter · tanh(u / 2))
+    scatter: Floats  # The noise's variance has the factor exp(scatter · tanh(u / 2)).
 
     @classmethod
     def stack(cls, each: list[Self]) -> Self:
@@ -92,25 +92,17 @@ class Similarity:
     def points(self, coordinates: Floats) -> Floats:
         steps = coordinates[:, : len(self.rates)] * np.exp(self.rates)
         rising = np.exp(steps.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT, out=steps))
-        roughness = self.roughness(coordinates)[:, None]
-        return np.concatenate([roughness, coordinates @ self.metric, steps, rising, 1 / rising], axis=1)
+        return np.concatenate([coordinates @ self.metric, steps, rising, 1 / rising], axis=1)
 
     def scatter_terms(self, coordinates: Floats) -> Floats:
         return np.tanh(coordinates[:, : len(self.scatter)] / 2)
 
-    def roughness(self, coordinates: Floats) -> Floats:
-        """g, which scales both the noise and the exponential: close up, rows hardly tell those two apart."""
-        return np.exp(self.scatter_terms(coordinates) @ self.scatter / 2)
-
-    def roughness_slopes(self, coordinates: Floats) -> Floats:
-        """∂ ln g / ∂u"""
-        return (1 - self.scatter_terms(coordinates) ** 2) * self.scatter / 4
-
     def noise(self, coordinates: Floats) -> Floats:
-        return self.variances[NOISE] * self.roughness(coordinates) ** 2
+        return self.variances[NOISE] * np.exp(self.scatter_terms(coordinates) @ self.scatter)
 
-    def signal(self, coordinates: Floats) -> Floats:
-        return self.variances[1:NOISE].sum() + self.variances[0] * self.roughness(coordinates) ** 2
+    @property
+    def signal(self) -> float:
+        return float(self.variances[:NOISE].sum())
 
     def between(self, coordinates: Floats, centres: Floats, upper: bool = False) -> Floats:
         matrix, points = np.zeros((len(coordinates), len(centres))), self.points(coordinates)
@@ -125,8 +117,7 @@ class Similarity:
             if seen.groups is not None:
                 siblings = np.triu(seen.groups[:, None] == seen.groups)
                 np.add(matrix, self.variances[SIBLINGS], out=matrix, where=siblings)
-            least = floor * self.variances[:NOISE].sum()
-            matrix.flat[:: len(seen) + 1] += self.noise(seen.rows) / seen.counts + least
+            matrix.flat[:: len(seen) + 1] += self.noise(seen.rows) / seen.counts + floor * self.signal
             if cholesky.decompose(matrix.T):
                 break
         return matrix.T
@@ -137,11 +128,10 @@ class Similarity:
         return sums
 
     def gradients(self, coordinates: Floats, centres: Floats, weights: Floats) -> Floats:
-        axes = 1 + len(self.scales)
+        axes = len(self.scales)
         by_point = np.zeros((len(coordinates), axes + len(self.rates)))
         pairs.add_gradients(*self._operands(coordinates, centres, weights), by_point)
-        gradients = by_point[:, 1:axes] @ self.metric.T
-        gradients[:, : len(self.scatter)] += by_point[:, :1] * self.roughness_slopes(coordinates)
+        gradients = by_point[:, :axes] @ self.metric.T
         gradients[:, : len(self.rates)] += by_point[:, axes:] * np.exp(self.rates)
         return gradients
 

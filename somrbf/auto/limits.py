@@ -1,0 +1,46 @@
+"""Holding a member near the range of the target, where it is seen to overshoot."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from somrbf.arrays import Flags, Floats
+from somrbf.auto.blend import Candidate, Member
+
+_MARGIN = 0.03
+_LEAST_SAVING = 1e-3
+
+
+def level_off(values: Floats, low: Any, high: Any, margin: float) -> tuple[Floats, Floats]:
+    """Values that go smoothly no further than a share of the range beyond it, and their slopes."""
+    inside, room = values.clip(low, high), margin * (high - low) + 1e-100
+    beyond = np.tanh((values - inside) / room)
+    return inside + room * beyond, 1 - beyond**2
+
+
+@dataclass(frozen=True)
+class Limited:
+    inner: Member
+    low: float
+    high: float
+
+    def predict(self, rows: Floats) -> Floats:
+        return level_off(self.inner.predict(rows), self.low, self.high, _MARGIN)[0]
+
+    def gradient(self, rows: Floats) -> Floats:
+        slopes = level_off(self.inner.predict(rows), self.low, self.high, _MARGIN)[1]
+        return slopes[:, None] * self.inner.gradient(rows)
+
+
+def limit_if_better(candidate: Candidate, targets: Floats, checked: Flags) -> Candidate:
+    ordered, own = np.sort(targets), targets[checked]
+    # A held-out row must not set its own limit.
+    low = np.where(own == ordered[0], ordered[1], ordered[0])
+    high = np.where(own == ordered[-1], ordered[-2], ordered[-1])
+    errors = own - level_off(own - candidate.errors, low, high, _MARGIN)[0]
+    if errors @ errors >= (1 - _LEAST_SAVING) * (candidate.errors @ candidate.errors):
+        return candidate
+    return replace(
+        candidate, member=Limited(candidate.member, float(ordered[0]), float(ordered[-1])), errors=errors
+    )
