@@ -21,7 +21,9 @@ def submit_table(run: Run, settings: TableSettings) -> Pending:
 def submit_folds(
     run: Run, dataset: Pending, settings: ValidationSettings, repetitions: int, folds: range
 ) -> list[Case]:
-    cases = []
+    cases, alone = [], repetitions * len(folds) == 1
+    # A task on a cluster costs about 0.4 s, so there the models of a fold share one.
+    light = bool(settings.dask) and not alone
     for repetition in range(repetitions):
         for fold in folds:
             name = f"repetition {repetition}, fold {fold}"
@@ -35,7 +37,8 @@ def submit_folds(
                     fold,
                     seed_of(settings.seed, repetition, fold),
                     sample,
-                    alone=repetitions * len(folds) == 1,
+                    light,
+                    alone,
                 )
             )
     return cases
