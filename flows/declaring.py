@@ -9,10 +9,11 @@ from typing import Annotated, Any
 from prefect import Flow, flow, get_run_logger
 from prefect.context import FlowRunContext
 from prefect.runtime import deployment, flow_run
-from prefect.states import Completed
+from prefect.states import Completed, State
 from pydantic import Field
 
 from somrbf.errors import InputError
+from somrbf.flows.cancelling import unless_cancelled
 from somrbf.flows.notifying import notify_of_failure
 from somrbf.flows.processes import end_with_runner
 from somrbf.flows.running import Outcome, current_job
@@ -41,15 +42,19 @@ def settings_flow(name: str, run_name: Callable[[Any], str]) -> Callable[[Wiring
             return f"{name} with bad settings"
 
     def decorate(wiring: Wiring) -> Flow[..., Outcome]:
-        def run(**values: Any) -> Any:
-            if deployment.id:
-                end_with_runner()
-                os.chdir(project_folder())
+        def work(values: dict[str, Any]) -> State[Outcome]:
             with lease(running_folder(), str(flow_run.id)), _as_job(_tag_run(name)):
                 outcome = wiring(kind.checked(values))
             get_run_logger().info(outcome.text)
             # The state's message is what the UI lists, and what `somrbf run` prints.
             return Completed(message=outcome.text, data=outcome)
+
+        def run(**values: Any) -> Any:
+            if not deployment.id:
+                return unless_cancelled(lambda: work(values))
+            end_with_runner()
+            os.chdir(project_folder())
+            return work(values)
 
         run.__signature__ = signature = _signature(kind)  # type: ignore[attr-defined]
         run.__annotations__ = {each: parameter.annotation for each, parameter in signature.parameters.items()}

@@ -36,7 +36,7 @@ class ProgressDisplay(ExitStack):
         self._bar.update(self._task, completed=done, total=total)
         if now - self._updated >= _SECONDS_BETWEEN_UPDATES:
             self._updated = now
-            self._report(100 * done / total)
+            self._report(100 * done // total)
         if (
             self._bar.disable
             and now - self._printed >= _SECONDS_BETWEEN_LINES

@@ -1,18 +1,21 @@
-"""Plain words for a Prefect server that does not answer."""
+"""Plain words for a Prefect server that does not answer, or that has cancelled a run."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import httpx
+from prefect.exceptions import CancelledRun
 
-from somrbf.errors import InputError, without_password
+from somrbf.errors import InputError, RunFailedError, without_password
 
 
 @contextmanager
 def reaching_server() -> Iterator[None]:
     try:
         yield
+    except CancelledRun as error:
+        raise RunFailedError(str(error)) from error
     except (httpx.HTTPError, RuntimeError) as error:
         cause = error if isinstance(error, httpx.HTTPError) else error.__cause__
         address = without_password(os.environ.get("PREFECT_API_URL", ""))

@@ -42,9 +42,8 @@ def main(scratch: Path, seed: int, kills: int, options: list[str]) -> None:
         time.sleep(chance.uniform(0, 0.1))
         if run.poll():
             sys.exit("A resumed run failed.")
-        print(
-            f"{'Killed' if run.returncode is None else 'Missed'} run {number} at {stored(broken)} of {total} results"
-        )
+        result = "Killed" if run.returncode is None else "Missed"
+        print(f"{result} run {number} at {stored(broken)} of {total} results", flush=True)
         run.kill()
         run.wait()
     if start(broken, options).wait():

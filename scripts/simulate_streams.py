@@ -42,7 +42,7 @@ def draw(rows: int, moved: float, random: np.random.Generator) -> pd.DataFrame:
 
 
 def simulate(stream: Stream, seed: int, job: str) -> pd.DataFrame:
-    """For each batch, the true RMSE of the first model, and of the current one before and after retraining."""
+    """For each batch, the true RMSE of the first model, and of the current one before and after the run."""
     from somrbf.flows.retrain import retrain
 
     Path("somrbf.toml").write_text(f"[jobs.{job}]\n{JOB}")

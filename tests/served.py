@@ -4,8 +4,10 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import httpx
@@ -57,6 +59,30 @@ def closed_gate(folder):
         yield lambda: psutil.Process(int(eventually(reached.read_text)))
     finally:
         (folder / "closed").unlink()
+
+
+@contextmanager
+def webhook(env=None):
+    """Saves the block custom-webhook/alerts, and yields the subjects that it is sent."""
+    received = []
+
+    class Hook(BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append(json.loads(self.rfile.read(int(self.headers["content-length"])))["subject"])
+            self.send_response(204)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Hook) as listener:
+        threading.Thread(target=listener.serve_forever, daemon=True).start()
+        fields = {
+            "name": "alerts",
+            "url": f"http://127.0.0.1:{listener.server_port}",
+            "json_data": {"subject": "{{subject}}"},
+        }
+        save = f"from prefect.blocks.notifications import CustomWebhookNotificationBlock as B; B(**{fields})"
+        subprocess.run([sys.executable, "-c", f"{save}.save('alerts')"], env=env, check=True)
+        yield received
+        listener.shutdown()
 
 
 def alone(**more):

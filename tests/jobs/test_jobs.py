@@ -1,14 +1,11 @@
 """Retraining and scoring in one workspace. Each test carries on from the one before."""
 
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from commands import measurements
-from prefect.blocks.notifications import CustomWebhookNotificationBlock
+from served import webhook
 
 from somrbf import InputError
 from somrbf.flows.cli import main
@@ -37,21 +34,8 @@ notify = "custom-webhook/alerts"
 
 @pytest.fixture(scope="module")
 def notices(server):
-    """The subjects that the jobs' webhook has received."""
-    received = []
-
-    class Hook(BaseHTTPRequestHandler):
-        def do_POST(self):
-            received.append(json.loads(self.rfile.read(int(self.headers["content-length"])))["subject"])
-            self.send_response(204)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Hook) as listener:
-        threading.Thread(target=listener.serve_forever, daemon=True).start()
-        url, payload = f"http://127.0.0.1:{listener.server_port}", {"subject": "{{subject}}"}
-        CustomWebhookNotificationBlock(name="alerts", url=url, json_data=payload).save("alerts")
+    with webhook() as received:
         yield received
-        listener.shutdown()
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -18,6 +18,7 @@ from served import HELD, HELD_STUDY, QUICK, QUICK_STUDY, closed_gate, eventually
 
 from somrbf import InputError
 from somrbf.flows.cli import main
+from somrbf.flows.compare import compare
 from somrbf.flows.fit import fit
 from somrbf.flows.score import score
 from somrbf.flows.study import study
@@ -128,6 +129,14 @@ def test_tables_models_and_scored_files_may_lie_in_s3(cluster):
     assert [score(job="inbox").verdict[0][:8] for _ in range(2)] == ["Scored 1", "Scored 0"]
     assert main(["predict", local.folder, "rows.csv", "--out", "local.parquet"]) == 0
     assert_frame_equal(downloaded(f"{BUCKET}/scored", "rows.csv.scored"), pd.read_parquet("local.parquet"))
+
+
+def test_a_comparison_on_the_cluster_groups_its_models_and_equals_the_local_one(cluster):
+    measurements().to_csv("rows.csv", index=False)
+    shared = {"table": "rows.csv", "target": "yield", "models": "rbf,rbf-full", "folds": 2, "repetitions": 1}
+    remote, local = compare(**shared, dask=cluster, cache=f"{BUCKET}/cache"), compare(**shared)
+    assert_frame_equal(result(remote.folder), result(local.folder), check_exact=True)
+    assert sum(remote.tasks.values()) == sum(local.tasks.values()) - 4
 
 
 def test_pruning_in_s3_spares_the_last_days_results(capsys):

@@ -1,10 +1,26 @@
 """Killing a run, the runner and the server, and starting again."""
 
+import time
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
+from urllib.parse import urlsplit
 
 import pytest
-from commands import record
-from served import add_gate, alone, closed_gate, eventually, family_of, have_ended, serving
+from commands import SOMRBF, record
+from served import (
+    HELD,
+    add_gate,
+    alone,
+    closed_gate,
+    eventually,
+    family_of,
+    have_ended,
+    serving,
+    started,
+    webhook,
+)
+
+from somrbf.flows.server import new_password, start_server, stop_server
 
 JOBS = """
 [jobs.held]
@@ -16,6 +32,7 @@ nodes = 100
 epochs = 10
 rows = 100
 out = "results"
+notify = "custom-webhook/alerts"
 
 [jobs.rare]
 flow = "study"
@@ -53,7 +70,7 @@ def new_seed(folder, seed):
 
 
 def test_a_job_never_overlaps_and_resumes_after_its_run_is_killed(folder):
-    with serving(folder) as served:
+    with serving(folder) as served, webhook(served.connected) as notices:
         with closed_gate(folder) as reached:
             run = trigger(served, "study/held")
             held = reached()
@@ -61,6 +78,7 @@ def test_a_job_never_overlaps_and_resumes_after_its_run_is_killed(folder):
             eventually(lambda: served.state_of(second) == "CANCELLED")
             held.kill()
         assert_recovered(served, run)
+        assert set(notices) == {"somrbf: held failed"}
 
 
 @pytest.mark.parametrize("victim", ["runner", "server"])
@@ -113,3 +131,18 @@ def test_a_schedule_fires_and_one_run_stands_for_all_that_were_missed(folder, se
     with serving(folder, alone(**server)):
         eventually(lambda: served.state_of(missed[0]) == "FAILED")
         assert [served.state_of(run) for run in missed[1:]] == ["CANCELLED"] * 2
+
+
+def test_a_run_outlasts_a_short_outage_of_its_server(tmp_path):
+    password = new_password()
+    process, address = start_server(tmp_path, 0, password, temporary=False)
+    env = alone(PREFECT_API_URL=address, PREFECT_API_AUTH_STRING=password)
+    with ExitStack() as stack:
+        with closed_gate(tmp_path) as reached:
+            run = stack.enter_context(started([*SOMRBF, "study", *HELD], cwd=tmp_path, env=env))
+            reached()
+            process.kill()
+            stop_server(process)
+        time.sleep(3)
+        stack.callback(stop_server, start_server(tmp_path, urlsplit(address).port, password, False)[0])
+        assert run.wait(240) == 0, run.stderr.read()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from commands import measurements
-from served import PREFECT, serving, started
+from served import HELD, PREFECT, closed_gate, eventually, serving, started
 
 from somrbf.settings import FLOW_SETTINGS
 
@@ -39,6 +39,15 @@ def test_the_prefect_command_runs_a_served_deployment(served):
 def test_run_exits_as_the_direct_command_would(served):
     failed = served.somrbf("run", "fit", "rows.csv", "--target", "yeild")
     assert failed.returncode == 2 and failed.stderr.endswith('Did you mean "yield"?\n')
+
+
+def test_a_direct_command_can_be_cancelled_too(served):
+    with closed_gate(served.folder) as reached, served.start("study", *HELD) as command:
+        reached()
+        (run,) = served.runs("RUNNING")
+        prefect(served, f"flow-run cancel {run['id']}")
+        assert command.wait(60) != 0
+        eventually(lambda: served.state_of(run) == "CANCELLED")
 
 
 def test_a_process_worker_runs_the_deployments_of_prefect_yaml(served, tmp_path):
