@@ -101,7 +101,9 @@ def _exact(
 def _with_quality(
     name: str, rows: np.ndarray, side: int, epochs: int, algorithm: str, target: float | None = None
 ) -> Race:
-    som = SOM((side, side), epochs=epochs, algorithm=algorithm, random_state=0)
+    # A Gaussian that ends about as wide as fastersom's: a narrower one trades order for closeness.
+    like_peer = {"neighbourhood": "gaussian", "radius_decay": 0.4 ** (1 / epochs)}
+    som = SOM((side, side), epochs=epochs, algorithm=algorithm, random_state=0, **like_peer)
     contenders = {
         OURS: lambda: som.fit(rows).prototypes_,
         "fastersom": lambda: _fastersom(rows, side, epochs),

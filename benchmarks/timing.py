@@ -5,13 +5,14 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass, field
+from contextlib import contextmanager, redirect_stdout, suppress
+from dataclasses import dataclass
 from io import StringIO
 from pathlib import Path
 from typing import Any
 
 import pyarrow
+import torch
 from threadpoolctl import threadpool_limits
 
 OURS = "somrbf"
@@ -33,23 +34,24 @@ class Race:
     target: float | None = None
     # Given each contender's result, says how good they are.
     check: Callable[[dict[str, Any]], str] | None = None
-    cores: tuple[int, ...] = field(default=(1, 2))
+    cores: tuple[int, ...] = (1, 2)
+
+
+def _pin(cores: list[int]) -> None:
+    for thread in Path("/proc/self/task").iterdir():
+        with suppress(ProcessLookupError):
+            os.sched_setaffinity(int(thread.name), cores)
 
 
 @contextmanager
 def on_cores(count: int) -> Iterator[None]:
-    import torch
-
-    allowed = os.sched_getaffinity(0)
-    threads = [int(each.name) for each in Path("/proc/self/task").iterdir()]
-    for thread in threads:
-        os.sched_setaffinity(thread, sorted(allowed)[:count])
+    allowed = sorted(os.sched_getaffinity(0))
+    _pin(allowed[:count])
     torch.set_num_threads(count)
     pyarrow.set_cpu_count(count)
     with threadpool_limits(count):
         yield
-    for each in Path("/proc/self/task").iterdir():
-        os.sched_setaffinity(int(each.name), allowed)
+    _pin(allowed)
 
 
 def _megabytes(name: str) -> float:

@@ -122,7 +122,7 @@ class MapSettings(Settings):
 
     projection: Literal["som", "pca", "mds", "isomap", "lle"] = setting("som", "What projects the rows.")
     dimensions: Count | Auto | None = setting(
-        None, "Dimensions to project to; auto is the rows' intrinsic dimension."
+        None, "Dimensions to project to; by default auto, the intrinsic dimension, and 2 for map."
     )
     nodes: Count | None = setting(None, "The SOM's nodes; by default ten to a row, up to 10,000.")
     epochs: Count | None = setting(
@@ -140,10 +140,10 @@ class MapSettings(Settings):
     )
     algorithm: Literal["online", "batch"] = setting("online", "The SOM's training rule.")
     init: Literal["random", "pca", "mds", "isomap", "lle"] | None = setting(
-        None, "The SOM's start: random rows, or an embedding."
+        None, "The SOM's start: random rows, or an embedding; by default isomap."
     )
     interpolate: bool | None = setting(
-        None, "Give rows a continuous position between the nodes, not the winner's."
+        None, "Give rows a continuous position between the nodes, as by default, or the winner's."
     )
     float32: bool = setting(False, "Train the SOM in single precision.")
     max_rows: Count | None = setting(None, "Train the SOM on a uniform subsample of this many rows.")

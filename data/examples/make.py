@@ -2,6 +2,7 @@
 
 sensors.csv        a rig of eight gas sensors, calibrated in batches against a known concentration
 new_sensors.csv    later readings of that rig, to score; one is far outside the calibration
+kiln_*.csv         two months of a kiln's log, as a spreadsheet exports it; its burner ages in between
 beams.parquet      a noise-free simulation of a cantilever, with two outputs
 """
 
@@ -53,6 +54,24 @@ def cantilevers(rows: int, random: np.random.Generator) -> dict[str, np.ndarray]
     }
 
 
+def kiln_log(month: int, batches: range, heat_lost: float, random: np.random.Generator) -> str:
+    lines = ["Kiln 2 firing log;;;;;", ";;;;;", "Date;Batch;Clay;Peak temperature;Soak hours;Strength"]
+    for day, batch in enumerate(batches, 1):
+        clay, luck = random.choice(["red", "buff"]), random.normal(0, 0.5)
+        for _ in range(6):
+            peak, soak = random.uniform(950, 1200), random.uniform(1, 8)
+            best = (1090 if clay == "red" else 1130) + heat_lost
+            strength = (
+                20
+                + 25 * np.exp(-(((peak - best) / 80) ** 2)) * soak / (soak + 1.5)
+                + random.normal(luck, 0.6)
+            )
+            reading = -999 if random.uniform() < 0.04 else soak
+            numbers = f"{peak:.0f};{reading:.1f};{strength:.1f}".replace(".", ",")
+            lines.append(f"{day:02}.{month:02}.2026;B{batch};{clay};{numbers}")
+    return "\n".join([*lines, ""])
+
+
 def write_csv(columns: dict[str, np.ndarray], name: str) -> None:
     table = pa.table({key: pa.array(values, from_pandas=True) for key, values in columns.items()})
     options = pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none")
@@ -68,3 +87,5 @@ if __name__ == "__main__":
     write_csv(known, "sensors.csv")
     write_csv(new, "new_sensors.csv")
     pyarrow.parquet.write_table(pa.table(cantilevers(300, random)), FOLDER / "beams.parquet")
+    (FOLDER / "kiln_march.csv").write_text(kiln_log(3, range(101, 129), 0, random))
+    (FOLDER / "kiln_april.csv").write_text(kiln_log(4, range(129, 157), 45, random))

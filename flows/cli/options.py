@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Iterator
 from typing import Any, Literal, NoReturn, get_args, get_origin
 
+from pydantic.fields import FieldInfo
+
 from somrbf.errors import InputError, suggestion
 from somrbf.settings import Settings
 
@@ -26,33 +28,36 @@ def _types_in(annotation: Any) -> Iterator[Any]:
         yield from _types_in(inner)
 
 
+def _choices(field: FieldInfo) -> list[str]:
+    types = list(_types_in(field.annotation))
+    words = [choice for each in types if get_origin(each) is Literal for choice in get_args(each)]
+    return [] if {int, float} & set(types) else words
+
+
+def help_for(field: FieldInfo) -> str:
+    choices = f" One of: {', '.join(_choices(field))}." if _choices(field) else ""
+    plain = field.is_required() or field.default in (None, []) or field.default is False
+    return f"{field.description}{choices}{'' if plain else f' Default: {field.default}.'}"
+
+
 def parser_for(kind: type[Settings], program: str) -> Parser:
     """Options that collect text. The settings convert and check it."""
-    parser = Parser(program, description=kind.__doc__)
+    parser = Parser(program, " ".join([program, *map(str.upper, kind.positional), "[options]"]), kind.__doc__)
     for title, names in kind.sections().items():
         group = parser.add_argument_group(title)
         for name in names:
             field = kind.model_fields[name]
-            types = list(_types_in(field.annotation))
-            shown = (
-                "" if field.is_required() or field.default in (None, []) else f" Default: {field.default}."
-            )
-            options: dict[str, Any] = {"help": f"{field.description}{shown}".replace("%", "%%")}
+            types, text = list(_types_in(field.annotation)), help_for(field).replace("%", "%%")
             if name in kind.positional:
-                group.add_argument(name, metavar=name.upper(), **options)
-                continue
-            if bool in types:
-                options["action"] = argparse.BooleanOptionalAction
-            elif any(get_origin(each) is list for each in types):
-                options["action"] = "append"
-            choices = [choice for each in types if get_origin(each) is Literal for choice in get_args(each)]
-            if choices and not {int, float} & set(types):
-                options["help"] += f" One of: {', '.join(choices)}."
-            if bool not in types:
-                options["metavar"] = (
-                    "N" if int in types else "X" if float in types else "NAME" if choices else "TEXT"
+                group.add_argument(name, metavar=name.upper(), help=text)
+            elif bool in types:
+                group.add_argument(spelled(name), action=argparse.BooleanOptionalAction, help=text)
+            else:
+                action = "append" if any(get_origin(each) is list for each in types) else "store"
+                value = (
+                    "N" if int in types else "X" if float in types else "NAME" if _choices(field) else "TEXT"
                 )
-            group.add_argument(spelled(name), **options)
+                group.add_argument(spelled(name), action=action, metavar=value, help=text)
     return parser
 
 

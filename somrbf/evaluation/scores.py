@@ -81,7 +81,7 @@ def grouped(records: list[Record], *columns: str) -> dict[Any, list[Record]]:
     groups = defaultdict(list)
     for record in records:
         key = tuple(record[column] for column in columns)
-        groups[key if len(key) > 1 else key[0]].append(record)
+        groups[key[0] if len(key) == 1 else key].append(record)
     return dict(groups)
 
 

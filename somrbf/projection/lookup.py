@@ -68,14 +68,24 @@ def winners_by_product(rows: Floats, prototypes: Floats) -> Integers:
     winners = np.empty(len(rows), np.int64)
 
     def work(chunk: slice) -> None:
-        unit = np.ones((chunk.stop - chunk.start, rows.shape[1] + 1), np.float32)
-        unit[:, :-1] = np.clip((rows[chunk] - mean) / radius, -_FAR, _FAR)
-        slack = rounding * (np.linalg.norm(unit[:, :-1], axis=1) + 1) ** 2
+        unit = np.empty((chunk.stop - chunk.start, rows.shape[1] + 1), np.float32)
+        _to_unit(rows[chunk], mean, 1 / radius, unit)
+        slack = rounding * (np.sqrt(np.einsum("rc,rc->r", unit[:, :-1], unit[:, :-1])) + 1) ** 2
         _choose(rows[chunk], prototypes, unit @ factors.T, slack, winners[chunk])
 
     # float32 takes half the room, and a product is faster on more rows.
     over_chunks(work, row_chunks(len(rows), sum(factors.shape) // 4))
     return winners
+
+
+@kernel
+def _to_unit(rows: Floats, mean: Floats, factor: float, unit: Floats) -> None:
+    """The rows about the mean, in map radii and in float32, with a last column of ones."""
+    for row in range(len(rows)):
+        x, scaled = rows[row], unit[row]
+        for column in range(len(x)):
+            scaled[column] = min(max((x[column] - mean[column]) * factor, -_FAR), _FAR)
+        scaled[-1] = 1
 
 
 @kernel

@@ -37,7 +37,9 @@ def show_image(axes: Any, image: Floats, title: str, extent: Any = None, colours
     )
     axes.set(title=label(title, 26), xticks=[], yticks=[])
     axes.spines[:].set_visible(False)
-    axes.figure.colorbar(shown, cax=axes.inset_axes((1.03, 0, 0.05, 1)), ticks=MaxNLocator(3))
+    axes.figure.colorbar(
+        shown, cax=axes.inset_axes((1.03, 0, 0.05, 1)), ticks=MaxNLocator(3, integer=image.dtype.kind == "i")
+    )
 
 
 def values_over_map(

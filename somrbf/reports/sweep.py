@@ -55,9 +55,10 @@ def sweep_report(
         measures = [name for name, value in own[0].items() if name not in (*varied, "repetition")]
         points = grouped(own, axis)
         curves_of = {
-            name: {at: values_of(rows, name).astype(float) for at, rows in points.items()}
-            for name in measures
+            name: {at: values_of(rows, name).round(9) for at, rows in points.items()} for name in measures
         }
+        if len({repr([row[name] for row in rows for name in measures]) for rows in points.values()}) == 1:
+            continue  # The varied setting does not touch the map.
         title = ", ".join(["Map quality", *(f"{name} = {own[0][name]}" for name in others)])
         figure = panels(
             "Means, with 95% intervals.",

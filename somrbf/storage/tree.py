@@ -23,6 +23,9 @@ _PACKAGE = "somrbf."
 
 def to_tree(value: Any, leaf: Callable[[Any, str], Tree], name: str = "value") -> Tree:
     """Describe a value. `leaf(value, name)` describes whatever is no scalar, container or object of ours."""
+    if type(value) is np.random.RandomState:
+        # A generator that a fit has drawn from says nothing about the model.
+        return None
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):

@@ -207,6 +207,12 @@ def test_a_sweep_shares_its_stages_and_matches_the_study(first):
     assert len(result(outcome.folder, "quality")) == 4 * 2
 
 
+@pytest.mark.parametrize("vary", ["n_centres=5,10,40", "projection=som,pca", "dimensions=1,auto"])
+def test_a_sweep_of_one_setting_reports_each_of_its_values(first, vary):
+    outcome = sweep(**SMALL_STUDY, models=["som-rbf"], protocols=["tuned"], vary=[vary])
+    assert all(f"at {value}" in outcome.verdict[0] for value in vary.partition("=")[2].split(","))
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -79,8 +79,7 @@ def test_the_thread_count_changes_nothing(algorithm, monkeypatch):
     monkeypatch.setattr("somrbf.kernels.threads._WORK_PER_CHUNK", 200_000)
     monkeypatch.setattr("somrbf.kernels.threads._NUMBERS_PER_CHUNK", 50_000)
     for threads in (1, 3):
-        for module in ("kernels.threads", "projection.rows"):
-            monkeypatch.setattr(f"somrbf.{module}.thread_count", lambda threads=threads: threads)
+        monkeypatch.setattr("somrbf.kernels.threads.thread_count", lambda threads=threads: threads)
         som = SOM((30, 30), epochs=2, algorithm=algorithm, interpolate=True, random_state=0).fit(rows)
         results.append((som.prototypes_, som.transform(rows)))
     np.testing.assert_equal(*results)

@@ -1,0 +1,80 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import doctest
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import somrbf
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture
+def checkout(server, home):
+    shutil.copytree(ROOT / "data" / "examples", "data/examples")
+
+
+def run_shell(script):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    run = subprocess.run(
+        ["bash", "-ec", script], env=os.environ | {"PATH": path}, capture_output=True, text=True, check=False
+    )
+    assert run.returncode == 0, run.stderr
+    return run.stdout
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+)
+def test_python_examples_run(page, checkout):
+    for example in blocks(page, "python"):
+        exec(example, {})
+
+
+def test_the_readmes_commands_run(checkout):
+    (script,) = [block for block in blocks(ROOT / "README.md", "sh") if block.startswith("somrbf")]
+    assert "auto predicts concentration" in run_shell(script)
+
+
+def test_the_tutorial_goes_as_it_says(checkout):
+    printed = run_shell("\n".join(blocks(ROOT / "docs" / "tutorial.md", "sh")))
+    for phrase in (
+        "--missing -999",
+        "--group",
+        "auto predicts Strength",
+        "Promoted version 2",
+        "back at version 1",
+    ):
+        assert phrase in printed
+
+
+@pytest.mark.parametrize("module", sorted({getattr(somrbf, name).__module__ for name in somrbf.__all__}))
+def test_docstring_examples_hold(module):
+    assert doctest.testmod(import_module(module), extraglobs={"np": np}).failed == 0
+
+
+def test_the_command_reference_is_current():
+    reference = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))
+    assert reference["PAGE"].read_text("utf-8") == reference["reference"](), (
+        "Run python docs/make_reference.py"
+    )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8"))
+    assert not [target for target in targets if not (page.parent / target).exists()]
