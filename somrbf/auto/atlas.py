@@ -40,7 +40,7 @@ def build_atlas(rows: Floats, checked: Flags, distance: Distance, size: CellSize
     from somrbf.projection.som import SOM
 
     coordinates, count = distance.coordinates.apply(rows), -(-len(rows) // size.won)
-    places = coordinates @ distance.chart
+    places = coordinates @ distance.similarity.chart
     sample = places[: max(_TRAINING_ROWS, count * _TRAINING_ROWS_PER_CELL)]
     # A chain of nodes that starts on blocks of equal size ends with cells of similar size.
     start = np.array([sample[block].mean(axis=0) for block in neighbouring_blocks(sample, count)])
@@ -48,7 +48,7 @@ def build_atlas(rows: Floats, checked: Flags, distance: Distance, size: CellSize
     nodes, winners = np.unique(som.winners(places), return_inverse=True)
     prototypes = som.prototypes_[nodes]
     radius = np.median(np.linalg.norm(sample - prototypes[winners[: len(sample)]], axis=1)) + 1e-9
-    gates = Gates(distance.chart / radius, prototypes / radius, 1.0)
+    gates = Gates(distance.similarity.chart / radius, prototypes / radius, 1.0)
     for overlap in _OVERLAPS:
         gates = replace(gates, overlap=float(overlap))
         if len((shares := gates.shares(coordinates[checked])).rows) <= size.voices * checked.sum():

@@ -43,9 +43,10 @@ def fit_cells(
         own, local, freedom = members[start:stop], similarity, 0.0
         if steps:
             local, freedom = adapt_similarity(similarity, [seen.subset(own[:adapting])], steps)
-        last = (
-            checked[own] if seen.groups is None else np.isin(seen.groups[own], seen.groups[own[checked[own]]])
-        )
+        # Rows that need a held-out error go last, with their siblings: only that end is inverted.
+        last = checked[own]
+        if seen.groups is not None:
+            last = np.isin(seen.groups[own], seen.groups[own[last]])
         order, first = np.argsort(last, kind="stable"), np.count_nonzero(~last)
         cell = seen.subset(own[order])
         factor = local.factor(cell)
@@ -74,7 +75,7 @@ class Patchwork:
     def predict(self, rows: Floats) -> Floats:
         coordinates = self.coordinates.apply(rows)
         shares = self.atlas.gates.shares(coordinates)
-        return np.bincount(shares.rows, shares.weights * self._by_pair(Similarity.sums, coordinates, shares))
+        return shares.blend(self._by_pair(Similarity.sums, coordinates, shares))
 
     def gradient(self, rows: Floats) -> Floats:
         coordinates, gates = self.coordinates.apply(rows), self.atlas.gates
@@ -114,8 +115,6 @@ def join_cells(
     listed = np.flatnonzero(checked[atlas.members])
     keys = (np.searchsorted(atlas.starts, listed, side="right") - 1) * len(checked) + atlas.members[listed]
     order, shares = np.argsort(keys), atlas.gates.shares(atlas.coordinates[checked])
-    found = order[
-        np.searchsorted(keys[order], shares.cells * len(checked) + np.flatnonzero(checked)[shares.rows])
-    ]
-    blended = np.bincount(shares.rows, shares.weights * errors[found])
+    wanted = shares.cells * len(checked) + np.flatnonzero(checked)[shares.rows]
+    blended = shares.blend(errors[order[np.searchsorted(keys[order], wanted)]])
     return Patchwork(coordinates, atlas, similarities, weights), blended, float(freedoms.mean())

@@ -1,6 +1,8 @@
 """Learning the distance: first a scale for each axis, then warps, a full metric or a product on top."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +15,10 @@ from somrbf.auto.pairs import PROFILES
 from somrbf.auto.search import Freedom, Summit, climb
 from somrbf.auto.similarity import NOISE, Observations, Similarity
 
+# The likelihood is summed over blocks of neighbours, so its cost is linear in the rows.
 _BLOCK_ROWS, _BLOCK_ROWS_PER_AXIS = (250, 600), 15
 _MOST_WARPED, _MOST_MIXED = 24, 16
-_MIXING_BUDGET = 1e6
+_MIXING_BUDGET = 1e6  # rows × mixed axes²
 # The strengths of the priors are learned from the same rows too.
 _FREEDOM_IN_PRIORS = 4
 _NONE = np.zeros(0)
@@ -28,20 +31,6 @@ class Distance:
     similarity: Similarity
     errors: Floats  # Leave-one-out, on the rows that it was learned from.
     freedom_per_row: float
-
-    @property
-    def chart(self) -> Floats:
-        """The matrix that takes coordinates to places whose plain distances are about the learned ones."""
-        similarity = self.similarity
-        variances, sharpness, shares = similarity.form
-        stepped = np.zeros(len(similarity.scales))
-        stepped[: len(shares)] = variances[PROFILES] * shares * np.exp(similarity.rates)
-        form = variances[:PROFILES] @ sharpness**2 * similarity.metric @ similarity.metric.T + np.diag(
-            stepped
-        )
-        strengths, directions = np.linalg.eigh(form)
-        # The symmetric root, since eigenvectors' signs and ties are left to rounding.
-        return directions * np.sqrt((strengths / strengths[-1]).clip(0)) @ directions.T
 
 
 def neighbouring_blocks(places: Floats, count: int) -> list[Integers]:
@@ -71,7 +60,7 @@ def learn_distance(seen: Observations, frame: str, steps: int) -> Distance | Non
         amplitudes = np.log([0.2, 0.5, 1.0, 0.0, 0.5, siblings, 0.1])
     similarity = Similarity(amplitudes, np.log([0.5, 1.5, 0.5]), scales, _NONE, _NONE, _NONE, _NONE)
     freedoms = [*_basic_freedoms(similarity), Freedom("scales", tilt[:, None], 0.5, 0.2)]
-    return _learn(seen, Distance(Coordinates.of(axes, seen.rows), similarity, _NONE, 0.0), freedoms, steps)
+    return _learn(seen, similarity, Coordinates.of(axes, seen.rows), freedoms, steps)
 
 
 def refine_distance(seen: Observations, plain: Distance, recipe: Recipe, steps: int) -> Distance:
@@ -90,10 +79,11 @@ def refine_distance(seen: Observations, plain: Distance, recipe: Recipe, steps: 
         amplitudes,
         plain.similarity.sharpness,
         scales,
-        np.zeros(mixed * (mixed - 1) // 2),
-        np.full(stepped, np.log(4 / main)),
-        np.full(stepped, -0.5),
-        np.zeros(main * ("scatter" in extras)),
+        mixing=np.zeros(mixed * (mixed - 1) // 2),
+        # Alike for all axes, so that one which the plain distance passed over gets another chance.
+        shares=np.full(stepped, np.log(4 / main)),
+        rates=np.full(stepped, -0.5),
+        scatter=np.zeros(main * ("scatter" in extras)),
     )
     evening = coordinates.evening
     each_evened = np.eye(len(evening)).repeat(PIECES, axis=0) * evening.reshape(-1, 1)
@@ -108,9 +98,9 @@ def refine_distance(seen: Observations, plain: Distance, recipe: Recipe, steps: 
     for name in ("shares", "rates"):
         freedoms += [
             Freedom(name, np.ones((stepped, 1)), 2.0, 1.0),
-            Freedom(name, np.eye(stepped), 0.7, 1.0, True),
+            Freedom(name, np.eye(stepped), 0.7, 1.0, adapts=True),
         ]
-    return _learn(seen, Distance(coordinates, similarity, _NONE, 0.0), freedoms, steps)
+    return _learn(seen, similarity, coordinates, freedoms, steps)
 
 
 def adapt_similarity(
@@ -118,7 +108,7 @@ def adapt_similarity(
 ) -> tuple[Similarity, float]:
     """Fit a similarity to some neighbourhoods, whose rows are coordinates. Also gives the freedom used."""
     freedoms = [
-        Freedom("amplitudes", np.eye(NOISE + 1)[:, np.isfinite(similarity.amplitudes)], 1.0, 2.0, True),
+        Freedom("amplitudes", _parts_in_use(similarity), 1.0, 2.0, adapts=True),
         Freedom("sharpness", np.ones((PROFILES, 1)), 0.5, 0.7),
         Freedom("scales", np.eye(len(similarity.scales)), 0.4, 0.7, adapts=True),
         Freedom("mixing", np.eye(len(similarity.mixing)), 0.15, 0.3, adapts=True),
@@ -126,36 +116,39 @@ def adapt_similarity(
     ]
     unwarped = [(block, np.zeros((len(block), 0, 0))) for block in blocks]
     summit = _climb(similarity, None, unwarped, freedoms, steps)
-    return _with(summit.values, similarity, None)[0], summit.freedom_used
+    return _with(summit.values, similarity), summit.freedom_used
+
+
+def _parts_in_use(similarity: Similarity) -> Floats:
+    return np.eye(NOISE + 1)[:, np.isfinite(similarity.amplitudes)]
 
 
 def _basic_freedoms(similarity: Similarity) -> list[Freedom]:
     return [
-        Freedom("amplitudes", np.eye(NOISE + 1)[:, np.isfinite(similarity.amplitudes)], 4.0, 3.0),
+        Freedom("amplitudes", _parts_in_use(similarity), 4.0, 3.0),
         Freedom("sharpness", np.ones((PROFILES, 1)), 1.5, 0.7),
         Freedom("sharpness", np.eye(PROFILES), 0.7, 0.7),
         Freedom("scales", np.eye(len(similarity.scales)), 0.7, 1.0, adapts=True),
     ]
 
 
-def _learn(seen: Observations, start: Distance, freedoms: list[Freedom], steps: int) -> Distance:
-    places = start.coordinates.apply(seen.rows) @ start.chart
-    parts = neighbouring_blocks(
-        places, max(1, round(len(seen) / np.clip(_BLOCK_ROWS_PER_AXIS * places.shape[1], *_BLOCK_ROWS)))
-    )
-    along = replace(seen, rows=seen.rows @ start.coordinates.axes)
-    blocks = [(block := along.subset(part), start.coordinates.pieces(block.rows)) for part in parts]
-    summit = _climb(start.similarity, start.coordinates, blocks, freedoms, steps)
-    errors = np.empty(len(seen))
-    errors[np.concatenate(parts)] = summit.likelihood.errors
-    similarity, coordinates = _with(summit.values, start.similarity, start.coordinates)
-    return Distance(coordinates, similarity, errors, (summit.freedom_used + _FREEDOM_IN_PRIORS) / len(seen))
+def _learn(
+    seen: Observations, similarity: Similarity, coordinates: Coordinates, freedoms: list[Freedom], steps: int
+) -> Distance:
+    along = replace(seen, rows=coordinates.unwarped(seen.rows)[0])
+    block_rows = np.clip(_BLOCK_ROWS_PER_AXIS * len(similarity.scales), *_BLOCK_ROWS)
+    parts = neighbouring_blocks(along.rows @ similarity.chart, max(1, round(len(seen) / block_rows)))
+    blocks = [(block := along.subset(part), coordinates.pieces(block.rows)) for part in parts]
+    summit = _climb(similarity, coordinates, blocks, freedoms, steps)
+    errors = summit.likelihood.errors[np.argsort(np.concatenate(parts))]
+    freedom = (summit.freedom_used + _FREEDOM_IN_PRIORS) / len(seen)
+    return Distance(_with(summit.values, coordinates), _with(summit.values, similarity), errors, freedom)
 
 
 def _climb(
     similarity: Similarity,
     coordinates: Coordinates | None,
-    blocks: list[tuple[Observations, Floats]],
+    blocks: Sequence[tuple[Observations, Floats]],
     freedoms: list[Freedom],
     steps: int,
 ) -> Summit:
@@ -163,13 +156,12 @@ def _climb(
     start = {name: getattr(coordinates if name == "bends" else similarity, name) for name in names}
 
     def evaluate(values: dict[str, Floats]) -> Likelihood:
-        return likelihood(*_with(values, similarity, coordinates), blocks, names)
+        return likelihood(_with(values, similarity), coordinates and _with(values, coordinates), blocks, names)
 
     tolerance = max(_LEAST_GAIN, _GAIN_PER_ROW * sum(len(block) for block, _ in blocks))
     return climb(evaluate, start, freedoms, steps, tolerance)
 
 
-def _with(values, similarity, coordinates):
-    others = {name: value for name, value in values.items() if name != "bends"}
-    bent = replace(coordinates, bends=values["bends"]) if "bends" in values else coordinates
-    return replace(similarity, **others), bent
+def _with(values: dict[str, Floats], owner: Any) -> Any:
+    """A similarity or coordinates, with those of the values that are its fields."""
+    return replace(owner, **{name: value for name, value in values.items() if hasattr(owner, name)})

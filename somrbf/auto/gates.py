@@ -34,6 +34,9 @@ class Shares:
     cells: Integers
     weights: Floats
 
+    def blend(self, values: Floats) -> Floats:
+        return np.bincount(self.rows, self.weights * values).astype(float)
+
 
 def by_cell(ordered: Integers) -> list[tuple[int, slice]]:
     cells, starts, counts = np.unique(ordered, return_index=True, return_counts=True)

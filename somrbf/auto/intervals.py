@@ -37,7 +37,7 @@ class Uncertainty:
         return np.sqrt(self._solved[1] + self._floor)
 
     def deviations(self, rows: Floats) -> Floats:
-        similarity, coordinates = self.similarity, self.coordinates.apply(rows, reined=False)
+        similarity, coordinates = self.similarity, self.coordinates.apply(rows, levelled=False)
         unexplained = np.full(len(rows), similarity.signal)
         for chunk in row_chunks(len(rows), len(self.sample)):
             whitened = cholesky.multiply(
@@ -53,11 +53,10 @@ class Intervals:
     places: Integers  # Where each of those rows is in the uncertainty's sample.
     uncertainty: Uncertainty | None
 
-    def margins(self, rows: Floats, coverage: float) -> tuple[Floats, Floats]:
-        """What to add to predictions for the two ends, by the ranks of conformal prediction."""
-        scores, deviations = self.errors, np.ones(len(rows))
+    def margins(self, rows: Floats, coverage: float) -> Floats:
+        """Half of each interval's width, by the ranks of conformal prediction."""
+        usual: Floats = np.ones(len(self.errors))
+        asked: Floats = np.ones(len(rows))
         if self.uncertainty is not None:
-            scores = scores / self.uncertainty.held_out_deviations()[self.places]
-            deviations = self.uncertainty.deviations(rows)
-        half = np.quantile(np.abs(scores), coverage, method="weibull") * deviations
-        return -half, half
+            usual, asked = self.uncertainty.held_out_deviations()[self.places], self.uncertainty.deviations(rows)
+        return np.quantile(np.abs(self.errors) / usual, coverage, method="weibull") * asked

@@ -5,7 +5,7 @@ With C the inverse covariance, α = C y, and D the covariance's derivative by a 
 It stands in for the Hessian, and needs only the vectors D α, here called responses.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -24,7 +24,7 @@ Derivatives: TypeAlias = tuple[Floats, Floats]
 
 @dataclass(frozen=True)
 class Likelihood:
-    """At the best overall variance, which needs no search. Derivatives are in the order of the names asked."""
+    """At the best overall variance, which needs no search. Derivatives follow the order of `names`."""
 
     value: float
     gradient: Floats
@@ -35,15 +35,15 @@ class Likelihood:
 def likelihood(
     similarity: Similarity,
     coordinates: Coordinates | None,
-    blocks: list[tuple[Observations, Floats]],
+    blocks: Sequence[tuple[Observations, Floats]],
     names: Collection[str],
 ) -> Likelihood:
-    """Each block comes with its `Coordinates.pieces`. Without `coordinates`, its rows are taken as they are."""
+    """Each block comes with its `Coordinates.pieces`. Without `coordinates`, nothing is warped."""
     misfit, log_determinant, errors = 1e-300, 0.0, []
     fits = traces = information = np.zeros(())
     for seen, pieces in blocks:
         if coordinates is not None:
-            seen = replace(seen, rows=coordinates.warp(seen.rows.copy(), pieces))
+            seen = replace(seen, rows=coordinates.warp(seen.rows, pieces))
             pieces = pieces * coordinates.slopes
         factor = similarity.factor(seen)
         log_determinant += 2 * np.log(factor.diagonal()).sum()

@@ -32,22 +32,20 @@ def fit_planes(seen: Observations, checked: Flags) -> list[Candidate]:
             level, middle, tilts, _ = _ridge_path(seen.subset(kept))
             errors[left] = seen.targets[left, None] - level - (seen.rows[left] - middle) @ tilts
     best = int(np.argmin(seen.counts @ errors**2))
+    flat, ridge = (Plane(slopes[:, at].copy(), float(mean - centre @ slopes[:, at])) for at in (0, best))
     return [
-        Candidate(
-            name, Plane(slopes[:, at].copy(), float(mean - centre @ slopes[:, at])), errors[checked, at], used
-        )
-        for name, at, used in (("mean", 0, 0.0), ("ridge", best, 1 / len(seen)))
+        Candidate("mean", flat, errors[checked, 0], 0.0),
+        Candidate("ridge", ridge, errors[checked, best], 1 / len(seen)),
     ]
 
 
 def _ridge_path(seen: Observations) -> tuple[float, Floats, Floats, Floats]:
-    """The means, then the slopes and leave-one-out errors for each smoothing, starting with an endless one."""
+    """The means, then the slopes and leave-one-out errors for each smoothing. The first leaves no slope."""
     shares = seen.counts / seen.counts.sum()
     mean, centre, roots = shares @ seen.targets, shares @ seen.rows, np.sqrt(shares)[:, None]
     modes, singular, directions = np.linalg.svd((seen.rows - centre) * roots, full_matrices=False)
-    gains = singular[:, None] / (
-        singular[:, None] ** 2 + np.append(np.inf, _SMOOTHINGS * (singular[0] or 1) ** 2)
-    )
+    smoothings = np.append(np.inf, _SMOOTHINGS * (singular[0] or 1) ** 2)
+    gains = singular[:, None] / (singular[:, None] ** 2 + smoothings)
     parts = gains * (modes.T @ (roots * (seen.targets[:, None] - mean)))
     residuals = seen.targets[:, None] - mean - modes @ (singular[:, None] * parts) / roots
     freedom = 1 - shares[:, None] - modes**2 @ (singular[:, None] * gains)

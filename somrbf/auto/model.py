@@ -45,12 +45,12 @@ class Blend:
 
     def interval(self, X: Floats, coverage: float) -> Floats:
         """As (rows, 2)."""
-        margins = np.column_stack(self.intervals.margins(self._scaled(X), coverage))
-        return self.predict(X)[:, None] + self.unit * margins
+        margins = self.unit * self.intervals.margins(self._scaled(X), coverage)
+        return self.predict(X)[:, None] + np.outer(margins, [-1, 1])
 
     @cached_property
     def importances(self) -> Floats:
-        """The mean squared change of the scaled prediction when a column is shuffled: Sobol's total effects."""
+        """The mean squared change of the scaled prediction when a column is shuffled."""
         rows = self.typical_rows
         usual, effects = self._blended("predict", rows), np.zeros(rows.shape[1])
         for column in np.flatnonzero(self.scaling.factor):
@@ -64,11 +64,11 @@ class Blend:
             return self.scaling.apply(X).clip(-_FARTHEST, _FARTHEST)
 
     def _blended(self, method: str, rows: Floats) -> Floats:
-        finds = [getattr(member, method) for member in self.members]
-        chunks = np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE))
-        return np.concatenate(
-            [np.tensordot(self.weights, [find(chunk) for find in finds], 1) for chunk in chunks]
-        )
+        results = []
+        for chunk in np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE)):
+            each = [getattr(member, method)(chunk) for member in self.members]
+            results.append(np.einsum("m,m...->...", self.weights, each))
+        return np.concatenate(results)
 
 
 @dataclass(frozen=True)

@@ -19,12 +19,10 @@ _LEARNING_ROWS, _STEPS = 1500, 8
 def suspects(y: Floats) -> Flags:
     low, middle, high = np.quantile(y, [0.1, 0.5, 0.9], method="nearest")
     # A target that mostly takes one value has no scale to judge the others by.
-    spans = np.where(y > middle, high - middle, middle - low)
-    return (
-        (np.abs(y - middle) / _FENCE > np.maximum(spans, (high - low) / 2))
-        & (high > low)
-        & (len(y) > _NEIGHBOURS)
-    )
+    if high == low or len(y) <= _NEIGHBOURS:
+        return np.zeros(len(y), bool)
+    spans = np.where(y > middle, high - middle, middle - low).clip((high - low) / 2)
+    return np.abs(y - middle) / _FENCE > spans
 
 
 def find_outliers(X: Floats, y: Floats, seed: int) -> Flags:
@@ -33,10 +31,9 @@ def find_outliers(X: Floats, y: Floats, seed: int) -> Flags:
     sample = np.random.default_rng(seed).permutation(len(y))[:_LEARNING_ROWS]
     clipped = y[sample, None].clip(y[~doubted].min(), y[~doubted].max())
     targets = Scaling.of(clipped, standardize=True).apply(clipped)[:, 0]
-    distance = learn_distance(
-        Observations(rows[sample], targets, np.ones(len(sample)), None), "columns", _STEPS
-    )
-    places = rows if distance is None else distance.coordinates.apply(rows) @ distance.chart
+    seen = Observations(rows[sample], targets, np.ones(len(sample)), None)
+    distance = learn_distance(seen, "columns", _STEPS)
+    places = rows if distance is None else distance.coordinates.apply(rows) @ distance.similarity.chart
     near = tree_of(places).query(places[doubted], _NEIGHBOURS + 1)[1]
     excess = y - np.median(y)
     # The row itself is among its nearest, so the third largest is its neighbours' second.

@@ -98,9 +98,10 @@ def _fit_target(X: Floats, y: Floats, groups: Integers | None, effort: Effort, s
 def _shuffled_distinct(
     X: Floats, y: Floats, groups: Integers | None, random: np.random.Generator
 ) -> tuple[Scaling, Observations, Integers]:
-    """The distinct rows in a random order, so that any head of them is a sample, and each row's place there."""
+    """The distinct rows, shuffled so that any head of them is a sample, and each row's place there."""
     training = TrainingSet.of(X, y, standardize=True, groups=groups)
-    order = random.permutation(len(training))
+    # Sorted along one direction first, so that neither the table's order nor its units change the samples.
+    order = random.permutation(np.argsort(training.rows @ random.normal(size=X.shape[1]), kind="stable"))
     seen = Observations(training.rows, training.targets[:, 0], training.weights, training.groups).subset(
         order
     )

@@ -72,14 +72,11 @@ class AutoRBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def fit_with(self, run: Run, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """`fit`, for callers that run the stages their own way."""
-        targets = {"dtype": np.float64, "ensure_2d": False, "ensure_all_finite": "allow-nan"}
-        rows, y = validate_data(self, X, y, validate_separately=({"dtype": np.float64}, targets))
-        check_consistent_length(rows, y)
+        of_y = {"dtype": np.float64, "ensure_2d": False, "ensure_all_finite": "allow-nan"}
+        rows, targets = validate_data(self, X, y, validate_separately=({"dtype": np.float64}, of_y))
+        check_consistent_length(rows, targets)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        with single_thread():
-            self.model_: AutoModel = fit_auto(
-                rows, np.asarray(y), group_codes(groups, rows), self.effort, seed, run
-            )
+        self.model_: AutoModel = fit_auto(rows, targets, group_codes(groups, rows), self.effort, seed, run)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
@@ -87,7 +84,7 @@ class AutoRBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def predict_interval(self, X: ArrayLike, coverage: float = 0.9) -> tuple[Floats, Floats]:
         """The lower and the upper ends of intervals that hold this share of new rows' targets."""
-        check_number("coverage", coverage, above=0, at_most=1)
+        check_number("coverage", coverage, above=0, at_most=0.9999)
         ends = self._over_rows(partial(Blend.interval, coverage=coverage), X)
         return ends[:, 0], ends[:, 1]
 

@@ -89,6 +89,16 @@ class Similarity:
     def form(self) -> pairs.Form:
         return self.variances, np.exp(self.sharpness), _LARGEST_SHARE / (1 + np.exp(-self.shares))
 
+    @cached_property
+    def chart(self) -> Floats:
+        """The matrix that takes coordinates to places whose plain distances rank pairs about as this does."""
+        variances, sharpness, shares = self.form
+        squared = variances[: pairs.PROFILES] @ sharpness**2 * self.metric @ self.metric.T
+        squared[np.diag_indices(len(shares))] += variances[pairs.PROFILES] * shares * np.exp(self.rates)
+        strengths, directions = np.linalg.eigh(squared)
+        # The symmetric root, since eigenvectors' signs and ties are left to rounding.
+        return directions * np.sqrt((strengths / strengths[-1]).clip(0)) @ directions.T
+
     def points(self, coordinates: Floats) -> Floats:
         steps = coordinates[:, : len(self.rates)] * np.exp(self.rates)
         rising = np.exp(steps.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT, out=steps))
@@ -111,7 +121,7 @@ class Similarity:
         return matrix
 
     def factor(self, seen: Observations) -> Floats:
-        """The Cholesky factor of the targets' covariance, with more noise if rounding leaves it indefinite."""
+        """The Cholesky factor of the targets' covariance, with more noise where rounding needs it."""
         for floor in NOISE_FLOOR * 10.0 ** np.arange(14):
             matrix = self.between(seen.rows, seen.rows, upper=True)
             if seen.groups is not None:
