@@ -36,7 +36,11 @@ def task_runs(outcome):
     own = FlowRunFilter(id={"any_": [record(outcome.folder)["flow_run"]]})
     with get_client(sync_client=True) as client:
         for _ in range(200):
-            runs = [run for run in client.read_task_runs(flow_run_filter=own) if run.state.is_final()]
+            runs = [
+                run
+                for run in client.read_task_runs(flow_run_filter=own)
+                if run.state and run.state.is_final()
+            ]
             if len(runs) == sum(outcome.tasks.values()):
                 return runs
             time.sleep(0.1)
