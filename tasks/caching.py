@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
+from prefect.context import TaskRunContext
 from prefect.states import Completed
 
 from somrbf.kernels.threads import single_thread
@@ -57,6 +58,12 @@ TASK_OPTIONS: dict[str, Any] = {
 }
 
 
+def tag_task(tag: str) -> None:
+    """From within, since a declared tag makes a task ask the server for a slot, and fail if it is away."""
+    if context := TaskRunContext.get():
+        context.task_run.tags = sorted({*context.task_run.tags, tag})
+
+
 def stage(name: str) -> Callable[[Callable[..., Any]], Stage]:
     """Cache a pure function's results under `name`. Its arguments are loaded only if it has to run.
 
@@ -68,10 +75,9 @@ def stage(name: str) -> Callable[[Callable[..., Any]], Stage]:
         # Now, so that an edit during the run cannot lend its digest to the code that is loaded.
         code_digest(function.__module__)
 
-        @task(
-            name=name, description=function.__doc__, task_run_name="{work.label}", tags=[name], **TASK_OPTIONS
-        )
+        @task(name=name, description=function.__doc__, task_run_name="{work.label}", **TASK_OPTIONS)
         def run(work: Work, upstream: list[list[Stored]]) -> Any:
+            tag_task(name)
             load = _loading_once()
 
             def fetch(call: tuple[Any, ...]) -> Stored:

@@ -6,7 +6,7 @@ from somrbf.scoring import Scored, score_file
 from somrbf.settings import ScoreJob
 from somrbf.table_model import TableModel
 from somrbf.tables.reading import ReadOptions
-from somrbf.tasks.caching import TASK_OPTIONS
+from somrbf.tasks.caching import TASK_OPTIONS, tag_task
 
 
 class Scorer:
@@ -16,8 +16,9 @@ class Scorer:
         self.model, self.settings = model, settings
 
 
-@task(name="scoring", task_run_name="score {name}", tags=["scoring"], **TASK_OPTIONS)
+@task(name="scoring", task_run_name="score {name}", **TASK_OPTIONS)
 def score_one(name: str, scorer: Scorer, file: str, out: str) -> Scored:
     """Add predictions to a file."""
+    tag_task("scoring")
     options = ReadOptions(**scorer.settings.read_options())
     return score_file(scorer.model, file, out, options, scorer.settings.gradient)

@@ -72,19 +72,20 @@ def judge(labels: Labels, current: Floats, challenger: Floats) -> Judgement:
     harmed = any(test.gain < 0 and test.p < LEVEL for test in each)
     won = bool(overall.gain > 0 and overall.p < LEVEL and not harmed)
     unexplained = won and any(
-        test.gain > 0 and _look_like_noise(labels.test[:, at], *predictions[:, :, at], labels.means[at])
+        test.gain > 0 and _look_like_noise(labels.test[:, at], predictions[:, :, at], labels.means[at])
         for at, test in enumerate(each)
     )
     current_rmse, challenger_rmse = np.sqrt(squares.mean(axis=1))
     return Judgement(won and not unexplained, unexplained, current_rmse, challenger_rmse, overall.p)
 
 
-def _look_like_noise(actual: Floats, current: Floats, challenger: Floats, usual: float) -> bool:
+def _look_like_noise(actual: Floats, predictions: Floats, usual: float) -> bool:
     """On scrambled targets the flatter model wins, although it is the worse one.
 
     After a real change, either the challenger is far better than the training rows' mean, or some blend of
     the two models follows the targets, which an F-test shows.
     """
+    current, challenger = predictions
     if np.ptp(challenger) == 0 or np.mean((challenger - actual) ** 2) < np.mean((usual - actual) ** 2) / 2:
         return False
     centred = np.stack([each - each.mean() for each in (current, challenger, actual)], axis=1)

@@ -58,5 +58,7 @@ def test_a_process_worker_runs_the_deployments_of_prefect_yaml(served, tmp_path)
     worker = [*PREFECT, "worker", "start", "--pool", "somrbf"]
     env = served.connected | {"PREFECT_WORKER_QUERY_SECONDS": "1"}
     with started(worker, cwd=tmp_path, env=env, stdout=None, stderr=None):
-        prefect(served, "deployment run retrain/pool -p job=kiln --watch --watch-interval 1 --timeout 240")
+        prefect(
+            served, "deployment run retrain/pool -p job=kiln --watch --watch-interval 1 --watch-timeout 240"
+        )
     assert "The table is unchanged, so version 1 stays" in served.somrbf("run", "kiln").stdout
