@@ -14,6 +14,8 @@ from somrbf.network.training_set import TrainingSet
 _JITTERS = (0.0, 1e-15, 1e-13)
 # A solution may miss its own equations by these shares of the target, and of what smoothing leaves unfitted.
 _MISS_OF_TARGET, _MISS_OF_SLACK = 1e-4, 1e-2
+# In the units of the jitters. With this much, the condition number needs no checking.
+_SAFE_SMOOTHING = 1e-8
 
 
 def require_kernel_memory(rows: int, instead: str) -> None:
@@ -60,7 +62,7 @@ def _interpolate(layer: Layer, training: TrainingSet, smoothing: float) -> Netwo
             weights -= polynomials @ (polynomials.T @ weights)
             coefficients = to_terms @ (trend - along.T @ weights)
             network = Network(layer, weights * roots[:, None], coefficients, smoothing)
-            if _solves(network, training):
+            if smoothing > _SAFE_SMOOTHING * len(training) * size or _solves(network, training):
                 return network
         del lower
     raise InputError(

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from somrbf.arrays import Floats
-from somrbf.kernels.threads import row_chunks
+from somrbf.kernels.threads import over_chunks, row_chunks
 from somrbf.network.basis import L1
 from somrbf.network.neurons import Neurons, weight_blocks
 from somrbf.network.polynomial import monomials, polynomial_gradient
@@ -51,9 +51,13 @@ class Network:
     def predict(self, rows: Floats) -> Floats:
         """As (rows, targets)."""
         layer = self.layer
-        if layer.averaged:
-            chunks = row_chunks(len(rows), len(layer.neurons))
-            sums = np.concatenate([layer.outputs(rows[chunk]) @ self.weights for chunk in chunks])
+        if layer.averaged or layer.neurons.prefers_product(rows):
+            sums = np.empty((len(rows), self.weights.shape[1]))
+
+            def fill(chunk: slice) -> None:
+                sums[chunk] = layer.outputs(rows[chunk]) @ self.weights
+
+            over_chunks(fill, row_chunks(len(rows), max(layer.neurons.centres.shape)))
         else:
             sums = layer.neurons.weighted_sums(rows, self._weight_blocks)
         for chunk in row_chunks(len(rows), len(self.coefficients)):

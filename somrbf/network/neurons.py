@@ -18,13 +18,17 @@ from somrbf.kernels.lanes import (
     to_blocks,
     total,
 )
-from somrbf.kernels.threads import over_rows
+from somrbf.kernels.threads import over_chunks, over_rows, row_chunks
 from somrbf.network.basis import L1, Basis, profile
 
 _RAW_DISTANCE = -1
 # Rows that share one pass over a block of centres, so that the block is read from the nearest cache.
 _ROWS_TOGETHER = 32
 _OPERATIONS_PER_PROFILE = 20
+# From these sizes on, distances come sooner from a matrix product.
+_PRODUCT_COLUMNS, _PRODUCT_ROWS = 64, 16
+# A squared distance below this share of the squared lengths has lost too many digits that way.
+_CANCELLED = 1e-3
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,15 @@ class Neurons:
     def _work_per_row(self) -> int:
         return len(self) * (self.centres.shape[1] + _OPERATIONS_PER_PROFILE)
 
+    @cached_property
+    def _centred(self) -> tuple[Floats, Floats, Floats]:
+        """The centres' mean, the centres about it, and their squared lengths in blocks."""
+        centred = self.centres - (mean := self.centres.mean(axis=0))
+        return mean, centred, to_blocks(np.einsum("ij,ij->i", centred, centred)[:, None])
+
+    def prefers_product(self, rows: Floats) -> bool:
+        return rows.shape[1] >= _PRODUCT_COLUMNS and len(rows) >= _PRODUCT_ROWS and self.basis.code != L1
+
     def activations(self, rows: Floats) -> Floats:
         """G(‖x − c‖), as (rows, centres)."""
         return self._matrix(rows, self.basis.code)
@@ -57,9 +70,18 @@ class Neurons:
         shape = (self.basis.code == L1, code, self.basis.order)
 
         def fill(chunk: slice) -> None:
-            _fill(rows[chunk], *self._blocks, *shape, np.empty(WIDTH), matrix[chunk])
+            _fill(rows[chunk], *self._blocks, *shape, matrix[chunk], np.empty(WIDTH))
 
-        over_rows(fill, len(rows), self._work_per_row)
+        def fill_from_products(chunk: slice) -> None:
+            mean, centred, lengths = self._centred
+            np.matmul(own := rows[chunk] - mean, centred.T, out=matrix[chunk])
+            squares = np.einsum("ij,ij->i", own, own), lengths
+            _from_products(rows[chunk], *self._blocks, *shape[1:], *squares, matrix[chunk], np.empty(WIDTH))
+
+        if self.prefers_product(rows):
+            over_chunks(fill_from_products, row_chunks(len(rows), max(self.centres.shape)))
+        else:
+            over_rows(fill, len(rows), self._work_per_row)
         return matrix
 
     def weighted_sums(self, rows: Floats, weights: Floats) -> Floats:
@@ -101,21 +123,59 @@ def _fill(
     l1: bool,
     code: int,
     order: int,
-    scratch: Floats,
     matrix: Floats,
+    scratch: Floats,
 ) -> None:
     for first in range(0, len(rows), _ROWS_TOGETHER):
         for block in range(len(centres)):
-            start = block * WIDTH
-            left = matrix.shape[1] - start
             for row in range(first, min(first + _ROWS_TOGETHER, len(rows))):
                 values = _activate(rows[row], centres[block], parameters[block], l1, code, order)
-                if left >= WIDTH:
-                    store(matrix[row, start:], values)
-                else:
-                    store(scratch, values)
-                    for lane in range(left):
-                        matrix[row, start + lane] = scratch[lane]
+                _store_some(matrix[row, block * WIDTH :], values, scratch)
+
+
+@kernel
+def _from_products(
+    rows: Floats,
+    centres: Floats,
+    parameters: Floats,
+    code: int,
+    order: int,
+    row_squares: Floats,
+    centre_squares: Floats,
+    matrix: Floats,
+    scratch: Floats,
+) -> None:
+    """Replace each x·c by G at ‖x‖² + ‖c‖² − 2 x·c. A block where that cancels is summed directly."""
+    for row in range(len(rows)):
+        for block in range(len(centres)):
+            cells = matrix[row, block * WIDTH :]
+            squares = load(centre_squares[block, 0]) + row_squares[row]
+            distance = squares - 2.0 * _load_some(cells, scratch)
+            if distance <= _CANCELLED * squares:
+                distance = _activate(rows[row], centres[block], parameters[block], False, _RAW_DISTANCE, 0)
+            if code != _RAW_DISTANCE:
+                distance = profile(code, order, distance, load(parameters[block, 0]))
+            _store_some(cells, distance, scratch)
+
+
+@inline
+def _load_some(cells: Floats, scratch: Floats) -> Lanes:
+    """Up to 64 numbers. Spare lanes repeat the last, as they do in blocks."""
+    if len(cells) >= WIDTH:
+        return load(cells)
+    for lane in range(WIDTH):
+        scratch[lane] = cells[min(lane, len(cells) - 1)]
+    return load(scratch)
+
+
+@inline
+def _store_some(cells: Floats, values: Lanes, scratch: Floats) -> None:
+    if len(cells) >= WIDTH:
+        store(cells, values)
+    else:
+        store(scratch, values)
+        for lane in range(len(cells)):
+            cells[lane] = scratch[lane]
 
 
 @kernel

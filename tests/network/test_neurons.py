@@ -15,7 +15,7 @@ from somrbf.network.neurons import Neurons, weight_blocks
     st.sampled_from(list(FAMILIES)),
     st.integers(1, 70),
     st.integers(1, 140),
-    st.integers(1, 9),
+    st.sampled_from([1, 2, 7, 70]),
     st.integers(0, 99),
 )
 def test_matrix_and_fused_sum_match_the_formulas(kernel, rows, centres, columns, seed):
@@ -29,6 +29,14 @@ def test_matrix_and_fused_sum_match_the_formulas(kernel, rows, centres, columns,
     assert_allclose(
         neurons.weighted_sums(X, weight_blocks(weights)), expected @ weights, rtol=0, atol=allowed
     )
+
+
+def test_short_distances_in_wide_rows_keep_their_digits():
+    random = np.random.default_rng(0)
+    centres = 1e6 + random.normal(size=(100, 80))
+    rows = centres + random.normal(0, np.geomspace(1e-9, 1, 100)[:, None], centres.shape)
+    values = Neurons(Basis("linear"), centres, np.ones(100)).activations(rows)
+    assert_allclose(values, naive.activations("linear", rows, centres, 1), rtol=1e-12)
 
 
 @pytest.mark.parametrize("order", [1, 2, 3])
