@@ -29,7 +29,7 @@ def comparison_report(
     # A failure to beat the mean comes first.
     ordered = sorted(
         contests,
-        key=lambda contest: contest.verdict(_ranked(contest, contest.entrants)[0], "mean") == "better",
+        key=lambda contest: contest.beats_mean(_ranked(contest, contest.entrants)[0]),
     )
     verdict = [line for contest in ordered for line in _findings(contest, rows)]
     test = (
@@ -70,7 +70,7 @@ def rmse(contest: Contest, model: str) -> str:
 def _findings(contest: Contest, rows: str) -> list[str]:
     best, *others = _ranked(contest, contest.entrants)
     errors = f"RMSE {rmse(contest, best)} on {rows}, against {rmse(contest, 'mean')} for the mean"
-    if contest.verdict(best, "mean") != "better":
+    if not contest.beats_mean(best):
         clearly = "clearly " if contest.error(best) < contest.error("mean") else ""
         return [f"No model {clearly}beats the mean of {contest.target}: the best, {best}, has {errors}."]
     beaten = [f"{m} ({rmse(contest, m)})" for m in others if contest.verdict(best, m) == "better"]

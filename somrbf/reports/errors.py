@@ -49,6 +49,11 @@ class Contest:
         turned = {"mean_gain": -test["mean_gain"], "low": -test["high"], "high": -test["low"]}
         return {**test, **turned, "model": model, "baseline": other, "verdict": _OPPOSITE[test["verdict"]]}
 
+    def beats_mean(self, model: str) -> bool:
+        """Significantly, or by half on every fold: on a skewed target the mean errs too erratically."""
+        plainly = self.varies and (self.errors[model] < self.errors["mean"] / 2).all()
+        return bool(plainly) or self.verdict(model, "mean") == "better"
+
     def verdict(self, model: str, other: str) -> str:
         return "tie" if model == other else self.test(model, other)["verdict"]
 

@@ -35,7 +35,7 @@ def fit_report(
     positions: Floats,
     labels: Labels,
 ) -> Report:
-    ordered = sorted(contests, key=lambda contest: _beats_mean(contest, model.name))
+    ordered = sorted(contests, key=lambda contest: contest.beats_mean(model.name))
     verdict = [_finding(contest, model.name, tested_on) for contest in ordered]
     rows = [
         [
@@ -75,13 +75,9 @@ def fit_report(
     return Report(title, [*verdict, *warnings_in(description)], [*sections, reading_section(description)])
 
 
-def _beats_mean(contest: Contest, model: str) -> bool:
-    return contest.verdict(model, "mean") == "better"
-
-
 def _finding(contest: Contest, model: str, tested_on: str) -> str:
     errors = f"RMSE {rmse(contest, model)} on {tested_on}, against {rmse(contest, 'mean')} for the mean"
-    if not _beats_mean(contest, model):
+    if not contest.beats_mean(model):
         clearly = "clearly " if contest.error(model) < contest.error("mean") else ""
         return f"{model} does not {clearly}beat the mean of {contest.target}: {errors}."
     # Rounded down, so that an imperfect model never reads 100%.

@@ -9,7 +9,10 @@ from somrbf.tables.names import name_key
 
 NEAR_COPY_CORRELATION = 0.98
 
-_THING = "row|run|sample|trial|test|case|record|obs|observation|specimen|experiment|serial|subject|part|item"
+_THING = (
+    "row|run|sample|trial|test|case|record|obs|observation|specimen|experiment|serial|subject|part|item"
+    "|batch|lot|patient|participant"
+)
 _IDENTIFIER = re.compile(
     rf"(?:.*[ _.-])?(?:id|uid|key|nr|no\.?)|id[ _].*|.*#|(?:{_THING})s?(?:[ _.-]?(?:id|no|num|number|index))?"
     r"|index|idx|number|rownames|unnamed: 0|__index_level_\d+__"

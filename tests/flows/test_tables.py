@@ -175,6 +175,14 @@ def test_a_failed_fit_leaves_the_model_whole_and_no_file_of_the_users_is_replace
         fit(table="runs.csv", out=".", **QUICK)
 
 
+def test_a_good_model_of_a_skewed_target_is_said_to_beat_the_mean():
+    table = measurements(noise=0)
+    outcome = fit(
+        table=written(table.assign(**{"yield": np.exp(3 * table["yield"])})), model="rbf-full", **QUICK
+    )
+    assert "explains" in outcome.verdict[0]
+
+
 def test_a_near_copy_of_the_target_is_pointed_out_beside_the_verdict():
     table = measurements()
     outcome = fit(table=written(table.assign(billed=2 * table["yield"] + 1)), model="rbf", **QUICK)
