@@ -1,12 +1,12 @@
 """Keeping a job's model current."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from prefect.context import FlowRunContext
 
-from somrbf.errors import InputError
 from somrbf.evaluation.sample import seed_of
 from somrbf.flows.declaring import settings_flow
 from somrbf.flows.fit import check_model, submit_fit
@@ -24,6 +24,7 @@ from somrbf.storage.bundle import digest_of
 from somrbf.storage.inputs import file_digests, on_disk
 from somrbf.storage.model_files import load
 from somrbf.table_model import TableModel
+from somrbf.tables.names import name_key
 from somrbf.tasks.challenge import arrange_challenge, judge_challenge
 from somrbf.tasks.tables import take_rows
 
@@ -41,7 +42,7 @@ def retrain(named: RetrainSettings) -> Outcome:
         table = submit_table(run, settings)
         state = replace(state, handled=_seen(run.inputs, settings))
         current: TableModel | None = load(store.model_path(state.lineage[-1])) if state.lineage else None
-        if current is None or not _can_be_challenged(run, table, current):
+        if current is None or not _same_names(run.value(table.dataset.targets), current.targets):
             reason = "the job has new targets" if current else "it is the first"
             return _promote(run, job, store, state, table, reason, [])
         challenge: Challenge = run.value(
@@ -89,19 +90,8 @@ def _seen(digests: dict[str, str], settings: RetrainJob) -> dict[str, str]:
     return {"table": digest_of(digests), "settings": digest_of(chosen)}
 
 
-def _can_be_challenged(run: Run, table: Pending, current: TableModel) -> bool:
-    """Whether the current model predicts the same targets, from columns that are still there."""
-    columns = {column.name.casefold() for column in run.value(table.description).columns}
-    same_targets = [name.casefold() for name in run.value(table.dataset.targets)] == [
-        name.casefold() for name in current.targets
-    ]
-    if same_targets and (
-        lost := [each.name for each in current.encoding.inputs if each.name.casefold() not in columns]
-    ):
-        raise InputError(
-            f'The table has lost "{lost[0]}", which the current model needs. Restore it, or start a new job.'
-        )
-    return same_targets
+def _same_names(these: Sequence[str], those: Sequence[str]) -> bool:
+    return list(map(name_key, these)) == list(map(name_key, those))
 
 
 def _contest(

@@ -7,10 +7,13 @@ from scipy import special
 
 from somrbf.arrays import Floats, Integers
 from somrbf.dataset import Dataset
+from somrbf.errors import InputError
 from somrbf.evaluation.sample import Labels
 from somrbf.evaluation.scores import LEVEL, RESOLUTION
 from somrbf.evaluation.significance import paired_test
+from somrbf.row_hashes import hash_rows
 from somrbf.table_model import TableModel
+from somrbf.tables.names import name_key
 
 FEWEST_BLOCKS = 5
 
@@ -25,9 +28,20 @@ class Challenge:
     hashes: Integers  # Of the fresh rows.
 
 
+def _columns_of(current: TableModel, dataset: Dataset) -> list[str]:
+    """Rows are known by the current model's columns, so that a new column does not make old rows fresh."""
+    names = {name_key(name): name for name in dataset.table.column_names}
+    needed = [each.name for each in current.encoding.inputs]
+    if lost := next((name for name in needed if name_key(name) not in names), None):
+        raise InputError(
+            f'The table has lost "{lost}", which the model needs. Restore it, or start a new job.'
+        )
+    return [*(names[name_key(name)] for name in needed), *dataset.targets]
+
+
 def arrange(dataset: Dataset, current: TableModel, spent: Integers, fewest: int) -> Challenge:
     """The later half of the fresh rows decides. Without a time column, later is further down the table."""
-    structure, hashes = dataset.structure, dataset.row_hashes()
+    structure, hashes = dataset.structure, hash_rows(dataset.table, _columns_of(current, dataset))
     unknown = np.flatnonzero(~np.isin(hashes, current.row_hashes))
     far = current.known.excludes(current.encode(dataset.table.take(unknown)).values)
     drift = float(far.mean()) if len(far) else 0.0

@@ -1,5 +1,6 @@
 """Retraining and scoring in one workspace. Each test carries on from the one before."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -22,6 +23,14 @@ model = "rbf-full"
 folds = 2
 keep_runs = 2
 notify = "custom-webhook/alerts"
+
+[jobs.timed]
+flow = "retrain"
+table = "timed.csv"
+target = "yield"
+time = "day"
+model = "rbf"
+folds = 2
 
 [jobs.inbox]
 flow = "score"
@@ -100,8 +109,28 @@ def test_a_real_drift_is_followed_and_can_be_rolled_back(capsys):
     assert main(["rollback", "kiln"]) == 2 and "no earlier model" in capsys.readouterr().err
 
 
+def test_a_new_column_makes_no_row_fresh_and_a_lost_one_is_refused():
+    rows = pd.read_csv("rows.csv", dtype=str)
+    rows.assign(load=measurements(len(rows), seed=6).flow).to_csv("rows.csv", index=False)
+    assert "Waiting: 0 fresh rows" in retrain(job="kiln").text
+    rows.drop(columns="heat").to_csv("rows.csv", index=False)
+    with pytest.raises(InputError, match='has lost "heat"'):
+        retrain(job="kiln")
+
+
 def test_only_the_latest_runs_are_kept():
     assert len(list(Path("data/somrbf/runs").iterdir())) == 2
+
+
+def test_with_a_time_column_the_latest_rows_decide_wherever_they_stand():
+    old = measurements().assign(day=range(120))
+    old.to_csv("timed.csv", index=False)
+    retrain(job="timed")
+    # The table is newest first, and only its earlier new rows are spoiled.
+    new = pd.concat([shifted(30, seed=7), measurements(30, seed=8)]).assign(day=range(120, 180))
+    pd.concat([old, new])[::-1].to_csv("timed.csv", index=False)
+    figures = re.search(r"on 30 fresh rows \(RMSE (\S+) against (\S+) ", retrain(job="timed").text)
+    assert float(figures[2]) < min(0.5, float(figures[1]))
 
 
 def test_two_runs_of_a_job_never_overlap():

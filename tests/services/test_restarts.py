@@ -98,6 +98,8 @@ def test_a_restart_leaves_no_run_running_and_no_slot_held(folder, victim):
 
 def test_a_stop_cancels_the_runs_and_a_restart_keeps_a_pause(folder):
     new_seed(folder, 3)
+    with (folder / "somrbf.toml").open("a") as file:
+        file.write('[jobs.dropped]\nflow = "study"\ncron = "0 0 29 2 *"')
     with closed_gate(folder) as reached, serving(folder) as served:
         rare = served.deployment("study/rare")
         served.api(f"/deployments/{rare['id']}/schedules/{rare['schedules'][0]['id']}", "PATCH", active=False)
@@ -107,7 +109,9 @@ def test_a_stop_cancels_the_runs_and_a_restart_keeps_a_pause(folder):
         family = family_of(served.process)
         served.process.terminate()
         assert served.process.wait(60) == 0 and have_ended(family)
+    new_seed(folder, 3)
     with serving(folder) as served:
+        assert not served.deployment("study/dropped")["schedules"]
         assert served.state_of(run) == "CANCELLED" and served.password == password
         assert [each["active"] for each in served.deployment("study/rare")["schedules"]] == [False]
         assert served.deployment("map/default")["paused"]
