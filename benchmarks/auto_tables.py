@@ -39,9 +39,8 @@ def main():
         show(
             name, shape, peer, f"{peer_error:.4g}", f"{error**0.5:.4g}", f"{gains[-1]:.2f}", covered, seconds
         )
-    print(
-        f"\nGain: geometric mean {geometric_mean(np.clip(gains, 1 / 4, 4)):.3f}, median {np.median(gains):.3f}"
-    )
+    overall = geometric_mean(np.clip(gains, 1 / 4, 4))
+    print(f"\nGain: geometric mean {overall:.3f}, median {np.median(gains):.3f}")
 
 
 if __name__ == "__main__":

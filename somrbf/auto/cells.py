@@ -11,7 +11,7 @@ from scipy.linalg import lapack
 from somrbf.arrays import Flags, Floats, Integers
 from somrbf.auto.atlas import Atlas
 from somrbf.auto.coordinates import Coordinates
-from somrbf.auto.distance import adapt_similarity
+from somrbf.auto.distance import adapt_to_cell
 from somrbf.auto.gates import Shares, by_cell
 from somrbf.auto.held_out import held_out
 from somrbf.auto.similarity import Observations, Similarity
@@ -42,7 +42,7 @@ def fit_cells(
     for start, stop in pairwise(starts):
         own, local, freedom = members[start:stop], similarity, 0.0
         if steps:
-            local, freedom = adapt_similarity(similarity, [seen.subset(own[:adapting])], steps)
+            local, freedom = adapt_to_cell(similarity, seen.subset(own[:adapting]), steps)
         # Rows that need a held-out error go last, with their siblings: only that end is inverted.
         last = checked[own]
         if seen.groups is not None:
@@ -55,7 +55,7 @@ def fit_cells(
             groups = None if cell.groups is None else cell.groups[first:]
             errors[start + order[first:]] = held_out(factor[first:, first:], solution[first:], groups)[0]
         similarities.append(local)
-        freedoms.append(freedom / max(1, min(len(own), adapting)))
+        freedoms.append(freedom)
     return FittedCells(Similarity.stack(similarities), weights, errors[checked[members]], np.array(freedoms))
 
 

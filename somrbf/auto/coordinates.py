@@ -41,7 +41,9 @@ class Coordinates:
         mean, spread = along.mean(axis=0), along.std(axis=0)
         knots = [np.quantile(np.unique(values), _LEVELS) for values in ((along - mean) / spread).T[:warped]]
         spaced = np.reshape(knots, (-1, PIECES + 1)) + _SHORTEST_PIECE * np.arange(PIECES + 1)
-        return cls(axes / spread, mean / spread, (ends - mean) / spread, spaced, np.zeros(len(knots) * PIECES))
+        return cls(
+            axes / spread, mean / spread, (ends - mean) / spread, spaced, np.zeros(len(knots) * PIECES)
+        )
 
     @property
     def evening(self) -> Floats:

@@ -20,7 +20,9 @@ _BLOCK_ROWS, _BLOCK_ROWS_PER_AXIS = (250, 600), 15
 _MOST_WARPED, _MOST_MIXED = 24, 16
 _MIXING_BUDGET = 1e6  # rows × mixed axes²
 # The strengths of the priors are learned from the same rows too.
-_FREEDOM_IN_PRIORS = 4
+_FREEDOM_IN_PRIORS = 7
+_FIRST_SHARPNESS = np.log([0.5, 1.5, 0.5])
+_CLEARLY_LESS = 0.8
 _NONE = np.zeros(0)
 _GAIN_PER_ROW, _LEAST_GAIN = 3e-4, 0.1
 
@@ -55,12 +57,15 @@ def learn_distance(seen: Observations, frame: str, steps: int) -> Distance | Non
     # The search starts half whitened, and may tilt towards either end.
     tilt = np.log(spreads) - np.log(spreads).max()
     scales = tilt / 2 - np.log(np.exp(tilt).sum()) / 2
-    siblings = 0.0 if seen.groups is None else 0.1
-    with np.errstate(divide="ignore"):
-        amplitudes = np.log([0.2, 0.5, 1.0, 0.0, 0.5, siblings, 0.1])
-    similarity = Similarity(amplitudes, np.log([0.5, 1.5, 0.5]), scales, _NONE, _NONE, _NONE, _NONE)
+    similarity = Similarity(_first_amplitudes(seen), _FIRST_SHARPNESS, scales, _NONE, _NONE, _NONE, _NONE)
     freedoms = [*_basic_freedoms(similarity), Freedom("scales", tilt[:, None], 0.5, 0.2)]
-    return _learn(seen, similarity, Coordinates.of(axes, seen.rows), freedoms, steps)
+    coordinates = Coordinates.of(axes, seen.rows)
+    wide = _learn(seen, similarity, coordinates, freedoms, steps)
+    # From a wide start, fine structure can pass for noise.
+    if wide.errors.var() < _CLEARLY_LESS * seen.targets.var():
+        return wide
+    narrow = _learn(seen, replace(similarity, sharpness=_FIRST_SHARPNESS + 2), coordinates, freedoms, steps)
+    return narrow if narrow.errors.var() < _CLEARLY_LESS * wide.errors.var() else wide
 
 
 def refine_distance(seen: Observations, plain: Distance, recipe: Recipe, steps: int) -> Distance:
@@ -103,10 +108,13 @@ def refine_distance(seen: Observations, plain: Distance, recipe: Recipe, steps: 
     return _learn(seen, similarity, coordinates, freedoms, steps)
 
 
-def adapt_similarity(
-    similarity: Similarity, blocks: list[Observations], steps: int
-) -> tuple[Similarity, float]:
-    """Fit a similarity to some neighbourhoods, whose rows are coordinates. Also gives the freedom used."""
+def adapt_to_cell(similarity: Similarity, cell: Observations, steps: int) -> tuple[Similarity, float]:
+    """The cell's rows are coordinates. Also gives the freedom used per row."""
+    summit = _adapt(similarity, [cell], steps)
+    return _with(summit.values, similarity), summit.freedom_used / len(cell)
+
+
+def _adapt(similarity: Similarity, blocks: list[Observations], steps: int) -> Summit:
     freedoms = [
         Freedom("amplitudes", _parts_in_use(similarity), 1.0, 2.0, adapts=True),
         Freedom("sharpness", np.ones((PROFILES, 1)), 0.5, 0.7),
@@ -115,8 +123,24 @@ def adapt_similarity(
         Freedom("shares", np.eye(len(similarity.shares)), 0.7, 1.0, adapts=True),
     ]
     unwarped = [(block, np.zeros((len(block), 0, 0))) for block in blocks]
-    summit = _climb(similarity, None, unwarped, freedoms, steps)
-    return _with(summit.values, similarity), summit.freedom_used
+    return _climb(similarity, None, unwarped, freedoms, steps)
+
+
+def adapt_close_up(similarity: Similarity, blocks: list[Observations], steps: int) -> Similarity:
+    """For a similarity that was learned from a thin sample, in which fine structure can pass for noise."""
+    radius = np.median([np.sqrt((block.rows @ similarity.metric).var(axis=0).sum()) for block in blocks])
+    amplitudes = _first_amplitudes(blocks[0])
+    amplitudes[PROFILES] = similarity.amplitudes[PROFILES] - similarity.amplitudes.max()
+    afresh = replace(
+        similarity, amplitudes=amplitudes, sharpness=_FIRST_SHARPNESS + np.log(5 / (radius + 1e-9))
+    )
+    summits = (_adapt(start, blocks, steps) for start in (similarity, afresh))
+    return _with(max(summits, key=lambda summit: summit.likelihood.value).values, similarity)
+
+
+def _first_amplitudes(seen: Observations) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.log([0.2, 0.5, 1.0, 0.0, 0.5, 0.0 if seen.groups is None else 0.1, 0.1])
 
 
 def _parts_in_use(similarity: Similarity) -> Floats:
@@ -156,7 +180,9 @@ def _climb(
     start = {name: getattr(coordinates if name == "bends" else similarity, name) for name in names}
 
     def evaluate(values: dict[str, Floats]) -> Likelihood:
-        return likelihood(_with(values, similarity), coordinates and _with(values, coordinates), blocks, names)
+        return likelihood(
+            _with(values, similarity), coordinates and _with(values, coordinates), blocks, names
+        )
 
     tolerance = max(_LEAST_GAIN, _GAIN_PER_ROW * sum(len(block) for block, _ in blocks))
     return climb(evaluate, start, freedoms, steps, tolerance)

@@ -25,7 +25,7 @@ class Effort:
     cell_steps: int  # Of each small cell's search for its own distance.
 
 
-# They differ so that they err differently. The likelihood favours the richest, but the squared error often does not.
+# They err differently: the richest has the best likelihood, but often not the least error.
 STRAIGHT = Recipe("columns", ("mixing",))
 _WARPED = Recipe("columns", ("warps", "mixing"), logarithmic=True)
 _STEPPED = Recipe("columns", ("warps", "product", "scatter"), logarithmic=True)
@@ -35,7 +35,7 @@ _PRINCIPAL = Recipe("principal", ("mixing",))
 EFFORTS = {
     1: Effort((_RICHEST, _PRINCIPAL), steps=6, learning_rows=1000, finalists=1, cell_steps=0),
     2: Effort(
-        (_RICHEST, _WARPED, _PRINCIPAL, STRAIGHT), steps=14, learning_rows=5000, finalists=2, cell_steps=4
+        (_RICHEST, _WARPED, _PRINCIPAL, STRAIGHT), steps=14, learning_rows=4000, finalists=2, cell_steps=4
     ),
     3: Effort(
         (_RICHEST, _WARPED, _STEPPED, _PRINCIPAL, STRAIGHT),

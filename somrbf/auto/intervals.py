@@ -58,5 +58,8 @@ class Intervals:
         usual: Floats = np.ones(len(self.errors))
         asked: Floats = np.ones(len(rows))
         if self.uncertainty is not None:
-            usual, asked = self.uncertainty.held_out_deviations()[self.places], self.uncertainty.deviations(rows)
+            usual, asked = (
+                self.uncertainty.held_out_deviations()[self.places],
+                self.uncertainty.deviations(rows),
+            )
         return np.quantile(np.abs(self.errors) / usual, coverage, method="weibull") * asked

@@ -11,7 +11,7 @@ from somrbf.arrays import Flags, Floats
 from somrbf.auto.atlas import Atlas, CellSize, build_atlas, single_cell
 from somrbf.auto.blend import Candidate, blend_weights
 from somrbf.auto.cells import FittedCells, fit_cells, join_cells
-from somrbf.auto.distance import Distance, adapt_similarity, learn_distance, refine_distance
+from somrbf.auto.distance import Distance, adapt_close_up, learn_distance, refine_distance
 from somrbf.auto.effort import STRAIGHT, Effort
 from somrbf.auto.limits import limit_if_better
 from somrbf.auto.link import Link, Linked
@@ -41,7 +41,7 @@ class Design:
 
 
 def learn_designs(seen: Observations, effort: Effort, run: Run) -> list[Design]:
-    """A design for each distance that is worth a network, the most promising first."""
+    """A design for each distance, the most promising first."""
     sample, link = seen.head(effort.learning_rows), Link.of(seen.targets)
     frames = list(dict.fromkeys(recipe.frame for recipe in effort.recipes))
     starts = [(sample.head(_SMALL), frame, max(effort.steps * 2 // 3, 6)) for frame in frames]
@@ -62,7 +62,7 @@ def learn_designs(seen: Observations, effort: Effort, run: Run) -> list[Design]:
     errors = np.column_stack([_block_errors(design, sample) for design in designs])
     weights, _ = blend_weights(errors, np.array([each.freedom_per_row for each in refined]), sample.counts)
     designs = [designs[index] for index in np.lexsort([(errors**2).sum(axis=0), -weights])]
-    return designs[: effort.finalists] if len(seen) > _SMALL else designs + list(plain.values())
+    return designs if len(seen) > _SMALL else designs + list(plain.values())
 
 
 def fit_designs(
@@ -77,12 +77,9 @@ def fit_designs(
         placed = replace(_linked(seen, design.link), rows=atlas.coordinates)
         similarity, adapting = design.distance.similarity, design.cells.adapting if design.cells else 1
         if design.cells and len(seen) > max(2 * effort.learning_rows, 10_000):
-            # The distance has seen only a thin sample, in which fine structure looks like noise.
             starts = atlas.starts[: -1 : -(-len(atlas.starts) // _TYPICAL_CELLS)]
             blocks = [placed.subset(atlas.members[start : start + adapting]) for start in starts]
-            [(similarity, _)] = run(
-                adapt_similarity, [(similarity, blocks, effort.steps)], "close-up distance"
-            )
+            [similarity] = run(adapt_close_up, [(similarity, blocks, effort.steps)], "close-up distance")
         batches.append(
             [(*each, similarity, adapting, design.steps) for each in _batches(placed, checked, atlas)]
         )
@@ -93,8 +90,18 @@ def fit_designs(
     ]
 
 
+def distance_for_intervals(designs: list[Design]) -> Distance:
+    """One that knows where the noise is larger, unless it fits far worse than the best."""
+    distances = [design.distance for design in designs if not design.link]
+
+    def misfit(distance: Distance) -> float:
+        return distance.errors.var() * (1 if len(distance.similarity.scatter) else 2)
+
+    return min(distances, key=misfit)
+
+
 def _with_cells(designs: list[Design], rows: int, effort: Effort) -> list[Design]:
-    """Large networks see far, and small cells adapt to their neighbourhood. A table gets what it can afford."""
+    """Large networks see far, and small cells adapt. A table gets what it can afford of both."""
 
     def in_cells(some: list[Design], cells: CellSize, steps: int) -> list[Design]:
         return [
@@ -102,14 +109,14 @@ def _with_cells(designs: list[Design], rows: int, effort: Effort) -> list[Design
             for each in some
         ]
 
-    leaders, steps = designs[: max(1, len(designs) // 2)], effort.cell_steps
+    leaders, steps = designs[: max(1, effort.finalists // 2)], effort.cell_steps
     if rows <= _SMALL:
         straight = [each for each in designs if each.name == STRAIGHT.name and rows > _TINY]
         return designs + in_cells(straight, _FINE_CELLS, steps)
     if rows > (_HUGE if steps else _LARGE):
         return in_cells(leaders, _QUICK_CELLS, steps)
     broad = leaders if rows <= _ONE_NETWORK else in_cells(leaders if rows <= _LARGE else [], _BROAD_CELLS, 0)
-    return broad + in_cells(designs if steps else [], _SMALL_CELLS, steps)
+    return broad + in_cells(designs[: effort.finalists] if steps else [], _SMALL_CELLS, steps)
 
 
 def _linked(seen: Observations, link: Link | None) -> Observations:

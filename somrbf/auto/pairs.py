@@ -81,12 +81,8 @@ def _product(x: Floats, centres: Floats, form: Form) -> Lanes:
 
 @inline
 def _signed(size: Lanes, gap: Lanes) -> Lanes:
-    return keep(filled(gap, 0) <= gap, size) - keep(gap <= 0.0, size)
-
-
-@inline
-def _add(sums: Floats, term: Lanes) -> None:
-    store(sums, load(sums) + term)
+    zero = filled(gap, 0)
+    return keep(zero <= gap, size) - keep(zero <= zero - gap, size)
 
 
 @inline
@@ -145,8 +141,8 @@ def add_gradients(points: Floats, centres: Floats, form: Form, weights: Floats, 
 
 @inline
 def _contract(sums: Floats, change: Lanes, weight: float, inverse: Lanes) -> None:
-    _add(sums[0], change * weight)
-    _add(sums[1], change * inverse)
+    store(sums[0], multiply_add(change, weight, load(sums[0])))
+    store(sums[1], multiply_add(change, inverse, load(sums[1])))
 
 
 @kernel
@@ -190,4 +186,5 @@ def contract_derivatives(
                 pull = _signed(fall, gap)
                 _contract(sums[2], pull, weight, against)
                 for piece in range(pieces.shape[2]):
-                    _add(bent[block, column, piece], pull * (weight * pieces[row, column, piece]))
+                    at = bent[block, column, piece]
+                    store(at, multiply_add(pull, weight * pieces[row, column, piece], load(at)))

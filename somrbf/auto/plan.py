@@ -8,12 +8,12 @@ from somrbf.arrays import Floats, Integers, distinct_rows
 from somrbf.auto.atlas import build_atlas
 from somrbf.auto.blend import blend_weights
 from somrbf.auto.cells import fit_cells
-from somrbf.auto.distance import Distance, adapt_similarity, learn_distance, refine_distance
+from somrbf.auto.distance import Distance, adapt_close_up, learn_distance, refine_distance
 from somrbf.auto.effort import EFFORTS, Effort
 from somrbf.auto.intervals import Intervals, Uncertainty
 from somrbf.auto.linear import fit_planes
 from somrbf.auto.model import AutoModel, Blend
-from somrbf.auto.networks import Run, fit_designs, learn_designs
+from somrbf.auto.networks import Run, distance_for_intervals, fit_designs, learn_designs
 from somrbf.auto.outliers import find_outliers, suspects
 from somrbf.auto.projected import fit_projected
 from somrbf.auto.similarity import Observations
@@ -28,7 +28,7 @@ STAGES = (
     learn_distance,
     refine_distance,
     build_atlas,
-    adapt_similarity,
+    adapt_close_up,
     fit_cells,
     fit_projected,
     blend_weights,
@@ -72,7 +72,7 @@ def _fit_target(X: Floats, y: Floats, groups: Integers | None, effort: Effort, s
     if len(seen) >= _LEAST_ROWS_FOR_NETWORKS and np.ptp(seen.targets):
         if designs := learn_designs(seen, effort, run):
             candidates = candidates + fit_designs(seen, checked, designs, effort, seed, run)
-            uncertainty = _uncertainty(seen, next((d for d in designs if not d.link), designs[0]).distance)
+            uncertainty = _uncertainty(seen, distance_for_intervals(designs))
         if len(seen) <= min(_MOST_LABELS_TO_PROJECT, len(unlabelled) / _LEAST_UNLABELLED_SHARE):
             call = seen, checked, scaling.apply(unlabelled), seed
             candidates = candidates + run(fit_projected, [call], "projected network")[0]

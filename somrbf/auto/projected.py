@@ -21,7 +21,7 @@ def fit_projected(seen: Observations, checked: Flags, unlabelled: Floats, seed: 
     errors = seen.targets.copy()
     try:
         model = SOMRBFRegressor(random_state=seed).fit(rows, targets)
-        positions = model.projector_.place(seen.rows)
+        positions = model.steps_.projector.place(seen.rows)
         for kept, left in seen.folds(_FOLDS):
             network = default_network(positions[kept]).fit(positions[kept], seen.targets[kept])
             errors[left] -= network.predict(positions[left])

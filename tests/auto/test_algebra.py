@@ -1,0 +1,215 @@
+"""Each kernel, derivative and closed form against its naive twin."""
+
+from dataclasses import asdict, replace
+
+import naive_auto as naive
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.linalg import block_diag
+from scipy.optimize import minimize
+
+from somrbf.auto import cholesky
+from somrbf.auto.atlas import CellSize, build_atlas
+from somrbf.auto.blend import Candidate, blend_weights
+from somrbf.auto.cells import fit_cells, join_cells
+from somrbf.auto.coordinates import Coordinates
+from somrbf.auto.distance import Distance, neighbouring_blocks
+from somrbf.auto.gates import Gates
+from somrbf.auto.held_out import held_out
+from somrbf.auto.likelihood import likelihood
+from somrbf.auto.limits import Limited, limit_if_better
+from somrbf.auto.linear import Plane, fit_planes
+from somrbf.auto.link import Link, Linked
+from somrbf.auto.similarity import Observations, Similarity
+
+SIZES = {"amplitudes": 7, "sharpness": 3, "scales": 4, "mixing": 3, "shares": 3, "rates": 3, "scatter": 2}
+# A product's shares stop this far short of 1.
+SHARES = 1e-5
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def similarity(random):
+    return Similarity(**{name: 0.3 * random.normal(size=size) for name, size in SIZES.items()})
+
+
+@pytest.fixture
+def seen(random):
+    rows = random.normal(size=(150, 4))
+    targets = np.sin(rows[:, 0]) + 0.1 * random.normal(size=150)
+    return Observations(rows, targets, random.integers(1, 3, 150) * 1.0, random.integers(0, 40, 150))
+
+
+@pytest.fixture
+def coordinates(seen, random):
+    plain = Coordinates.of(np.eye(4) + 0.2 * random.normal(size=(4, 4)), seen.rows, warped=3)
+    return replace(plain, bends=0.4 * random.normal(size=len(plain.bends)))
+
+
+@pytest.mark.parametrize("count", [1, 63, 64, 65, 150])
+def test_similarities_and_their_sums_match_the_formula(similarity, seen, random, count):
+    asked, some, weights = random.normal(size=(9, 4)), seen.head(count), random.normal(size=count)
+    expected = naive.similarities(similarity, asked, some.rows)
+    assert_allclose(similarity.between(asked, some.rows), expected, rtol=SHARES)
+    assert_allclose(similarity.sums(asked, some.rows, weights), expected @ weights, atol=SHARES)
+    factor = similarity.factor(some)
+    assert_allclose(factor @ factor.T, naive.covariance(similarity, some), rtol=SHARES)
+
+
+@pytest.mark.parametrize("size", [1, 100, 101, 333])
+def test_a_triangle_is_inverted_within_a_larger_matrix(random, size):
+    matrix = np.asfortranarray(np.tril(random.normal(size=(400, 400))) + 30 * np.eye(400))
+    expected = np.linalg.inv(matrix[-size:, -size:])
+    assert_allclose(cholesky.invert(matrix[-size:, -size:]), expected, atol=1e-13)
+
+
+def test_an_indefinite_matrix_is_reported():
+    assert not cholesky.decompose(np.asfortranarray([[1.0, 2.0], [2.0, 1.0]]))
+
+
+@pytest.mark.parametrize("name", [*SIZES, "bends"])
+def test_the_likelihood_and_its_derivatives_match_differences(similarity, coordinates, seen, name):
+    parts = [seen.head(70), seen.subset(np.arange(70, 100))]
+    targets, start = [part.targets for part in parts], (asdict(similarity) | asdict(coordinates))[name]
+
+    def covariances(values):
+        warps = replace(coordinates, bends=values) if name == "bends" else coordinates
+        own = similarity if name == "bends" else replace(similarity, **{name: values})
+        return [naive.covariance(own, replace(part, rows=warps.apply(part.rows))) for part in parts]
+
+    unwarped = [replace(part, rows=coordinates.unwarped(part.rows)[0]) for part in parts]
+    found = likelihood(similarity, coordinates, [(b, coordinates.pieces(b.rows)) for b in unwarped], [name])
+    assert found.value == pytest.approx(naive.log_likelihood(covariances(start), targets), abs=1e-4)
+    slopes = naive.differences(lambda values: naive.log_likelihood(covariances(values), targets), start)
+    assert_allclose(found.gradient, slopes, atol=1e-4)
+
+    y, inverse = np.concatenate(targets), np.linalg.inv(block_diag(*covariances(start)))
+    responses = naive.differences(lambda values: block_diag(*covariances(values)) @ inverse @ y, start)
+    misfit, fits = y @ inverse @ y, y @ inverse @ responses
+    information = (responses.T @ inverse @ responses - np.outer(fits, fits) / misfit) * len(y) / (2 * misfit)
+    assert_allclose(found.information, information, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_held_out_errors_are_those_of_refitting(similarity, seen, grouped):
+    seen = seen if grouped else replace(seen, groups=None)
+    matrix = naive.covariance(similarity, seen)
+    found = held_out(similarity.factor(seen), np.linalg.solve(matrix, seen.targets), seen.groups)
+    expected = naive.held_out(matrix, seen.targets, seen.groups if grouped else np.arange(len(seen)))
+    assert_allclose(found, expected, atol=SHARES)
+
+
+def test_the_planes_errors_are_those_of_refitting(seen):
+    slopes = np.array([1.0, -2.0, 0.0, 3.0])
+    exact = Observations(seen.rows, 5 + seen.rows @ slopes, seen.counts, None)
+    mean, ridge = fit_planes(exact, np.ones(len(seen), bool))
+    others = [np.average(np.delete(exact.targets, i), weights=np.delete(seen.counts, i)) for i in range(150)]
+    assert_allclose(mean.errors, exact.targets - others)
+    assert_allclose(ridge.member.slopes, slopes, atol=1e-9)
+    assert_allclose(ridge.errors, 0, atol=1e-9)
+
+
+def test_straight_warps_change_nothing_and_bent_ones_keep_the_order(coordinates, seen):
+    straight = replace(coordinates, bends=0 * coordinates.bends).apply(seen.rows)
+    along = seen.rows @ coordinates.axes
+    assert_allclose(straight, (along - along.mean(axis=0)) / along.std(axis=0), atol=1e-12)
+    assert (np.argsort(coordinates.apply(seen.rows), axis=0) == np.argsort(along, axis=0)).all()
+
+
+def test_blocks_are_even_and_compact(random):
+    places = random.uniform(size=(1000, 2))
+    blocks = neighbouring_blocks(places, 7)
+    assert sorted(np.concatenate(blocks)) == list(range(1000))
+    assert np.ptp([len(block) for block in blocks]) <= 1
+    assert max(places[block].var(axis=0).sum() for block in blocks) < places.var(axis=0).sum() / 3
+
+
+@pytest.mark.parametrize("cells", [2, 64, 150])
+def test_gate_weights_match_a_root_finder(random, cells):
+    gates = Gates(random.normal(size=(3, 3)), random.normal(size=(cells, 3)), overlap=0.7)
+    asked = np.vstack([random.normal(size=(200, 3)), 1e3 * random.normal(size=(5, 3))])
+    shares, found = gates.shares(asked), np.zeros((205, cells))
+    found[shares.rows, shares.cells] = shares.weights
+    assert_allclose(found, naive.gate_weights(gates, asked), atol=1e-7)
+
+
+def test_gates_serve_more_pairs_than_one_buffer_holds(random):
+    shares = Gates(np.eye(2), random.normal(size=(30, 2)), 1.0).shares(random.normal(size=(70_000, 2)))
+    assert_allclose(shares.blend(np.ones(len(shares.rows))), np.ones(70_000))
+
+
+@pytest.fixture
+def patchwork(similarity, coordinates, seen):
+    checked = np.arange(len(seen)) < 40
+    atlas = build_atlas(
+        seen.rows, checked, Distance(coordinates, similarity, None, 0), CellSize(25, 50, 1, 3), 0
+    )
+    placed = replace(seen, rows=atlas.coordinates)
+    cells = fit_cells(placed, checked, atlas.members, atlas.starts, similarity, 1, 0)
+    return join_cells(coordinates, atlas, checked, [cells])
+
+
+def test_an_atlas_holds_a_group_out_of_every_cell(patchwork, similarity, seen):
+    member, errors, _ = patchwork
+    placed, expected = replace(seen, rows=member.atlas.coordinates), np.zeros(len(seen))
+    weights = naive.gate_weights(member.atlas.gates, placed.rows)
+    for cell, own in enumerate(np.split(member.atlas.members, member.atlas.starts[1:-1])):
+        rows = placed.subset(own)
+        local = naive.held_out(naive.covariance(similarity, rows), rows.targets, rows.groups)[0]
+        expected[own] += weights[own, cell] * local
+    assert_allclose(errors, expected[:40], atol=SHARES)
+
+
+@pytest.mark.parametrize(
+    "wrap", [lambda f: f, lambda f: Limited(f, -0.2, 0.3), lambda f: Linked(f, Link(-1.0, 1.0, 0.2), 2.0)]
+)
+def test_gradients_match_differences_within_cells_between_them_and_beyond(patchwork, random, wrap):
+    member, asked = wrap(patchwork[0]), 2 * random.normal(size=(200, 4))
+    assert_allclose(member.gradient(asked), naive.differences(member.predict, asked, 1e-7), atol=1e-5)
+
+
+def test_the_gradient_has_no_jump_at_a_border(patchwork):
+    smooth = patchwork[0].similarities.amplitudes.copy()
+    smooth[:, [0, 3]] = -np.inf
+    member = replace(patchwork[0], similarities=replace(patchwork[0].similarities, amplitudes=smooth))
+    jumps = []
+    for count in (2_000, 20_000):
+        line = np.linspace(-1.5, 1.5, count)[:, None] * np.ones(4)
+        jumps.append(np.abs(np.diff(member.gradient(line), axis=0)).max())
+    assert len(np.unique(member.atlas.gates.shares(member.coordinates.apply(line)).cells)) > 2
+    assert jumps[1] < jumps[0] / 8
+
+
+def test_blend_weights_minimise_the_error_on_the_simplex(random):
+    errors = random.normal(size=(50_000, 4)) * [1, 1.3, 2, 1] + random.normal(size=(50_000, 1)) * [1, 1, 0, 3]
+    products, total = errors.T @ errors / len(errors), {"type": "eq", "fun": lambda w: w.sum() - 1}
+    best = minimize(lambda w: w @ products @ w, np.full(4, 0.25), bounds=[(0, 1)] * 4, constraints=total)
+    assert_allclose(blend_weights(errors, np.zeros(4), np.ones(len(errors)))[0], best.x, atol=2e-3)
+
+
+def test_a_member_pays_for_its_freedom(random):
+    errors = random.normal(size=(200, 1)) * [1, 0.9]
+    assert blend_weights(errors, np.array([0, 0]), np.ones(200))[0].tolist() == [0, 1]
+    assert blend_weights(errors, np.array([0, 0.3]), np.ones(200))[0].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_the_link_makes_a_log_normal_target_normal(random, side):
+    normal = random.normal(size=2000)
+    targets = side * np.exp(normal) / np.exp(normal).std()
+    link = Link.of(targets)
+    assert np.corrcoef(link.apply(targets), normal)[0, 1] > 0.999
+    assert_allclose(link.undo_errors(targets, np.zeros(2000))[0], 0, atol=1e-12)
+    assert Link.of(normal) is None
+
+
+def test_only_a_member_that_overshoots_is_limited():
+    targets, checked, plane = np.linspace(0, 1, 50), np.ones(50, bool), Plane(np.ones(1), 0.0)
+    exact, wild = (Candidate("", plane, np.where(np.arange(50) == 7, size, 1e-6), 0) for size in (0, 5))
+    assert limit_if_better(exact, targets, checked).member is plane
+    assert limit_if_better(wild, targets, checked).member.predict(np.array([[9.0]])) < 1.1
