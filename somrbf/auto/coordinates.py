@@ -35,7 +35,7 @@ class Coordinates:
     @classmethod
     def of(cls, axes: Floats, rows: Floats, warped: int = 0) -> Self:
         """With mean 0 and variance 1 on these rows, and nothing bent yet."""
-        along = rows @ axes
+        along: Floats = rows @ axes
         ends = np.array([_tame_range(np.unique(values)) for values in along.T]).T
         along = level_off(along, ends[0], ends[1], _MARGIN)[0]
         mean, spread = along.mean(axis=0), along.std(axis=0)

@@ -12,6 +12,9 @@ from somrbf.auto.held_out import held_out
 from somrbf.auto.similarity import Observations, Similarity
 from somrbf.kernels.threads import row_chunks
 
+# In deviations of the target. Where nearly every row is fitted exactly, ratios of variances know no bound.
+_WIDEST_MARGIN = 10.0
+
 
 @dataclass(frozen=True)
 class Uncertainty:
@@ -62,4 +65,5 @@ class Intervals:
                 self.uncertainty.held_out_deviations()[self.places],
                 self.uncertainty.deviations(rows),
             )
-        return np.quantile(np.abs(self.errors) / usual, coverage, method="weibull") * asked
+        margins = np.quantile(np.abs(self.errors) / usual, coverage, method="weibull") * asked
+        return np.minimum(margins, max(_WIDEST_MARGIN, np.abs(self.errors).max()))

@@ -102,9 +102,8 @@ def _shuffled_distinct(
     training = TrainingSet.of(X, y, standardize=True, groups=groups)
     # Sorted along one direction first, so that neither the table's order nor its units change the samples.
     order = random.permutation(np.argsort(training.rows @ random.normal(size=X.shape[1]), kind="stable"))
-    seen = Observations(training.rows, training.targets[:, 0], training.weights, training.groups).subset(
-        order
-    )
+    seen = Observations(training.rows, training.targets[:, 0], training.weights, training.groups)
+    seen = seen.subset(order)
     if seen.groups is not None and not np.ptp(seen.groups[:_CHECKED_ROWS]):
         raise InputError("Nearly all the distinct, labelled rows are in one group, so none can be held out.")
     return training.scaling, seen, np.argsort(order)[distinct_rows(X)[1]]
