@@ -85,7 +85,7 @@ def main() -> None:
             run(*pip, "install", source)
             use(environment, programs)
             run(*pip, "uninstall", "--yes", "somrbf")
-            print(f"{Path(source).name} works on Python {sys.version.split()[0]}.", flush=True)
+            print(f"{source} works on Python {sys.version.split()[0]}.", flush=True)
         os.chdir(ROOT)
 
 

@@ -12,8 +12,6 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pyarrow.parquet as pq
-
 from somrbf.flows.server import ensure_server
 
 TABLES = ("scores", "predictions", "comparisons")
@@ -49,10 +47,9 @@ def main(scratch: Path, seed: int, kills: int, options: list[str]) -> None:
     if start(broken, options).wait():
         sys.exit("The last run failed.")
     for name in TABLES:
-        ours, theirs = (pq.read_table(home / "out" / f"{name}.parquet") for home in (broken, unbroken))
-        if not ours.equals(theirs):
+        if len({(home / "out" / f"{name}.parquet").read_bytes() for home in (broken, unbroken)}) > 1:
             sys.exit(f"The {name} differ from those of the unbroken run.")
-    print(f"The {', '.join(TABLES)} equal those of the unbroken run.")
+    print(f"The {', '.join(TABLES)} equal those of the unbroken run, byte for byte.")
 
 
 if __name__ == "__main__":
