@@ -26,11 +26,11 @@ def main():
     problem = generate(options.rows)
     models = tuned_trees(len(problem.X)) if options.trees else {"auto": auto(options.effort)}
     warm_up()
-    heading("model", "MSE", "CPU s", "wall s", "peak GB so far", "rows predicted a second")
+    heading("model", "MSE", "CPU s", "wall s", "peak GB so far", "rows predicted a CPU second")
     for name, model in models.items():
-        result, start = problem.fit(model), time.perf_counter()
+        result, start = problem.fit(model), time.process_time()
         model.predict(problem.X_test)
-        rate = len(problem.X_test) / (time.perf_counter() - start)
+        rate = len(problem.X_test) / (time.process_time() - start)
         show(name, *result, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, f"{rate:,.0f}")
 
 

@@ -43,10 +43,13 @@ class Blend:
     def gradient(self, X: Floats) -> Floats:
         return self._blended("gradient", self._scaled(X)) * self.scaling.factor * self.unit
 
+    def margins(self, X: Floats, coverage: float) -> Floats:
+        """Half of each interval's width."""
+        return self.unit * self.intervals.margins(self._scaled(X), coverage)
+
     def interval(self, X: Floats, coverage: float) -> Floats:
         """As (rows, 2)."""
-        margins = self.unit * self.intervals.margins(self._scaled(X), coverage)
-        return self.predict(X)[:, None] + np.outer(margins, [-1, 1])
+        return self.predict(X)[:, None] + np.outer(self.margins(X, coverage), [-1, 1])
 
     @cached_property
     def importances(self) -> Floats:

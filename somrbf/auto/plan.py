@@ -99,7 +99,7 @@ def _shuffled_distinct(
     X: Floats, y: Floats, groups: Integers | None, random: np.random.Generator
 ) -> tuple[Scaling, Observations, Integers]:
     """The distinct rows, shuffled so that any head of them is a sample, and each row's place there."""
-    training = TrainingSet.of(X, y, standardize=True, groups=groups)
+    training = TrainingSet.of(X, y, standardize=True, groups=groups).with_twins_grouped()
     # Sorted along one direction first, so that neither the table's order nor its units change the samples.
     order = random.permutation(np.argsort(training.rows @ random.normal(size=X.shape[1]), kind="stable"))
     seen = Observations(training.rows, training.targets[:, 0], training.weights, training.groups)
