@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install study test test-services lint types benchmark
+.PHONY: install study test test-services test-wheel lint types benchmark
 
 install: $(INSTALLED)
 
@@ -22,6 +22,12 @@ test-services: export PATH := $(PATH):$(CURDIR)/.venv/services/bin
 test-services: $(INSTALLED)
 	scripts/install-services .venv/services
 	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/services
+
+test-wheel:
+	$(PYTHON) scripts/check_install.py
+
+benchmark:
+	$(PYTHON) benchmarks/run.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -7,7 +7,7 @@ from somrbf.flows.declaring import settings_flow
 from somrbf.flows.folds import submit_folds, submit_table, test_for
 from somrbf.flows.running import Outcome, start_run
 from somrbf.flows.trials import TABLES, submit_map, submit_trials, tables_of
-from somrbf.models import TABLE_MODELS, check_size, in_order, projects
+from somrbf.models import TABLE_MODELS, check_size, check_used, in_order, projects
 from somrbf.settings import CompareSettings
 from somrbf.tasks.reporting import report_comparison
 
@@ -26,6 +26,7 @@ def compare(settings: CompareSettings) -> Outcome:
     )
     if len(models) < 2:
         raise InputError("Name a model to compare with the mean.")
+    check_used(models, settings)
     if settings.time and (settings.repetitions or 1) > 1:
         raise InputError("Rows in time order have one set of folds only. Leave out --repetitions.")
     with start_run("compare", settings, TABLES) as run:

@@ -9,7 +9,7 @@ from somrbf.flows.folds import submit_folds, submit_table, test_for
 from somrbf.flows.running import Outcome, Run, start_run
 from somrbf.flows.submitting import Pending
 from somrbf.flows.trials import TABLES, Case, network_arguments, submit_map, submit_trials, tables_of
-from somrbf.models import AUTO, SAVED_MODELS, TABLE_MODELS, check_size, in_order, projects
+from somrbf.models import AUTO, SAVED_MODELS, TABLE_MODELS, check_size, check_used, in_order, projects
 from somrbf.plugins import is_plugin
 from somrbf.reports.reading import held_out_as
 from somrbf.settings import FitSettings, MapSettings
@@ -29,6 +29,7 @@ PICTURE = MapSettings(dimensions=2, nodes=1600, init="pca", interpolate=False, m
 )
 def fit(settings: FitSettings) -> Outcome:
     check_model(settings.model)
+    check_used([settings.model], settings)
     with start_run("fit", settings, TABLES) as run:
         check_replaceable(run.folder / "model")
         model, report, results = submit_fit(run, submit_table(run, settings), settings)

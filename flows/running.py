@@ -18,7 +18,7 @@ from prefect.exceptions import TerminationSignal
 from prefect.runtime import flow_run
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from somrbf.errors import without_password
+from somrbf.errors import InputError, without_password
 from somrbf.flows.artifacts import publish
 from somrbf.flows.cluster import dask_runner
 from somrbf.flows.progress import ProgressDisplay
@@ -31,6 +31,7 @@ from somrbf.sources import library_versions
 from somrbf.stopping import stop_signal
 from somrbf.storage.cache import Cache
 from somrbf.storage.folder import Folder
+from somrbf.storage.model_files import MANIFEST
 from somrbf.storage.run_folder import check_writable, new_run_folder, write_run
 from somrbf.workspace import workspace
 
@@ -102,6 +103,8 @@ def start_run(name: str, settings: RunSettings, tables: tuple[str, ...]) -> Iter
     """A run that will write these tables. A folder that cannot take them is refused before any work."""
     folder = Folder.at(settings.out) if settings.out else new_run_folder(name)
     check_writable(folder, [REPORT, *(f"{table}.parquet" for table in tables)])
+    if name not in ("fit", "retrain") and (folder / "model").has(MANIFEST):
+        raise InputError(f"{folder} holds a fitted model and its report. Choose another --out.")
     cache, stop = Cache(Folder.at(settings.cache or workspace() / "cache")), Event()
     cache.root.check_bucket()
     # A thread inside one long library call cannot be stopped, and all that is finished is in the cache.

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from somrbf.arrays import Floats
 from somrbf.auto.model import AutoModel
 from somrbf.evaluation.intervals import COVERAGE
@@ -20,4 +18,4 @@ class AutoPredictor:
         return self.model.by_target(lambda blend: blend.gradient(X))
 
     def spreads(self, X: Floats) -> Floats:
-        return self.model.by_target(lambda blend: np.ptp(blend.interval(X, COVERAGE), axis=1) / 2)
+        return self.model.by_target(lambda blend: blend.margins(X, COVERAGE))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from somrbf.arrays import Floats, Integers, distinct_rows
+from somrbf.arrays import Floats, Integers
 from somrbf.errors import InputError
 from somrbf.evaluation.sample import Labels, Sample, Split
 from somrbf.evaluation.splits import Structure
@@ -17,6 +17,7 @@ from somrbf.tables.description import Description, describe
 from somrbf.tables.encoding import Encoding, fit_encoding
 from somrbf.tables.names import counted, quoted
 from somrbf.tables.reading import Reading, ReadOptions, read
+from somrbf.twins import kinds_of
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def examine(settings: TableSettings, path: str, strict: bool) -> tuple[Reading, 
 def load_dataset(settings: TableSettings, path: str) -> tuple[Dataset, Description]:
     reading, selection = examine(settings, path, strict=True)
     table, inputs, targets = reading.table, list(selection.inputs), list(selection.targets)
-    _, kinds = distinct_rows(fit_encoding(table, inputs).encode(table).values)
+    kinds = kinds_of(fit_encoding(table, inputs).encode(table).values)
     labelled = np.isnan(target_values(table, targets)).sum(axis=1) == 0
     if not labelled.any():
         raise InputError(f"No row of {reading.name} has a value for every target. Fit them one at a time.")
@@ -89,10 +90,14 @@ def load_dataset(settings: TableSettings, path: str) -> tuple[Dataset, Descripti
     notes = []
     if repeats := len(table) - int(kinds.max()) - 1:
         notes.append(
-            f"{counted(repeats, 'row')} repeat the inputs of another, and stay on its side of every split."
+            f"{counted(repeats, 'row')} repeat the inputs of another, exactly or nearly, and stay on its "
+            "side of every split."
         )
     if unlabelled := int((~labelled).sum()):
-        notes.append(f"{counted(unlabelled, 'row')} lack a target. They train maps, and are never tested on.")
+        notes.append(
+            f"{counted(unlabelled, 'row')} lack a target. They train maps, but no network, and are "
+            "never tested on."
+        )
     description = describe(reading, selection)
     description = replace(description, notes=(*description.notes, *notes))
     return Dataset(table, inputs, targets, Structure(kinds, labelled, groups, times)), description

@@ -51,6 +51,25 @@ def check_size(names: list[str], rows: int) -> None:
         require_kernel_memory(rows, f"Use the {AUTO} model, whose memory grows only with the rows.")
 
 
+def check_used(names: list[str], settings: ModelSettings) -> None:
+    """Refuse a setting that none of the models would heed."""
+    networks = [NETWORKS[name] for name in names if name in NETWORKS]
+    heeded = dict.fromkeys(ModelSettings.model_fields, bool(networks))
+    heeded |= dict.fromkeys([*MapSettings.model_fields, "fade"], any(map(projects, names)))
+    heeded |= dict.fromkeys(["n_centres", "tolerance"], any(each.centres != "all" for each in networks))
+    heeded |= {
+        "centres": any(not each.centres for each in networks),
+        "standardize": bool(networks),
+        "effort": True,
+    }
+    for name, field in ModelSettings.model_fields.items():
+        if not heeded[name] and getattr(settings, name) != field.default:
+            option = name.replace("_", "-")
+            raise InputError(
+                f"--{option} has no effect on {', '.join(names)}. Leave it out, or choose another model."
+            )
+
+
 def in_order(names: list[str], known: tuple[str, ...], noun: str, plugins: bool = False) -> list[str]:
     """Checked names in their usual order, so that the order they were given in changes no result."""
     for name in names:

@@ -7,9 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from somrbf.arrays import Floats, Integers
+from somrbf.errors import InputError
 from somrbf.evaluation.novelty import KnownRegion
 from somrbf.predictors import KnowsItsErrors, Predictor
 from somrbf.tables.encoding import Encoded, Encoding
+from somrbf.tables.names import name_key, positional_name
 from somrbf.tables.reading import Reading
 
 PREDICTION = "prediction"
@@ -68,8 +70,26 @@ class TableModel:
         return columns
 
     def encode(self, table: Any) -> Encoded:
-        if not isinstance(table, Reading | pa.Table) and not hasattr(table, "columns"):
-            columns = np.atleast_2d(table).T
-            unnamed = pa.table(list(columns), [f"column_{at + 1}" for at in range(len(columns))])
-            return self.encoding.encode(replace(Reading.of(unnamed), has_header=False))
-        return self.encoding.encode(table if isinstance(table, Reading) else pa.table(table))
+        if isinstance(table, Reading | pa.Table):
+            return self.encoding.encode(table)
+        if hasattr(table, "__arrow_c_stream__") and not hasattr(table, "items"):
+            return self.encoding.encode(pa.table(table))
+        if hasattr(table, "items"):
+            # A data frame, or one row of it, or a dict. Columns that the model does not read may hold
+            # anything.
+            wanted = {name_key(each.name) for each in self.encoding.inputs}
+            named = {str(name): values for name, values in table.items() if name_key(str(name)) in wanted}
+            if named or not all(isinstance(name, int) for name, _ in table.items()):
+                return self.encoding.encode(
+                    pa.table({name: _column(values) for name, values in named.items()})
+                )
+        columns = [_column(values) for values in np.atleast_2d(table).T]
+        unnamed = pa.table(columns, [positional_name(at) for at in range(len(columns))])
+        return self.encoding.encode(replace(Reading.of(unnamed), has_header=False))
+
+
+def _column(values: Any) -> pa.Array:
+    try:
+        return pa.array(values if np.ndim(values) else [values], from_pandas=True)
+    except pa.ArrowException as error:
+        raise InputError(f"An input column mixes kinds of values: {error}.") from error

@@ -1,6 +1,6 @@
 """Checking the rows that a fitted estimator is asked about."""
 
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,9 +11,7 @@ from somrbf.arrays import Floats
 _FEW_NUMBERS = 100_000
 
 
-def is_plainly_valid(
-    estimator: Any, X: Any, dtype: Any = np.float64, limit: float = np.inf
-) -> TypeGuard[Floats]:
+def is_plainly_valid(estimator: Any, X: Any, dtype: Any = np.float64, limit: float = np.inf) -> bool:
     """scikit-learn's checks take longer than a prediction of one row, so rows that plainly pass skip them."""
     return (
         type(X) is np.ndarray
@@ -30,6 +28,6 @@ def is_plainly_valid(
 def new_rows(estimator: Any, X: ArrayLike) -> Floats:
     """X as finite float64 rows with the columns of the fit."""
     if is_plainly_valid(estimator, X):
-        return X
+        return np.asarray(X)
     check_is_fitted(estimator)
     return validate_data(estimator, X, dtype=np.float64, reset=False)

@@ -1,5 +1,6 @@
 """The command line. It imports a flow only to run it."""
 
+import io
 import os
 import signal
 import sys
@@ -34,6 +35,8 @@ _SECONDS_TO_STOP = 5
 
 
 def main(arguments: list[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         _dispatch(sys.argv[1:] if arguments is None else arguments)
     except InputError as error:

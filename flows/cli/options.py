@@ -12,7 +12,8 @@ from somrbf.settings import Settings
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options, allow_abbrev=False, argument_default=argparse.SUPPRESS)
+        options |= {"allow_abbrev": False, "argument_default": argparse.SUPPRESS}
+        super().__init__(*arguments, **options)
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")

@@ -6,11 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from somrbf.arrays import Flags, Floats, distinct_rows
+from somrbf.arrays import Flags, Floats
 from somrbf.kernels.threads import row_chunks
 from somrbf.network.basis import Basis
 from somrbf.network.neurons import Neurons
 from somrbf.network.scaling import Scaling
+from somrbf.twins import kinds_of
 
 _LANDMARKS, _CANDIDATES = 512, 20_000
 # A row is far beyond this multiple of the distance within which this share of held-out rows has a landmark.
@@ -30,7 +31,7 @@ class KnownRegion:
         random = np.random.default_rng(0)
         scaling = Scaling.of(X, standardize=True)
         rows = scaling.apply(X[random.permutation(len(X))[:_CANDIDATES]])
-        rows = rows[random.permutation(distinct_rows(rows)[0])]
+        rows = rows[random.permutation(np.unique(kinds_of(rows), return_index=True)[1])]
         landmarks = rows[:_LANDMARKS]
         squares = _neurons(landmarks).distances(rows)
         np.fill_diagonal(squares, np.inf)

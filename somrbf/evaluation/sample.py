@@ -26,7 +26,7 @@ class Labels:
 
     @property
     def labelled(self) -> Flags:
-        return ~np.isnan(self.train).any(axis=1)
+        return np.isnan(self.train).sum(axis=1) == 0
 
     @property
     def means(self) -> Floats:

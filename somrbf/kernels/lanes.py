@@ -8,7 +8,7 @@ scalar code does.
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from llvmlite import ir
@@ -49,6 +49,12 @@ class Lanes(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         super().__init__(name=f"Lanes({dtype})")
+
+    if TYPE_CHECKING:
+        # In kernels only; see `_define`.
+        def __add__(self, other: "Lanes | float") -> "Lanes": ...
+        def __mul__(self, other: "Lanes | float") -> "Lanes": ...
+        def __rsub__(self, other: float) -> "Lanes": ...
 
 
 @register_model(Lanes)

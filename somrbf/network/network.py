@@ -52,7 +52,7 @@ class Network:
         """As (rows, targets)."""
         layer = self.layer
         if layer.averaged or layer.neurons.prefers_product(rows):
-            sums = np.empty((len(rows), self.weights.shape[1]))
+            sums: Floats = np.empty((len(rows), self.weights.shape[1]))
 
             def fill(chunk: slice) -> None:
                 sums[chunk] = layer.outputs(rows[chunk]) @ self.weights

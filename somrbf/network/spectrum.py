@@ -59,12 +59,14 @@ class Spectrum:
         _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
         for size in np.unique(sizes):
             members = order[starts[sizes == size, None] + np.arange(size)]
-            modes, base = self.modes[members], _LEAST_FREEDOM**2 * np.eye(size)
+            modes, identity, base = self.modes[members], np.eye(size), np.zeros(())
             if self.spanned is not None:
-                spanned = self.spanned[members]
-                base = (1 + _LEAST_FREEDOM) * np.eye(size) - spanned @ spanned.mT
+                base = (1 + _LEAST_FREEDOM) * identity - self.spanned[members] @ self.spanned[members].mT
             for errors, shares in zip(residuals, left, strict=True):
-                errors[members] = np.linalg.solve(base + (modes * shares) @ modes.mT, errors[members])
+                blocks = base + (modes * shares) @ modes.mT
+                # A block is singular where the other rows cannot fix the polynomial.
+                floors = _LEAST_FREEDOM * blocks.max(axis=(1, 2), keepdims=True, initial=1e-200)
+                errors[members] = np.linalg.solve(blocks + floors * identity, errors[members])
         return residuals
 
     def resolves(self, smoothings: Floats) -> Flags:
@@ -90,3 +92,17 @@ def least_squares_spectrum(layer: Layer, training: TrainingSet) -> Spectrum:
     modes, singular, _ = ridge_modes(layer.outputs(training.rows) @ whitening(layer) * roots, polynomials)
     scale = singular[0] ** 2 if len(singular) else 1.0
     return Spectrum(training, modes, singular**2, np.hstack([polynomials, modes]), scale)
+
+
+def descent_errors(layer: Layer, training: TrainingSet, steps: int) -> Floats:
+    """Held-out errors after gradient descent, as (rows, targets).
+
+    So many steps learn the modes down to about 1 / steps of the strongest, much as a penalty on ‖w‖² does.
+    """
+    roots = np.sqrt(training.weights)[:, None]
+    terms, outputs = layer.terms(training.rows) * roots, layer.outputs(training.rows) * roots
+    polynomials, _ = orthonormalise(terms)
+    modes, singular, _ = ridge_modes(outputs, polynomials)
+    strongest = float(np.linalg.norm(np.hstack([terms, outputs]), 2)) ** 2
+    spectrum = Spectrum(training, modes, singular**2, np.hstack([polynomials, modes]), strongest)
+    return spectrum.held_out_errors(np.array([strongest / steps]))[0]

@@ -8,6 +8,7 @@ import numpy as np
 from somrbf.arrays import Floats, Integers, distinct_rows
 from somrbf.errors import InputError
 from somrbf.network.scaling import Scaling
+from somrbf.twins import twin_groups
 
 _LARGEST_COORDINATE = 1e100
 
@@ -46,14 +47,14 @@ class TrainingSet:
         rows = scaling.apply(X[first])
         if not np.abs(rows).max() < _LARGEST_COORDINATE:
             raise InputError("The inputs are too large to measure distances between. Use standardize=True.")
-        kept_groups = None if groups is None else groups[used][first]
+        kept_groups = None if groups is None else _merged_groups(groups[used], first, kinds)
         return cls(rows, y[first] + np.column_stack(shifts), total, kept_groups, scaling)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def subset(self, indices: Integers) -> Self:
-        groups = None if self.groups is None else self.groups[indices]
+        groups = None if self.groups is None else _if_several(self.groups[indices])
         rows, targets, weights = self.rows[indices], self.targets[indices], self.weights[indices]
         return replace(self, rows=rows, targets=targets, weights=weights, groups=groups)
 
@@ -68,9 +69,23 @@ class TrainingSet:
         kept = self.sample(most)
         return replace(kept, weights=kept.weights * (self.weights.sum() / kept.weights.sum()))
 
+    def with_twins_grouped(self) -> Self:
+        """Unless groups are given, a row is held out together with its near twins."""
+        return self if self.groups is not None else replace(self, groups=twin_groups(self.rows))
+
     def only(self, targets: list[int]) -> Self:
         return replace(self, targets=self.targets[:, targets])
 
     def target_offsets(self) -> Floats:
         """Each target's mean; exact for a constant target."""
         return self.targets[0] + np.average(self.targets - self.targets[0], axis=0, weights=self.weights)
+
+
+def _merged_groups(groups: Integers, first: Integers, kinds: Integers) -> Integers | None:
+    """Inputs that several groups have in common, as in a repeated design, belong to none and stand alone."""
+    shared = np.bincount(kinds, groups != groups[first][kinds]) > 0
+    return _if_several(np.where(shared, groups.max() + 1 + np.arange(len(first)), groups[first]))
+
+
+def _if_several(groups: Integers) -> Integers | None:
+    return groups if len(groups) and np.ptp(groups) else None

@@ -9,7 +9,13 @@ import numpy as np
 from somrbf.arrays import Floats
 from somrbf.network.blueprint import Blueprint, Centres
 from somrbf.network.polynomial import term_count
-from somrbf.network.spectrum import RESOLUTION, Spectrum, interpolation_spectrum, least_squares_spectrum
+from somrbf.network.spectrum import (
+    RESOLUTION,
+    Spectrum,
+    descent_errors,
+    interpolation_spectrum,
+    least_squares_spectrum,
+)
 from somrbf.network.training_set import TrainingSet
 from somrbf.stopping import checkpoint
 
@@ -50,15 +56,26 @@ def tune(training: TrainingSet, centres: Centres, blueprint: Blueprint) -> list[
         best = np.argmax(errors * _WORTHWHILE <= errors.min(axis=0), axis=0)
         return smoothings[best], errors.min(axis=0)
 
+    @cache
+    def errors_at(power: float) -> Floats:
+        if not blueprint.descent:
+            return best_at(power)[1]
+        # Descent never reaches the weak modes that a direct solution with wide neurons rests on.
+        part, steps = parts[0], blueprint.descent.steps
+        errors = descent_errors(blueprint.layer(centres, part, 2.0**power), part, steps)
+        squares = np.maximum(np.average(errors**2, axis=0, weights=part.weights), _ROUNDING_ERROR)
+        return np.full_like(squares, squares.mean()) if blueprint.joint else squares
+
     def error_at(target: int, power: float) -> float:
-        return float(best_at(power)[1][target])
+        return float(errors_at(power)[target])
 
     choices = []
     for target, size in enumerate(sizes):
         power = _search(partial(error_at, target)) if blueprint.tunes_width else 0.0
-        smoothing, error = (values[target] for values in best_at(power))
         with np.errstate(over="ignore"):
-            choices.append(Choice(2.0**power, float(smoothing), float(error * size**2)))
+            choices.append(
+                Choice(2.0**power, float(best_at(power)[0][target]), float(error_at(target, power) * size**2))
+            )
     return choices
 
 
@@ -116,8 +133,8 @@ def _parts(training: TrainingSet, centres: Centres, blueprint: Blueprint) -> lis
         return [training.thinned(max(_LEAST_SQUARES_ROWS, _ROWS_PER_CENTRE * len(centres.points)))]
     spare = 2 * term_count(training.rows.shape[1], blueprint.degree)
     if len(training) <= _WHOLE_ROWS + spare or training.groups is not None:
-        return [training.thinned(_WHOLE_ROWS + spare)]
+        return [training.thinned(_WHOLE_ROWS + spare).with_twins_grouped()]
     # A sample covers the whole table, and patches of neighbouring rows show its true density.
     distances = (((training.rows - seed) ** 2).sum(axis=1) for seed in training.sample(_PATCHES).rows)
     patches = [training.subset(np.argsort(each, kind="stable")[: _PATCH_ROWS + spare]) for each in distances]
-    return [training.sample(_SAMPLE_ROWS + spare), *patches]
+    return [part.with_twins_grouped() for part in (training.sample(_SAMPLE_ROWS + spare), *patches)]

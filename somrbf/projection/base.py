@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
@@ -31,7 +32,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
 
     def _new_rows(self, X: ArrayLike, dtype: Any = float) -> Floats:
         if is_plainly_valid(self, X, dtype, _SAFE_IN_ANY_PRECISION):
-            return X
+            return np.asarray(X)
         check_is_fitted(self)
         return checked_rows(X, self, reset=False, dtype=dtype)
 

@@ -137,6 +137,8 @@ def error_figure(contests: list[Contest], unit: str) -> Figure:
         axes.set_yticks(range(len(models)), [label(model) for model in models])
         axes.set(title=label(target), ylim=(len(models) - 0.5, -0.5))
         axes.grid(axis="x")
+        if len(targets) <= 2:
+            axes.set_xlabel("mean squared error")
 
     targets = list(dict.fromkeys(contest.target for contest in contests))
     caption = (

@@ -66,7 +66,8 @@ def fit_report(
     effects = importances(model, X)
     sections.append(Section("Which inputs matter?", [_importances(model, effects)]))
     curves: list[Any] = [
-        _responses(model, X, effects[:, target], target) for target in range(len(labels.names))
+        _responses(model, X, effects[:, target], target, actual[:, target])
+        for target in range(len(labels.names))
     ]
     sections.append(Section("How does the prediction respond?", curves))
     caption = "The target over a map of the inputs, on which similar rows lie close together."
@@ -77,6 +78,8 @@ def fit_report(
 
 def _finding(contest: Contest, model: str, tested_on: str) -> str:
     errors = f"RMSE {rmse(contest, model)} on {tested_on}, against {rmse(contest, 'mean')} for the mean"
+    if not contest.varies:
+        return f"{contest.target} is constant, so no model can beat its mean."
     if not contest.beats_mean(model):
         clearly = "clearly " if contest.error(model) < contest.error("mean") else ""
         return f"{model} does not {clearly}beat the mean of {contest.target}: {errors}."
@@ -134,11 +137,18 @@ def _importances(model: TableModel, effects: Floats) -> Figure:
     return panels(caption, range(len(model.targets)), draw, columns=2, size=(5.4, height), main=True)
 
 
-def _responses(model: TableModel, X: Floats, effects: Floats, target: int) -> Figure:
+def _responses(model: TableModel, X: Floats, effects: Floats, target: int, actual: Floats) -> Figure:
+    # A curve well outside the target's range describes rows that cannot occur.
+    lowest, highest = np.array([actual.min(), actual.max()]) + np.array([-0.1, 0.1]) * (np.ptp(actual) or 1)
+
     def draw(axes: Any, at: int) -> None:
         each = model.encoding.inputs[at]
         values, predictions = response(model, X, each)
-        if each.kind == "category":
+        if predictions[:, target].min() < lowest or predictions[:, target].max() > highest:
+            note = "tied to other inputs:\nmoved alone, it leaves the data"
+            axes.text(0.5, 0.5, note, transform=axes.transAxes, ha="center", va="center", color=GREY)
+            axes.set(xticks=[], ylim=(lowest, highest))
+        elif each.kind == "category":
             axes.plot(values, predictions[:, target], "o", color=BLUE)
             names = [label(name or "(missing)", 14) for name in each.labels[: len(values)]]
             axes.set_xticks(values, names, rotation=30 if len(values) > 3 else 0)

@@ -2,6 +2,7 @@
 
 from somrbf.reports.document import Section, Table
 from somrbf.tables.description import Description
+from somrbf.tables.names import listed
 
 HEADER = ["column", "kind", "role", "missing", "distinct", "values"]
 
@@ -27,8 +28,16 @@ def reading_section(description: Description) -> Section:
 
 
 def warnings_in(description: Description) -> list[str]:
-    """The notes that cast doubt on a held-out error, and so belong beside it."""
-    return [note for note in description.notes if "near copy" in note or "--group" in note]
+    """What casts doubt on a held-out error, or was left out unasked, and so belongs beside the verdict."""
+    notes = [
+        note
+        for note in description.notes
+        if any(sign in note for sign in ("near copy", "--group", "lack a target"))
+    ]
+    left_out = [column.name for column in description.columns if column.reason and "--" not in column.reason]
+    return notes + (
+        [f"Set aside {listed(left_out)}; the report and `somrbf describe` say why."] if left_out else []
+    )
 
 
 def held_out_as(group: str | None, time: str | None) -> str:

@@ -97,7 +97,8 @@ def _findings(contests: list[Contest]) -> list[str]:
         lines.append(
             f"{protocol}: {best} is best overall, with {number(error_ratio(varying, best, 'mean'), 2)} "
             "times the MSE of "
-            f"predicting the mean, which it beats on {wins} of {len(varying)} non-constant functions."
+            f"predicting the mean, which it significantly beats on {wins} of {len(varying)} "
+            "non-constant functions."
         )
     return lines
 

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 from somrbf.errors import InputError
@@ -24,6 +25,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
         check_is_fitted(model)
     folder = Folder.at(path)
+    if folder.is_local and Path(folder.path).is_file():
+        raise InputError(f"{folder} is a file, but a model needs a folder.")
     check_replaceable(folder)
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": metadata.version("somrbf")}
     replace_bundle(folder, MANIFEST, model, header)

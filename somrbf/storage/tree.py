@@ -94,7 +94,7 @@ def to_parquet(leaf: Any) -> tuple[bytes, dict[str, Any]]:
         table, about = pa.table({"bytes": [leaf]}), {"kind": "bytes"}
     elif isinstance(leaf, np.ndarray):
         width = leaf.shape[-1] if leaf.ndim > 1 else 1
-        columns = np.ascontiguousarray(leaf.reshape(-1, width).T) if leaf.size else [[]]
+        columns: Any = np.ascontiguousarray(leaf.reshape(-1, width).T) if leaf.size else [[]]
         table = pa.table({f"c{index}": column for index, column in enumerate(columns)})
         about = {"kind": "array", "dtype": leaf.dtype.str, "shape": list(leaf.shape)}  # type: ignore[dict-item]
     else:

@@ -71,6 +71,10 @@ def select_columns(
     for name in targets:
         if name in (*features, *ignore, *reserved):
             raise InputError(f"{quoted(name)} is a target, so it cannot have another role. Choose one.")
+    for name in set(features) & set(reserved):
+        raise InputError(
+            f"{quoted(name)} splits the rows, so it cannot be among --features. Choose one role."
+        )
     records, notes, problems = [], [], []
     for name in table.column_names:
         kind, misreading = reading.misreading(name) or (kind_of(table[name].type), None)
@@ -96,6 +100,8 @@ def select_columns(
     inputs = [record.name for record in records if record.role == "input"]
     if len(table) == 0:
         problems = [f"{reading.name} has no rows of data. Check the file."]
+    elif len(table) == 1:
+        problems = [f"{reading.name} has one row of data, which is too few to learn from."]
     elif not inputs:
         problems.append(f"{reading.name} has no column left to use as an input. Name some with --features.")
     if strict and problems:

@@ -7,7 +7,8 @@ import numpy as np
 from somrbf.arrays import Floats
 from somrbf.tables.names import name_key
 
-NEAR_COPY_CORRELATION = 0.98
+NEAR_COPY_CORRELATION = 0.97
+_RANKED_ROWS = 5000
 
 _THING = (
     "row|run|sample|trial|test|case|record|obs|observation|specimen|experiment|serial|subject|part|item"
@@ -30,11 +31,15 @@ def missing_code(values: Floats) -> tuple[float, int] | None:
     levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     if len(levels) < 3:
         return None
-    for end, others in ((0, slice(1, None)), (-1, slice(-1))):
+    # A code at one end must not hide the one at the other.
+    both = len(levels) > 3 and all(_NINES.fullmatch(f"{level:g}") for level in levels[[0, -1]])
+    for end, others in ((0, slice(1, -1 if both else None)), (-1, slice(1 if both else 0, -1))):
         code, count, rest = float(levels[end]), int(counts[end]), levels[others]
         gap, spread = abs(code - rest[end]), rest[-1] - rest[0]
         if _NINES.fullmatch(f"{code:g}"):
-            is_code = count >= 2 and gap > spread * (1 if code < 0 else 3)
+            is_code = gap > spread * (1 if code < 0 else 3) and (
+                count >= 2 or (gap > 10 * spread and len(rest) >= 10)
+            )
         else:
             # The levels of a designed sweep are few and equally frequent, and zero is usually meant.
             stands_out = len(rest) >= 10 and count >= 3 * np.median(counts[others]) and code != 0
@@ -46,9 +51,12 @@ def missing_code(values: Floats) -> tuple[float, int] | None:
 
 
 def correlation(first: Floats, second: Floats) -> float:
-    """Over the rows that have both, and 0 where those are too few to tell."""
+    """Of the values or of their ranks, whichever is stronger; 0 where too few rows have both."""
     both = np.isfinite(first) & np.isfinite(second)
     if both.sum() < 8:
         return 0.0
+    pair = np.array([first[both], second[both]])
+    some = pair[:, :: 1 + len(first) // _RANKED_ROWS]
+    ranks = [np.searchsorted(np.sort(row), row) + np.searchsorted(np.sort(row), row, "right") for row in some]
     with np.errstate(all="ignore"):
-        return float(np.nan_to_num(np.corrcoef(first[both], second[both])[0, 1]))
+        return max((float(np.nan_to_num(np.corrcoef(each)[0, 1])) for each in (pair, ranks)), key=abs)

@@ -74,6 +74,12 @@ def test_predict_keeps_the_users_rows_and_adds_a_set_of_columns_for_each_target(
     assert_allclose(out[["prediction_yield", "prediction_cost"]], load(fitted).predict(new_rows()))
 
 
+def test_in_python_a_row_or_a_dict_is_matched_by_name(fitted):
+    model, table = load(fitted), new_rows().assign(unused=[1, "a", 2, "b", 3, "c"])
+    for same in (table.iloc[0][::-1], table.iloc[0].to_dict(), table.drop(columns="unused").to_numpy()[:1]):
+        assert_allclose(model.predict(same), model.predict(table)[:1])
+
+
 def test_slopes_are_in_the_users_units(fitted):
     table = new_rows(50).query("30 < heat < 70")
     out = predicted(fitted, table, "--gradient", out="out.parquet")

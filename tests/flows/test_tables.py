@@ -93,6 +93,32 @@ def test_repeated_rows_do_not_flatter_a_model_of_noise():
     assert outcome.verdict[0].startswith("No model")
 
 
+@pytest.mark.parametrize("model", ["auto", "rbf-full"])
+def test_a_table_that_was_exported_twice_gets_an_honest_error(model):
+    table, new = measurements(80, noise=0.3), measurements(300, seed=1, noise=0.3)
+    folder = fit(table=written(pd.concat([table, table.round(4)])), model=model, effort=1, **QUICK).folder
+    added = pd.DataFrame(load(folder).columns(new))
+    assert (
+        result(folder).query("model == @model").mse.mean()
+        > 0.7 * ((added.prediction - new["yield"]) ** 2).mean()
+    )
+    assert added.prediction_flag.str.contains("far").mean() < 0.1
+
+
+@pytest.mark.parametrize("split", ["group", "time"])
+def test_batches_that_repeat_one_design_can_be_fitted(split):
+    table = pd.concat(measurements(30).assign(batch=batch) for batch in range(6))
+    table["yield"] += np.random.default_rng(0).normal(0, 0.05, len(table))
+    assert "explains" in fit(table=written(table), effort=1, **{split: "batch"}, **QUICK).verdict[0]
+
+
+def test_a_setting_that_the_model_would_ignore_is_refused():
+    with pytest.raises(InputError, match="--kernel has no effect on auto"):
+        fit(table="runs.csv", kernel="cubic", **QUICK)
+    with pytest.raises(InputError, match="--n-centres has no effect"):
+        compare(table="runs.csv", n_centres=5, **ONCE)
+
+
 def subjects():
     """Each subject has inputs of its own and a level of its own, which the inputs cannot tell."""
     random = np.random.default_rng(0)
@@ -170,6 +196,8 @@ def test_a_failed_fit_leaves_the_model_whole_and_no_file_of_the_users_is_replace
     assert_allclose(load("fitted").predict(table), before)
     fit(table="runs.csv", model="mean", out="fitted", **QUICK)
     assert Path("fitted/model/notes.txt").read_text() == "mine"
+    with pytest.raises(InputError, match="holds a fitted model"):
+        compare(table="runs.csv", out="fitted", **ONCE)
     Path("report.html").write_text("mine")
     with pytest.raises(InputError, match=r"report\.html was not written by somrbf"):
         fit(table="runs.csv", out=".", **QUICK)
@@ -185,8 +213,15 @@ def test_a_good_model_of_a_skewed_target_is_said_to_beat_the_mean():
 
 def test_a_near_copy_of_the_target_is_pointed_out_beside_the_verdict():
     table = measurements()
-    outcome = fit(table=written(table.assign(billed=2 * table["yield"] + 1)), model="rbf", **QUICK)
+    outcome = fit(
+        table=written(
+            table.assign(billed=np.exp(3 * table["yield"]), remark=[f"note {at}" for at in range(120)])
+        ),
+        model="rbf",
+        **QUICK,
+    )
     assert '"billed" is a near copy' in outcome.verdict[1]
+    assert 'Set aside "remark"' in outcome.verdict[2]
 
 
 @pytest.mark.parametrize(

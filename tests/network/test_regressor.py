@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.interpolate import RBFInterpolator
+from sklearn.datasets import make_friedman1
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import Ridge
@@ -212,6 +213,27 @@ def test_gradient_descent_converges_to_the_direct_solution():
     settings = {"centres": X[:6], "width": 0.8, "smoothing": 0.5}
     descended = RBFRegressor(solver="gradient", steps=4000, **settings).fit(X, Y)
     assert_allclose(descended.predict(NEW), RBFRegressor(**settings).fit(X, Y).predict(NEW), atol=1e-7)
+
+
+def test_gradient_descent_gets_a_width_that_it_can_learn_with():
+    rows, y = make_friedman1(400, n_features=5, noise=1, random_state=0)
+    model = RBFRegressor(solver="gradient").fit(rows[:200], y[:200])
+    error = np.mean((model.predict(rows[200:]) - y[200:]) ** 2)
+    assert error < 0.2 * y.var()
+    assert 0.5 < model.held_out_error_ / error < 2
+
+
+@pytest.mark.parametrize("kernel", ["gaussian", "thin_plate"])
+def test_groups_that_all_repeat_one_design_can_be_fitted(kernel):
+    model = RBFRegressor(kernel).fit(np.tile(X, (3, 1)), np.tile(Y, 3), groups=np.repeat([0, 1, 2], len(X)))
+    assert model.score(NEW, smooth(NEW)) > 0.95
+
+
+@pytest.mark.parametrize("columns", [3, 12])
+def test_rows_repeated_up_to_rounding_do_not_vouch_for_each_other(columns):
+    rows, y = table(150, columns, noise=0.2)
+    twinned = RBFRegressor().fit(np.r_[rows, rows.round(4)], np.r_[y, y])
+    assert error_of(twinned, columns) < 1.5 * error_of(RBFRegressor().fit(rows, y), columns)
 
 
 def repeated_with_other_targets(X, y):

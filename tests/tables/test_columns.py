@@ -81,6 +81,12 @@ def test_a_table_without_rows_is_refused(save):
         select_columns(read(save("x,y\n")), targets=["y"])
 
 
+@pytest.mark.parametrize("codes", [[-999], [-999, 999] * 5])
+def test_a_lone_code_and_codes_at_both_ends_are_found(codes):
+    with pytest.raises(InputError, match="--missing -999"):
+        select_columns(Reading.of(pa.table({"x": np.r_[X, codes]})), targets=[])
+
+
 def test_a_code_can_be_declared_a_measurement():
     assert select({"not_missing": ["-200"]}, x=np.r_[X[5:], [-200] * 5]).inputs == ("x",)
 
