@@ -99,13 +99,13 @@ def _shuffled_distinct(
     X: Floats, y: Floats, groups: Integers | None, random: np.random.Generator
 ) -> tuple[Scaling, Observations, Integers]:
     """The distinct rows, shuffled so that any head of them is a sample, and each row's place there."""
-    training = TrainingSet.of(X, y, standardize=True, groups=groups).with_twins_grouped()
+    training = TrainingSet.of(X, y, standardize=True, groups=groups)
     # Sorted along one direction first, so that neither the table's order nor its units change the samples.
     order = random.permutation(np.argsort(training.rows @ random.normal(size=X.shape[1]), kind="stable"))
-    seen = Observations(training.rows, training.targets[:, 0], training.weights, training.groups)
-    seen = seen.subset(order)
-    if seen.groups is not None and not np.ptp(seen.groups[:_CHECKED_ROWS]):
+    if groups is not None and training.subset(order[:_CHECKED_ROWS]).groups is None:
         raise InputError("Nearly all the distinct, labelled rows are in one group, so none can be held out.")
+    codes = training.with_twins_grouped().groups
+    seen = Observations(training.rows, training.targets[:, 0], training.weights, codes).subset(order)
     return training.scaling, seen, np.argsort(order)[distinct_rows(X)[1]]
 
 
