@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from somrbf.arrays import Floats, Integers
+from somrbf.arrays import Floats
 from somrbf.auto import cholesky
 from somrbf.auto.coordinates import Coordinates
 from somrbf.auto.held_out import held_out
@@ -36,8 +36,10 @@ class Uncertainty:
         """Rows outside the sample fill its gaps, so nearness to a row of the sample means less."""
         return (self.unseen + 1e-3) * float(np.median(self._solved[1]))
 
-    def held_out_deviations(self) -> Floats:
-        return np.sqrt(self._solved[1] + self._floor)
+    def held_out_deviations(self, rows: Floats) -> Floats:
+        """For training rows, which start with those of the sample."""
+        within, rest = np.sqrt(self._solved[1] + self._floor), rows[len(self.sample) :]
+        return np.concatenate([within, self.deviations(rest)]) if len(rest) else within
 
     def deviations(self, rows: Floats) -> Floats:
         similarity, coordinates = self.similarity, self.coordinates.apply(rows, levelled=False)
@@ -53,17 +55,11 @@ class Uncertainty:
 @dataclass(frozen=True)
 class Intervals:
     errors: Floats  # Held out, for rows of the table.
-    places: Integers  # Where each of those rows is in the uncertainty's sample.
+    deviations: Floats  # What the uncertainty expected of each, without that row.
     uncertainty: Uncertainty | None
 
     def margins(self, rows: Floats, coverage: float) -> Floats:
         """Half of each interval's width, by the ranks of conformal prediction."""
-        usual: Floats = np.ones(len(self.errors))
-        asked: Floats = np.ones(len(rows))
-        if self.uncertainty is not None:
-            usual, asked = (
-                self.uncertainty.held_out_deviations()[self.places],
-                self.uncertainty.deviations(rows),
-            )
-        margins = np.quantile(np.abs(self.errors) / usual, coverage, method="weibull") * asked
+        asked = np.ones(len(rows)) if self.uncertainty is None else self.uncertainty.deviations(rows)
+        margins = np.quantile(np.abs(self.errors) / self.deviations, coverage, method="weibull") * asked
         return np.minimum(margins, max(_WIDEST_MARGIN, np.abs(self.errors).max()))

@@ -36,6 +36,8 @@ STAGES = (
 
 # Rows whose held-out errors weigh the members and size the intervals.
 _CHECKED_ROWS = 2500
+# An interval costs the square of the rows that shape it. Of a large table, a few show the outline as well.
+_LARGE, _SHAPING_ROWS = 10_000, 500
 _LEAST_ROWS_FOR_NETWORKS = 5
 _PLANE_CELLS = 2_000_000
 # Projecting can pay only where labels are few, and the rows without one add to the picture.
@@ -84,13 +86,14 @@ def _fit_target(X: Floats, y: Floats, groups: Integers | None, effort: Effort, s
     # Repeated rows were fitted by their mean, but a new row's error includes their scatter about it.
     rows = np.flatnonzero(places < _CHECKED_ROWS)[: 20 * _CHECKED_ROWS]
     misses = y[rows] - (seen.targets[checked] - blended)[places[rows]]
+    expected = uncertainty.held_out_deviations(seen.rows[checked]) if uncertainty else np.ones(checked.sum())
     return Blend(
         scaling,
         units,
         names=tuple(candidate.name for candidate in kept),
         members=tuple(candidate.member for candidate in kept),
         weights=weights[weights > 0],
-        intervals=Intervals(misses, places[rows], uncertainty),
+        intervals=Intervals(misses, expected[places[rows]], uncertainty),
         typical_rows=seen.head(np.clip(_IMPORTANCE_CELLS // X.shape[1], *_IMPORTANCE_ROWS)).rows,
     )
 
@@ -110,6 +113,6 @@ def _shuffled_distinct(
 
 
 def _uncertainty(seen: Observations, distance: Distance) -> Uncertainty:
-    sample = seen.head(_CHECKED_ROWS)
+    sample = seen.head(_SHAPING_ROWS if len(seen) > _LARGE and seen.groups is None else _CHECKED_ROWS)
     placed = replace(sample, rows=distance.coordinates.apply(sample.rows))
     return Uncertainty(distance.coordinates, distance.similarity, placed, 1 - len(sample) / len(seen))

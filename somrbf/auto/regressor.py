@@ -16,6 +16,7 @@ from somrbf.auto.model import AutoModel, Blend
 from somrbf.auto.plan import Run, fit_auto
 from somrbf.errors import check_number
 from somrbf.kernels.threads import single_thread, thread_count
+from somrbf.labelled_score import LabelledScoreMixin
 from somrbf.network.estimator import group_codes
 from somrbf.validation import new_rows
 
@@ -29,7 +30,7 @@ def in_threads(threads: int, stage: Callable[..., Any], calls: list[tuple], labe
             return list(pool.map(lambda call: stage(*call), calls))
 
 
-class AutoRBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+class AutoRBFRegressor(LabelledScoreMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):
     """RBF networks on learned distances, blended by their held-out errors.
 
     A large table is divided by a SOM into cells with a network each, so time and memory grow linearly.

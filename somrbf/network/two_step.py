@@ -9,6 +9,7 @@ from sklearn.utils import Tags, check_array, check_consistent_length
 
 from somrbf.arrays import Flags, Floats
 from somrbf.errors import InputError
+from somrbf.labelled_score import LabelledScoreMixin
 from somrbf.network.estimator import checked_weights
 from somrbf.network.regressor import RBFRegressor
 from somrbf.predictors import TwoSteps
@@ -23,7 +24,7 @@ def default_network(positions: Floats) -> RBFRegressor:
     return RBFRegressor("thin_plate" if fixes_a_plane else "linear", standardize=False)
 
 
-class SOMRBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+class SOMRBFRegressor(LabelledScoreMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):
     """f(x) = g(μ(x)): every row trains the projection μ, and the labelled rows train the network g.
 
     It pays where the rows lie near a manifold and few of them have a target.
@@ -114,16 +115,6 @@ class SOMRBFRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> Floats:
         rows = new_rows(self, X)
         return self.steps_.predict(rows)
-
-    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """R² over the labelled rows."""
-        from sklearn.metrics import r2_score
-
-        predictions = self.predict(X)
-        targets, labelled = _labels(y, predictions)
-        weights = checked_weights(sample_weight, len(targets))
-        weights = None if weights is None else weights[labelled]
-        return float(r2_score(targets[labelled], predictions[labelled], sample_weight=weights))
 
     def distance_from_manifold(self, X: ArrayLike) -> Floats:
         """How far each row lies from the manifold, in standardised units if `standardize`."""

@@ -4,6 +4,7 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import RidgeCV
+from sklearn.metrics import r2_score
 from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_limits
 
@@ -208,3 +209,20 @@ def test_impossible_requests_get_one_line_errors(noisy):
         fitted(X, np.where(np.arange(10) < 9, y, np.nan), groups=np.arange(10) // 9)
     with pytest.raises(InputError, match="coverage is 90"):
         noisy.predict_interval(X, 90)
+
+
+def test_the_score_counts_labelled_rows_only():
+    X = np.random.default_rng(0).uniform(-1, 1, (60, 2))
+    y = np.where(np.arange(60) % 3, X[:, 0] ** 2, np.nan)
+    model, known = AutoRBFRegressor(effort=1, random_state=0).fit(X, y), ~np.isnan(y)
+    assert model.score(X, y + 0.1) == pytest.approx(r2_score(y[known] + 0.1, model.predict(X[known])))
+
+
+def test_a_large_tables_intervals_cover_and_widen_away_from_its_rows():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(14_000, 2))
+    y = np.sin(2 * X[:, 0]) * X[:, 1] + random.normal(0, 0.1, len(X))
+    model = AutoRBFRegressor(effort=1, random_state=0).fit(X[:11_000], y[:11_000])
+    lower, upper = model.predict_interval(X[11_000:])
+    assert 0.87 < np.mean((lower <= y[11_000:]) & (y[11_000:] <= upper)) < 0.93
+    assert np.ptp(model.predict_interval([[6.0, 6.0]])) > 2 * np.median(upper - lower)

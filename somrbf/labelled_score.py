@@ -1,0 +1,31 @@
+"""The score of a regressor that takes NaN in `y` for a row without a label."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_array, check_consistent_length
+
+from somrbf.errors import InputError
+from somrbf.network.estimator import checked_weights
+
+
+class LabelledScoreMixin:
+    def score(self: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """R² over the labelled rows, averaged over the targets."""
+        from sklearn.metrics import r2_score
+
+        targets = check_array(y, ensure_2d=False, ensure_all_finite="allow-nan", input_name="y")
+        check_consistent_length(predictions := self.predict(X), targets)
+        weights, scores = checked_weights(sample_weight, len(targets)), []
+        for actual, predicted in zip(
+            *(each.reshape(len(each), -1).T for each in (targets, predictions)), strict=True
+        ):
+            if not (known := ~np.isnan(actual)).any():
+                raise InputError("Every target is NaN, so no row is labelled.")
+            scores.append(
+                r2_score(
+                    actual[known], predicted[known], sample_weight=None if weights is None else weights[known]
+                )
+            )
+        return float(np.mean(scores))
