@@ -65,7 +65,7 @@ def measure(contender: Contender) -> tuple[float, float, Any]:
     Path("/proc/self/clear_refs").write_text("5")
     before, times, peak, result = _megabytes("VmRSS"), [], 0.0, None
     while len(times) < _MOST_REPEATS and (
-        sum(times) < _SECONDS_OF_REPEATS or (len(times) < 2 and times[0] < 3)
+        sum(times) < _SECONDS_OF_REPEATS or (len(times) < 2 and times[0] < 15)
     ):
         result, started = None, time.perf_counter()
         with redirect_stdout(StringIO()):

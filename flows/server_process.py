@@ -1,5 +1,6 @@
 """A Prefect server's process. It ends when its standard input closes, and so never outlives its parent."""
 
+import gc
 import os
 import re
 import shutil
@@ -45,12 +46,16 @@ def main(port: int, temporary: bool) -> None:
     servers: list[Any] = []
     threading.Thread(target=_end_with_parent, args=(servers, temporary), daemon=True).start()
 
+    gc.disable()
     import uvicorn
     from prefect.server.api.server import create_app
 
     if temporary:
         _create_tables()
     app = for_own_pages(create_app(ephemeral=temporary, final=True))
+    # What was imported lasts until exit, so searching it for garbage would only slow the start.
+    gc.freeze()
+    gc.enable()
     servers.append(uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)))
     servers[0].run([listener])
 

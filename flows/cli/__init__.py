@@ -1,5 +1,6 @@
 """The command line. It imports a flow only to run it."""
 
+import gc
 import io
 import os
 import signal
@@ -68,8 +69,18 @@ def _dispatch(arguments: list[str]) -> None:
     command = COMMANDS[name]
     chosen = parse(command.settings, f"somrbf {name}", arguments[1:])
     if command.module:
-        return import_module(f"somrbf.flows.cli.{command.module}").main(chosen)
+        return _imported(f"somrbf.flows.cli.{command.module}").main(chosen)
     return _run_flow(name, chosen)
+
+
+def _imported(module: str) -> Any:
+    """What imports create lasts until exit, and searching it for garbage would add a second to a flow."""
+    gc.disable()
+    try:
+        return import_module(module)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _print_overview() -> None:
@@ -100,8 +111,8 @@ def _run_flow(name: str, chosen: Any) -> None:
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, _interrupt)
+    flow = getattr(_imported(f"somrbf.flows.{name}"), name)
     from somrbf.flows.reaching import reaching_server
 
-    flow = getattr(import_module(f"somrbf.flows.{name}"), name)
     with reaching_server():
         print(flow(**chosen.model_dump(), return_state=True).result().text)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import mmap
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -111,6 +112,12 @@ def _with_spaced_names(rows: list[list[str]], lines: list[str]) -> list[list[str
     return [new if len(old) > len(new) == width else old for old, new in zip(rows, wider_apart, strict=False)]
 
 
+def _quotes_below_first_line(file: Path) -> bool:
+    """Without any, no cell can hold a line break, and Arrow finds the ends of rows much sooner."""
+    with file.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return content.find(b'"', re.search(rb"[\r\n]|$", content).start()) >= 0  # type: ignore[union-attr]
+
+
 def _arrow_blocks(file: Path, encoding: str, mark: str, width: int, streaming: bool) -> Iterator[pa.Table]:
     long_rows = []
 
@@ -128,7 +135,7 @@ def _arrow_blocks(file: Path, encoding: str, mark: str, width: int, streaming: b
         ),
         "parse_options": pyarrow.csv.ParseOptions(
             delimiter=mark,
-            newlines_in_values=True,
+            newlines_in_values=streaming or _quotes_below_first_line(file),
             ignore_empty_lines=False,
             pad_short_rows=True,
             invalid_row_handler=refuse,

@@ -157,6 +157,12 @@ def test_options_overrule_the_guesses(save):
     assert table.to_pylist() == [{"2019": 7, "2020": "1"}]
 
 
+def test_a_line_break_in_a_cell_far_down_a_large_file_stays_in_its_cell(tmp_path):
+    file = tmp_path / "runs.csv"
+    file.write_text("x,note\n" + "1.5,plain\n" * 200_000 + '2.5,"two\nlines"\n' * 200_000)
+    assert read_table(file)["note"].value_counts().field("counts").to_pylist() == [200_000, 200_000]
+
+
 def test_missing_codes_match_numbers_by_value_and_words_in_any_case(save):
     table = read_table(save("x;y\n-200,0;1\n1,5;Void\n2;3\n3;4\n"), missing=[-200, "void"])
     assert table.to_pydict() == {"x": [None, 1.5, 2, 3], "y": [1, None, 3, 4]}
