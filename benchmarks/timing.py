@@ -71,7 +71,7 @@ def measure(contender: Contender) -> tuple[float, float, Any]:
         with redirect_stdout(StringIO()):
             result = contender.work()
         times.append(time.perf_counter() - started)
-        peak = peak or _megabytes("VmHWM") - before
+        peak = peak if len(times) > 1 else max(0.0, _megabytes("VmHWM") - before)
     return min(times) / contender.share, peak, result
 
 

@@ -33,7 +33,7 @@ from somrbf.tasks.tables import take_rows
 def retrain(named: RetrainSettings) -> Outcome:
     job, store = find_job(named.job, "retrain"), JobStore(named.job)
     settings: RetrainJob = job.settings
-    check_model(settings.model)
+    check_model(settings)
     state = store.state()
     with on_disk(settings.table) as path:
         if state.handled == _seen(file_digests(path), settings):
