@@ -13,11 +13,12 @@ from sklearn.utils.validation import validate_data
 
 from somrbf.arrays import Floats, Integers, distinct_rows
 from somrbf.errors import InputError
+from somrbf.kernels.jit import kernel
+from somrbf.kernels.lanes import WIDTH, first_lane, load
 from somrbf.kernels.threads import row_chunks
 
 # Beyond this many columns a matrix product usually finds neighbours sooner than a tree.
 _MAX_TREE_COLUMNS = 20
-_GROUP = 16
 
 
 def checked_rows(
@@ -81,14 +82,9 @@ class NearestPoints:
     def _by_product(self, rows: Floats, count: int) -> tuple[Floats, Integers]:
         mean, factors = self._factors
         scores = np.column_stack([mean - rows, np.ones(len(rows))]) @ factors.T
-        # The nearest points lie in the groups with the lowest minima, and minima cost less than a partition.
-        groups = _smallest(scores.reshape(len(rows), _GROUP, -1).min(axis=1), count)
-        members = (groups[:, :, None] + np.arange(0, len(factors), len(factors) // _GROUP)).reshape(
-            len(rows), -1
-        )
-        indices = np.sort(
-            np.take_along_axis(members, _smallest(np.take_along_axis(scores, members, 1), count), 1)
-        )
+        indices = np.zeros((len(rows), count), np.intp)
+        _lowest(scores, np.empty(count), indices)
+        indices.sort()
         # The product only picks the points: it loses the digits of a short distance.
         gaps = self.points[indices] - rows[:, None]
         distances = np.sqrt(np.einsum("rkc,rkc->rk", gaps, gaps))
@@ -101,14 +97,28 @@ class NearestPoints:
 
     @cached_property
     def _factors(self) -> tuple[Floats, Floats]:
-        """The mean, and each point p about it followed by ‖p‖² / 2. Spare points fill the last groups."""
+        """The mean, and each point p about it followed by ‖p‖² / 2. Spare points fill the last lanes."""
         mean = self.points.mean(axis=0)
         centred = self.points - mean
-        factors = np.zeros((-(-len(centred) // _GROUP) * _GROUP, len(mean) + 1))
+        factors = np.zeros((-(-len(centred) // WIDTH) * WIDTH, len(mean) + 1))
         factors[:, -1] = np.finfo(float).max
         factors[: len(centred)] = np.column_stack([centred, np.einsum("pc,pc->p", centred, centred) / 2])
         return mean, factors
 
 
-def _smallest(values: Floats, count: int) -> Integers:
-    return np.argpartition(values, min(count, values.shape[1]) - 1)[:, :count]
+@kernel
+def _lowest(scores: Floats, kept: Floats, indices: Integers) -> None:
+    """The places of each row's lowest scores. Invariant: `kept` holds the lowest so far, in rising order."""
+    for row in range(len(scores)):
+        kept[:] = np.inf
+        for start in range(0, scores.shape[1], WIDTH):
+            waiting = load(scores[row, start:]) <= kept[-1]
+            while waiting:
+                index, place = start + first_lane(waiting), len(kept) - 1
+                waiting &= waiting - np.uint64(1)
+                score = scores[row, index]
+                if score < kept[place]:
+                    while place > 0 and kept[place - 1] > score:
+                        kept[place], indices[row, place] = kept[place - 1], indices[row, place - 1]
+                        place -= 1
+                    kept[place], indices[row, place] = score, index
