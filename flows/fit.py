@@ -28,7 +28,8 @@ PICTURE = MapSettings(dimensions=2, nodes=1600, init="pca", interpolate=False, m
     "fit", lambda each: f"fit {each.model} to {', '.join(each.target)} in {PurePath(each.table).name}"
 )
 def fit(settings: FitSettings) -> Outcome:
-    check_model(settings)
+    check_model(settings.model)
+    check_used([settings.model], settings)
     with start_run("fit", settings, TABLES) as run:
         check_replaceable(run.folder / "model")
         model, report, results = submit_fit(run, submit_table(run, settings), settings)
@@ -37,12 +38,10 @@ def fit(settings: FitSettings) -> Outcome:
         return run.finish(report, tables_of(results), [f"Model: {run.folder / 'model'}"])
 
 
-def check_model(settings: FitSettings) -> None:
-    name = settings.model
+def check_model(name: str) -> None:
     if name not in SAVED_MODELS and (name in TABLE_MODELS or is_plugin(name)):
         raise InputError(f"{name} can be compared, but not saved. Choose from: {', '.join(SAVED_MODELS)}.")
     in_order([name], SAVED_MODELS, "model")
-    check_used([name], settings)
 
 
 def submit_fit(run: Run, table: Pending, settings: FitSettings) -> tuple[Pending, Pending, Pending]:

@@ -18,6 +18,7 @@ from somrbf.flows.trials import TABLES, Case, submit_trials, tables_of
 from somrbf.jobs.challenge import FEWEST_BLOCKS, Challenge, Judgement
 from somrbf.jobs.config import Job, find_job
 from somrbf.jobs.registry import JobState, JobStore
+from somrbf.models import check_used
 from somrbf.reports.document import Report, number, p_value
 from somrbf.settings import RetrainJob, RetrainSettings, RunSettings
 from somrbf.storage.bundle import digest_of
@@ -33,7 +34,8 @@ from somrbf.tasks.tables import take_rows
 def retrain(named: RetrainSettings) -> Outcome:
     job, store = find_job(named.job, "retrain"), JobStore(named.job)
     settings: RetrainJob = job.settings
-    check_model(settings)
+    check_model(settings.model)
+    check_used([settings.model], settings)
     state = store.state()
     with on_disk(settings.table) as path:
         if state.handled == _seen(file_digests(path), settings):
