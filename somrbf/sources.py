@@ -56,7 +56,8 @@ def _find_source(name: str) -> Path | None:
     if file := getattr(sys.modules.get(name), "__file__", None):
         return Path(file)
     parent, _, child = name.rpartition(".")
-    if not parent:
+    # In an editable install, `flows` and `tasks` lie outside the package's folder.
+    if parent in ("", PACKAGE):
         spec = None if name in sys.modules else find_spec(name)
         return Path(spec.origin) if spec and spec.origin and spec.has_location else None
     package = _find_source(parent)

@@ -1,6 +1,8 @@
 """Rules about the source as a whole."""
 
 import ast
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 from typing import get_args
@@ -58,3 +60,12 @@ def test_the_settings_offer_every_choice_that_the_library_has():
     assert choices("projection") == set(PROJECTIONS)
     assert choices("init") == set(STARTS)
     assert choices("flow", Timetable) == set(FLOW_SETTINGS)
+
+
+def test_a_code_digest_does_not_depend_on_what_has_been_imported():
+    ask = "from somrbf.sources import code_digest; print(code_digest('somrbf.flows.study'))"
+    digests = {
+        subprocess.check_output([sys.executable, "-P", "-c", f"import {first}; {ask}"])
+        for first in ("somrbf", "somrbf.flows, somrbf.tasks")
+    }
+    assert len(digests) == 1
