@@ -15,7 +15,7 @@ from somrbf.settings import MapSettings, ModelSettings
 
 PROTOCOLS = ("paper", "tuned")
 BASELINES = ("zero", "mean")
-AUTO = "auto"
+AUTO, ORACLE = "auto", "oracle-rbf"
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,10 @@ NETWORKS = {
     "bsom-rbf": Staged("positions", "bsom"),
     "rbf-full": Staged("inputs", "all"),
     "som-rbf-full": Staged("positions", "all", "thin_plate"),
-    "oracle-rbf": Staged("latent"),
+    ORACLE: Staged("latent"),
 }
 MODELS = (*BASELINES, *NETWORKS, AUTO, *PEERS)
-TABLE_MODELS = tuple(name for name in MODELS if name != "oracle-rbf")
+TABLE_MODELS = tuple(name for name in MODELS if name != ORACLE)
 SAVED_MODELS = tuple(name for name in TABLE_MODELS if name not in ("zero", *PEERS))
 
 

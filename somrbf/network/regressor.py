@@ -10,7 +10,6 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from somrbf.arrays import Floats
 from somrbf.errors import InputError
-from somrbf.network.blueprint import Centres
 from somrbf.network.estimator import RBFEstimator, checked_weights, group_codes
 from somrbf.network.fitting import fit_networks
 from somrbf.network.network import Network
@@ -100,23 +99,11 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, RBFEstimator):
         if (X_val is None) != (y_val is None):
             raise InputError("X_val and y_val must be given together.")
         validation = None if X_val is None else self._checked(X_val, y_val, reset=False)
-        plan, _ = self.centre_plan(), self.blueprint()
+        plan, blueprint = self.centre_plan(), self.blueprint()
         weights, codes = checked_weights(sample_weight, len(rows)), group_codes(groups, rows)
         training = TrainingSet.of(rows, targets, plan.standardize, weights, codes)
-        return self.fit_at(plan.select(training), training, flat=targets.ndim == 1, validation=validation)
-
-    def fit_at(
-        self,
-        centres: list[Centres],
-        training: TrainingSet,
-        *,
-        flat: bool = False,
-        validation: tuple[Floats, Floats] | None = None,
-    ) -> Self:
-        """The second stage of `fit`, for callers that cache the first."""
-        fit = fit_networks(training, centres, self.blueprint(), validation)
-        self.n_features_in_ = training.rows.shape[1]
-        self.networks_, self.flat_ = fit.networks, flat
+        fit = fit_networks(training, plan.select(training), blueprint, validation)
+        self.networks_, self.flat_ = fit.networks, targets.ndim == 1
         self.held_out_error_ = self._shaped(np.array([choice.error for choice in fit.choices]))
         if fit.curves is not None:
             self.learning_error_ = self._shaped(fit.curves[0])

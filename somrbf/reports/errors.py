@@ -9,11 +9,10 @@ import pyarrow as pa
 from somrbf.arrays import Floats
 from somrbf.evaluation.sample import HeldOut
 from somrbf.evaluation.scores import RESOLUTION, Record, Trial, grouped, values_of
+from somrbf.models import BASELINES, ORACLE
 from somrbf.reports.document import Figure, Section, Table, number, p_value
 from somrbf.reports.drawing import BLUE, GREY, ORANGE, label, log_axis, panels
 
-BASELINES = ("zero", "mean")
-ORACLE = "oracle-rbf"
 # The oracle is left off the axis where its error is below this share of every other.
 _OFF_SCALE = 0.2
 _OPPOSITE = {"better": "worse", "worse": "better", "tie": "tie"}

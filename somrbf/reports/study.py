@@ -5,10 +5,11 @@ from typing import Any
 from somrbf.arrays import Floats
 from somrbf.evaluation.sample import Labels
 from somrbf.evaluation.scores import LEVEL
+from somrbf.models import ORACLE
 from somrbf.plugins import short_name
 from somrbf.reports import published
 from somrbf.reports.document import Report, Section, Table, number, p_value
-from somrbf.reports.errors import ORACLE, Contest, error_figure, error_ratio, error_table, pairs_table
+from somrbf.reports.errors import Contest, error_figure, error_ratio, error_table, pairs_table
 from somrbf.reports.maps import values_over_map
 from somrbf.settings import StudySettings
 from somrbf.synthetic.functions import PAPER_FUNCTIONS

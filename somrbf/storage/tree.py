@@ -17,7 +17,6 @@ import pyarrow.parquet as pq
 from somrbf.errors import InputError
 
 Tree: TypeAlias = Any
-LEAVES = (np.ndarray, pa.Table, bytes)
 _PACKAGE = "somrbf."
 
 
