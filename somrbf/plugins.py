@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from somrbf.errors import InputError
-from somrbf.sources import code_digest
+from somrbf.sources import code_digest, current_digest
 
 
 def is_plugin(name: str) -> bool:
@@ -32,7 +32,9 @@ class Plugin:
         if not is_plugin(name):
             return cls(name)
         cls(name).load()
-        return cls(name, code_digest(short_name(name).partition(":")[0]))
+        plugin = cls(name, current_digest(short_name(name).partition(":")[0]))
+        plugin.load()
+        return plugin
 
     def load(self) -> Any:
         place = Path(self.name.rpartition(":")[0])
@@ -45,10 +47,18 @@ class Plugin:
             found = getattr(module, attribute)
         except Exception as error:
             raise InputError(f"Cannot load {self.name}: {type(error).__name__}: {error}.") from error
-        if place.suffix == ".py" and Path(module.__file__ or "").resolve() != place.resolve():
+        if not (file := getattr(module, "__file__", None)):
+            raise InputError(f"The cache cannot tell when {self.name} changes. Move it to a file.")
+        if place.suffix == ".py" and Path(file).resolve() != place.resolve():
             raise InputError(f"{place} has the name of another Python module. Rename the file.")
         if not callable(found):
             raise InputError(f"{self.name} is not a function or a class.")
+        # Else a notebook or a Dask worker would store the old code's results under the new code's key.
+        if self.digest and self.digest != code_digest(module_name):
+            raise InputError(
+                f"{self.name} or a library that it imports differs from what this process has loaded. "
+                "Restart Python, or with --dask the workers."
+            )
         return found
 
     def call(self, *arguments: Any) -> Any:

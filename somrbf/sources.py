@@ -21,25 +21,34 @@ def library_versions() -> dict[str, str]:
 
 @cache
 def code_digest(module: str) -> str:
+    """The digest that a module had when it was first asked for, which is that of the code in memory."""
+    return current_digest(module)
+
+
+def current_digest(module: str) -> str:
     """Digest a module, the libraries' versions, and every module that it reaches by imports.
 
-    Imports are followed through this package and through users' own files, but not into installed libraries.
+    Imports are followed through this package and through users' own files, which are read afresh.
+    An installed library counts by its version.
     """
     ours = module.partition(".")[0] == PACKAGE
     digests: dict[str, str] = {}
+    versions = dict(library_versions())
     waiting = [module]
     while waiting:
         name = waiting.pop()
         top = name.partition(".")[0]
         if name in digests or (ours and top != PACKAGE) or not (path := _find_source(name)):
             continue
-        if top == PACKAGE or not _is_installed(path):
-            digests[name], imported = _digest_and_imports(name, path)
-            waiting.extend(imported)
-        else:
-            version = getattr(sys.modules.get(top), "__version__", "") if name == module else ""
-            digests[name] = f"{_digest(path.read_bytes())} {version}"
-    return _digest(repr((sorted(digests.items()), library_versions())).encode())
+        if top != PACKAGE and _is_installed(path):
+            versions |= {each: metadata.version(each) for each in _distributions().get(top, ())}
+            if name == module:
+                digests[name] = _digest(path.read_bytes())
+            continue
+        digests[name], imported = (_read_once if top == PACKAGE else _read)(name, path)
+        # The package's exports are lazy, so no import statement shows them.
+        waiting.extend(sys.modules[PACKAGE]._EXPORTS.values() if name == PACKAGE else imported)
+    return _digest(repr((sorted(digests.items()), sorted(versions.items()))).encode())
 
 
 def _digest(content: bytes) -> str:
@@ -66,12 +75,15 @@ def _find_source(name: str) -> Path | None:
     return next((path for path in candidates if path.is_file()), None)
 
 
-@cache
-def _digest_and_imports(name: str, path: Path) -> tuple[str, frozenset[str]]:
+def _read(name: str, path: Path) -> tuple[str, frozenset[str]]:
+    """A file's digest, and the names that it imports."""
     source = path.read_bytes()
     package = name if path.name == "__init__.py" else name.rpartition(".")[0]
     imported = _imports(ast.parse(source), package) if path.suffix == ".py" else ()
     return _digest(source), frozenset(imported)
+
+
+_read_once, _distributions = cache(_read), cache(metadata.packages_distributions)
 
 
 def _imports(node: ast.AST, package: str) -> Iterator[str]:

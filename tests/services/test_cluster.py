@@ -161,6 +161,19 @@ def test_what_cannot_be_reached_is_named_before_any_work(cluster):
         assert failed.returncode and failed.stderr.count("\n") == 1, failed.stderr
 
 
+def test_a_worker_never_answers_for_an_edited_file_with_the_old_code(cluster):
+    def run_with(level):
+        Path("level.py").write_text(
+            "from sklearn.dummy import DummyRegressor\n"
+            f"def flat(): return DummyRegressor(strategy='constant', constant={level})"
+        )
+        chosen = ["--models", f"{Path('level.py').absolute()}:flat", "--repetitions", 12]
+        return somrbf("study", *QUICK, *chosen, "--dask", cluster, "--cache", f"{BUCKET}/edited")
+
+    assert run_with(1).returncode == 0
+    assert "Restart Python, or with --dask the workers" in run_with(22).stderr
+
+
 def test_a_run_survives_the_loss_of_a_worker(cluster, tmp_path):
     held = [word.replace("gate.py", str(tmp_path / "gate.py")) for word in HELD]
     command = [*SOMRBF, "study", *held, "--dask", cluster, "--cache", f"{BUCKET}/lost", "--out", "results"]
