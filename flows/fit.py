@@ -13,7 +13,6 @@ from somrbf.models import AUTO, SAVED_MODELS, TABLE_MODELS, check_size, check_us
 from somrbf.plugins import is_plugin
 from somrbf.reports.reading import held_out_as
 from somrbf.settings import FitSettings, MapSettings
-from somrbf.storage.model_files import check_replaceable, save
 from somrbf.tasks.fitting import fit_to_keep
 from somrbf.tasks.packaging import fit_mean, join_steps, package_model
 from somrbf.tasks.reporting import report_fit
@@ -28,14 +27,15 @@ PICTURE = MapSettings(dimensions=2, nodes=1600, init="pca", interpolate=False, m
     "fit", lambda each: f"fit {each.model} to {', '.join(each.target)} in {PurePath(each.table).name}"
 )
 def fit(settings: FitSettings) -> Outcome:
+    check_fit(settings)
+    with start_run("fit", settings, TABLES) as run:
+        model, report, results = submit_fit(run, submit_table(run, settings), settings)
+        return run.finish(report, tables_of(results), run.value(model))
+
+
+def check_fit(settings: FitSettings) -> None:
     check_model(settings.model)
     check_used([settings.model], settings)
-    with start_run("fit", settings, TABLES) as run:
-        check_replaceable(run.folder / "model")
-        model, report, results = submit_fit(run, submit_table(run, settings), settings)
-        run.wait()
-        save(run.value(model), (run.folder / "model").url)
-        return run.finish(report, tables_of(results), [f"Model: {run.folder / 'model'}"])
 
 
 def check_model(name: str) -> None:

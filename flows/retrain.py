@@ -9,7 +9,7 @@ from prefect.context import FlowRunContext
 
 from somrbf.evaluation.sample import seed_of
 from somrbf.flows.declaring import settings_flow
-from somrbf.flows.fit import check_model, submit_fit
+from somrbf.flows.fit import check_fit, submit_fit
 from somrbf.flows.folds import submit_table
 from somrbf.flows.notifying import notify
 from somrbf.flows.running import Outcome, Run, start_run
@@ -18,7 +18,6 @@ from somrbf.flows.trials import TABLES, Case, submit_trials, tables_of
 from somrbf.jobs.challenge import FEWEST_BLOCKS, Challenge, Judgement
 from somrbf.jobs.config import Job, find_job
 from somrbf.jobs.registry import JobState, JobStore
-from somrbf.models import check_used
 from somrbf.reports.document import Report, number, p_value
 from somrbf.settings import RetrainJob, RetrainSettings, RunSettings
 from somrbf.storage.bundle import digest_of
@@ -34,8 +33,7 @@ from somrbf.tasks.tables import take_rows
 def retrain(named: RetrainSettings) -> Outcome:
     job, store = find_job(named.job, "retrain"), JobStore(named.job)
     settings: RetrainJob = job.settings
-    check_model(settings.model)
-    check_used([settings.model], settings)
+    check_fit(settings)
     state = store.state()
     with on_disk(settings.table) as path:
         if state.handled == _seen(file_digests(path), settings):

@@ -3,10 +3,10 @@
 import os
 import platform
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
 from importlib import metadata
@@ -18,7 +18,7 @@ from prefect.exceptions import TerminationSignal
 from prefect.runtime import flow_run
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from somrbf.errors import InputError, without_password
+from somrbf.errors import without_password
 from somrbf.flows.artifacts import publish
 from somrbf.flows.cluster import dask_runner
 from somrbf.flows.progress import ProgressDisplay
@@ -31,9 +31,7 @@ from somrbf.sources import library_versions
 from somrbf.stopping import stop_signal
 from somrbf.storage.cache import Cache
 from somrbf.storage.folder import Folder
-from somrbf.storage.model_files import MANIFEST
-from somrbf.storage.run_folder import check_writable, new_run_folder, write_run
-from somrbf.workspace import workspace
+from somrbf.storage.run_folder import MODEL, check_no_model, check_writable, new_run_folder, write_run
 
 REPORT = "report.html"
 _SECONDS_TO_STOP = 5
@@ -57,17 +55,18 @@ class Outcome:
         )
 
 
+@dataclass(eq=False)
 class Run(Submitter):
     name: str
     settings: RunSettings
     folder: Folder
-    inputs: dict[str, str]
-    started: float
+    inputs: dict[str, str] = field(default_factory=dict)
+    started: float = field(default_factory=time.monotonic)
 
     def finish(
-        self, report: Pending | Report, tables: dict[str, Pending] | None = None, more: Sequence[str] = ()
+        self, report: Pending | Report, tables: dict[str, Pending] | None = None, model: Any = None
     ) -> Outcome:
-        """Write the report and the tables to the run's folder, and show them in the UI."""
+        """Write the report, the tables and a model to the run's folder, and show them in the UI."""
         self.wait()
         document: Report = self.value(report) if isinstance(report, Pending) else report
         parameters = self.settings.model_dump(mode="json")
@@ -88,8 +87,9 @@ class Run(Submitter):
         }
         bundles = {f"{name}.parquet": self.stored(table).bundle for name, table in (tables or {}).items()}
         files = {name: bundle.content(bundle.tree) for name, bundle in bundles.items()}
-        write_run(self.folder, {**files, REPORT: render_page(document, record).encode()}, record)
+        write_run(self.folder, {**files, REPORT: render_page(document, record).encode()}, record, model)
         publish(document, self.name)
+        more = [] if model is None else [f"Model: {self.folder / MODEL}"]
         return Outcome([*document.verdict, *more], self.folder.url, self.counts)
 
 
@@ -103,10 +103,8 @@ def start_run(name: str, settings: RunSettings, tables: tuple[str, ...]) -> Iter
     """A run that will write these tables. A folder that cannot take them is refused before any work."""
     folder = Folder.at(settings.out) if settings.out else new_run_folder(name)
     check_writable(folder, [REPORT, *(f"{table}.parquet" for table in tables)])
-    if name not in ("fit", "retrain") and (folder / "model").has(MANIFEST):
-        raise InputError(f"{folder} holds a fitted model and its report. Choose another --out.")
-    cache, stop = Cache(Folder.at(settings.cache or workspace() / "cache")), Event()
-    cache.root.check_bucket()
+    check_no_model(folder, name)
+    cache, stop = Cache.at(settings.cache), Event()
     # A thread inside one long library call cannot be stopped, and all that is finished is in the cache.
     deadline = Timer(_SECONDS_TO_STOP, os._exit, [1])
     with ExitStack() as stack:
@@ -119,10 +117,7 @@ def start_run(name: str, settings: RunSettings, tables: tuple[str, ...]) -> Iter
         display = stack.enter_context(ProgressDisplay(name))
         # On the way out this comes first, so that no runner waits for work that is no longer wanted.
         stack.push(partial(_stop, stop, deadline))
-        run = Run(cache, runner, here, display.show)
-        run.name, run.settings, run.folder = name, settings, folder
-        run.inputs, run.started = {}, time.monotonic()
-        yield run
+        yield Run(cache, runner, here, display.show, name, settings, folder)
         display.complete()
 
 

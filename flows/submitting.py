@@ -4,6 +4,7 @@ import queue
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from prefect.exceptions import UnfinishedRun
@@ -32,17 +33,16 @@ class Pending:
         return self[name]
 
 
+@dataclass(eq=False)
 class Submitter:
     """Runs stages on a task runner. Submit a stage for every sample before the next, or workers sit idle."""
 
-    def __init__(
-        self,
-        cache: Cache,
-        runner: TaskRunner[Any],
-        here: TaskRunner[Any],
-        on_progress: Callable[[int, int], None],
-    ) -> None:
-        self.cache, self._runner, self._here, self._on_progress = cache, runner, here, on_progress
+    cache: Cache
+    runner: TaskRunner[Any]
+    here: TaskRunner[Any]  # Threads of this process; also the runner, unless that is a cluster.
+    on_progress: Callable[[int, int], None]
+
+    def __post_init__(self) -> None:
         self.counts = {"computed": 0, "cached": 0}
         self._calls: dict[str, Pending] = {}
         self._tasks = 0
@@ -71,12 +71,8 @@ class Submitter:
 
             work = Work(label, self.cache, replaced(list(new.values()), Pending, refer))
             # A cluster cannot wait for a thread of this process, so it is given finished results.
-            upstream = (
-                list(places) if self._runner is self._here else [self._results.get(f, f) for f in places]
-            )
-            future = (self._here if here else self._runner).submit(
-                stage, {"work": work, "upstream": upstream}
-            )
+            upstream = list(places) if self.runner is self.here else [self._results.get(f, f) for f in places]
+            future = (self.here if here else self.runner).submit(stage, {"work": work, "upstream": upstream})
             future.add_done_callback(self._finished.put)
             self._tasks += 1
             self._calls |= {identity: Pending(future, call) for call, identity in enumerate(new)}
@@ -101,7 +97,7 @@ class Submitter:
             future = self._finished.get(timeout=0.5)
             self._results[future] = results = future.result()
             self.counts["cached" if all(each.was_cached for each in results) else "computed"] += 1
-        self._on_progress(len(self._results), self._tasks)
+        self.on_progress(len(self._results), self._tasks)
 
 
 def _identity(value: Any, _: str) -> Any:

@@ -7,16 +7,13 @@ from rich.filesize import decimal
 from somrbf.errors import InputError
 from somrbf.settings import CacheSettings
 from somrbf.storage.cache import Cache
-from somrbf.storage.folder import Folder
 from somrbf.storage.pruning import Entry, entries_of, prune
-from somrbf.workspace import workspace
 
 _SECONDS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
 
 
 def main(settings: CacheSettings) -> None:
-    cache = Cache(Folder.at(settings.cache or workspace() / "cache"))
-    cache.root.check_bucket()
+    cache = Cache.at(settings.cache)
     if settings.action == "list":
         return _list(cache)
     if settings.older_than is None and settings.max_size is None:

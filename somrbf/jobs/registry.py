@@ -10,7 +10,7 @@ import numpy as np
 from somrbf.arrays import Integers
 from somrbf.errors import InputError
 from somrbf.jobs.config import JOB_NAME
-from somrbf.storage.bundle import DamagedError, open_bundle, read_manifest, replace_bundle
+from somrbf.storage.bundle import DamagedError, load_bundle, replace_bundle
 from somrbf.storage.folder import Folder
 from somrbf.storage.leases import only_holder
 from somrbf.storage.model_files import load, save
@@ -47,7 +47,7 @@ class JobStore:
         if not self.folder.has(STATE):
             return JobState()
         try:
-            return open_bundle(self.folder, read_manifest(self.folder, STATE)).load()
+            return load_bundle(self.folder, STATE)
         except DamagedError as error:
             raise InputError(
                 f'The state of the job "{self.name}" is damaged: {error}. Restore its folder.'

@@ -6,16 +6,18 @@ A writer that dies leaves the previous manifest and all of its files whole. So d
 import hashlib
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from somrbf.errors import RunFailedError
 from somrbf.storage.folder import Folder
 from somrbf.storage.tree import Tree, from_parquet, from_tree, to_parquet, to_tree
 
 FILE_NAME = re.compile(r"\w+-[0-9a-f]{16}\.parquet")
 
 
-class DamagedError(Exception):
+class DamagedError(RunFailedError):
     """A stored file is missing, or is not what was written."""
 
 
@@ -105,6 +107,17 @@ def open_bundle(folder: Folder, manifest: dict[str, Any]) -> Bundle:
     if digest_of(body) != manifest.get("digest"):
         raise DamagedError(f"the manifest in {folder} has been changed")
     return Bundle(folder, body["value"])
+
+
+def load_bundle(folder: Folder, name: str, check: Callable[[dict[str, Any]], object] = bool) -> Any:
+    """The value of a bundle that may be replaced meanwhile. `check` sees the manifest first."""
+    while True:
+        check(manifest := read_manifest(folder, name))
+        try:
+            return open_bundle(folder, manifest).load()
+        except DamagedError:
+            if read_manifest(folder, name) == manifest:
+                raise
 
 
 def _read(folder: Folder, name: str) -> bytes:

@@ -19,6 +19,7 @@ from somrbf.storage.bundle import Bundle, DamagedError, digest_of, open_bundle, 
 from somrbf.storage.folder import Folder
 from somrbf.storage.leases import forget, lease, survey
 from somrbf.storage.tree import Tree, branch, to_parquet, to_tree
+from somrbf.workspace import workspace
 
 MANIFEST = "manifest.json"
 LOCK = ".lock"
@@ -64,6 +65,12 @@ def _modules_in(tree: Tree) -> Iterator[str]:
 @dataclass(frozen=True)
 class Cache:
     root: Folder
+
+    @classmethod
+    def at(cls, place: str | None) -> "Cache":
+        root = Folder.at(place or workspace() / "cache")
+        root.check_bucket()
+        return cls(root)
 
     def fetch(self, stage: str, key: str, compute: Callable[[], Any]) -> Stored:
         """The stored result if it is whole; else compute and store it."""

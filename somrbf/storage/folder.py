@@ -3,7 +3,8 @@
 import os
 import re
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -70,11 +71,14 @@ class Folder:
 
     def write(self, name: str, content: bytes, durable: bool = False) -> None:
         """`durable` waits for the disk, so that a power cut cannot replace a good file by an empty one."""
-        self.write_all([(name, content)], durable)
+        with self.writing([(name, content)], durable):
+            pass
 
-    def write_all(self, files: list[tuple[str, bytes]], durable: bool = False) -> None:
-        """Write files in order. On a disk that has no room for them all, none appears."""
+    @contextmanager
+    def writing(self, files: list[tuple[str, bytes]], durable: bool = False) -> Iterator[None]:
+        """Files that appear in order when the block ends. On a disk, they take their room first."""
         if not self.is_local:
+            yield
             for name, content in files:
                 with self.system.open_output_stream(f"{self.path}/{name}", compression=None) as stream:
                     stream.write(content)
@@ -88,6 +92,7 @@ class Folder:
                     if durable:
                         file.flush()
                         os.fsync(file.fileno())
+            yield
             for draft, (name, _) in zip(drafts, files, strict=True):
                 draft.replace(draft.with_name(name))
         except OSError as error:

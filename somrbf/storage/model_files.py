@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from somrbf.errors import InputError
-from somrbf.storage.bundle import FILE_NAME, DamagedError, open_bundle, read_manifest, replace_bundle
+from somrbf.storage.bundle import (
+    FILE_NAME,
+    DamagedError,
+    load_bundle,
+    open_bundle,
+    read_manifest,
+    replace_bundle,
+)
 from somrbf.storage.folder import Folder
 
 FORMAT = "somrbf-model"
@@ -57,8 +64,8 @@ def load(path: str | os.PathLike[str]) -> Any:
         folder /= "model"
     if not folder.has(MANIFEST):
         raise InputError(f"{os.fspath(path)} is not a model: it has no {MANIFEST}.")
-    try:
-        manifest = read_manifest(folder, MANIFEST)
+
+    def check_format(manifest: dict[str, Any]) -> None:
         if manifest.get("format") != FORMAT:
             raise DamagedError(f"{MANIFEST} does not describe a somrbf model")
         if manifest["format_version"] > FORMAT_VERSION:
@@ -66,7 +73,9 @@ def load(path: str | os.PathLike[str]) -> Any:
                 f"{folder} has model format {manifest['format_version']}, and this somrbf reads up to "
                 f"{FORMAT_VERSION}. Upgrade somrbf."
             )
-        return open_bundle(folder, manifest).load()
+
+    try:
+        return load_bundle(folder, MANIFEST, check_format)
     except InputError:
         raise
     except (DamagedError, ImportError, LookupError, TypeError, ValueError) as error:

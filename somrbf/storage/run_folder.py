@@ -9,10 +9,10 @@ from typing import Any
 
 from somrbf.errors import InputError
 from somrbf.storage.folder import Folder
-from somrbf.storage.model_files import remove_model
+from somrbf.storage.model_files import MANIFEST, check_replaceable, remove_model, save
 from somrbf.workspace import workspace
 
-RECORD = "run.json"
+RECORD, MODEL = "run.json", "model"
 FORMAT = "somrbf-run"
 
 
@@ -46,12 +46,23 @@ def check_writable(folder: Folder, names: list[str]) -> list[str]:
     return ours
 
 
-def write_run(folder: Folder, files: dict[str, bytes], record: dict[str, Any]) -> None:
-    """Write the files, and last the record that says that they are complete."""
+def check_no_model(folder: Folder, flow: str) -> None:
+    """Only a fit replaces a model, and only that of an earlier fit. Any other run would orphan it."""
+    if flow == "fit":
+        check_replaceable(folder / MODEL)
+    if (folder / MODEL).has(MANIFEST) and not (flow == "fit" and read_record(folder)):
+        raise InputError(f"{folder} holds a model, which this run may not replace. Choose another --out.")
+
+
+def write_run(folder: Folder, files: dict[str, bytes], record: dict[str, Any], model: Any = None) -> None:
+    """Write the model with its files or not at all, and last the record that calls them complete."""
     earlier = check_writable(folder, list(files))
     # The names are claimed first, so that a run that dies here can be repeated into the same folder.
     claim = _record({"complete": False, "files": sorted({*earlier, *files})})
-    folder.write_all([claim, *files.items(), _record({"complete": True, **record, "files": sorted(files)})])
+    complete = _record({"complete": True, **record, "files": sorted(files)})
+    with folder.writing([claim, *files.items(), complete]):
+        if model is not None:
+            save(model, (folder / MODEL).url)
     for name in set(earlier) - set(files):
         folder.remove(name)
 
@@ -65,8 +76,8 @@ def remove_old_runs(job: str, keep: int) -> None:
     folders = (Folder.at(path) for path in (workspace() / "runs").glob("*"))
     records = {folder: record for folder in folders if (record := read_record(folder)).get("job") == job}
     for folder in sorted(records, key=lambda folder: records[folder]["finished"])[:-keep]:
-        remove_model(folder / "model")
+        remove_model(folder / MODEL)
         for name in [*check_writable(folder, []), RECORD]:
             folder.remove(name)
-        (folder / "model").remove_if_empty()
+        (folder / MODEL).remove_if_empty()
         folder.remove_if_empty()

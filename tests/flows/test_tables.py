@@ -196,7 +196,7 @@ def test_a_failed_fit_leaves_the_model_whole_and_no_file_of_the_users_is_replace
     assert_allclose(load("fitted").predict(table), before)
     fit(table="runs.csv", model="mean", out="fitted", **QUICK)
     assert Path("fitted/model/notes.txt").read_text() == "mine"
-    with pytest.raises(InputError, match="holds a fitted model"):
+    with pytest.raises(InputError, match="holds a model"):
         compare(table="runs.csv", out="fitted", **ONCE)
     Path("report.html").write_text("mine")
     with pytest.raises(InputError, match=r"report\.html was not written by somrbf"):

@@ -7,11 +7,12 @@ import resource
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx
 import psutil
 import pytest
-from commands import SOMRBF, record, result, somrbf
+from commands import SOMRBF, measurements, record, result, somrbf
 from pandas.testing import assert_frame_equal
 from served import (
     HELD,
@@ -26,6 +27,8 @@ from served import (
     started,
 )
 
+from somrbf import InputError, load, save
+from somrbf.flows.fit import fit
 from somrbf.flows.study import study
 
 pytestmark = pytest.mark.usefixtures("home")
@@ -68,21 +71,42 @@ def test_a_terminal_shows_a_bar_and_ctrl_c_stops_a_long_call(server, tmp_path):
     os.close(screen)
 
 
-def test_a_disk_without_room_gives_one_line_and_keeps_earlier_results_whole(server, tmp_path):
-    def files():
-        return {file.name: file.read_bytes() for file in (tmp_path / "results").iterdir()}
+def files_in(folder):
+    return {file: file.read_bytes() for file in Path(folder).rglob("*") if file.is_file()}
 
+
+def no_room_for(report):
+    """Tables and models fit under this limit, and the report does not."""
+    limit = Path(report).stat().st_size // 2
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+
+
+def test_a_disk_without_room_gives_one_line_and_keeps_earlier_results_whole(server, tmp_path):
     study(**QUICK_STUDY, out="results")
-    before = files()
-    # The tables fit under this limit, and the report does not.
-    limit = len(before["report.html"]) // 2
-    failed = somrbf(
-        "study", *QUICK, "--out", "results",
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
-    )  # fmt: skip
+    before = files_in("results")
+    failed = somrbf("study", *QUICK, "--out", "results", preexec_fn=no_room_for("results/report.html"))
     assert failed.returncode == 1 and "Traceback" not in failed.stderr
     assert failed.stderr.endswith(f"File too large: '{tmp_path / 'results'}'\n")
-    assert files() == before and record("results")["complete"]
+    assert files_in("results") == before and record("results")["complete"]
+
+
+def test_a_fit_that_cannot_write_its_report_keeps_the_model_that_the_old_report_describes(server, tmp_path):
+    measurements().to_csv("rows.csv", index=False)
+    fit(table="rows.csv", target="yield", model="mean", out="fitted")
+    fit(table="rows.csv", target="yield", model="rbf", out="elsewhere")
+    before, words = files_in("fitted"), ["rows.csv", "--target", "yield", "--model", "rbf", "--out", "fitted"]
+    failed = somrbf("fit", *words, preexec_fn=no_room_for("elsewhere/report.html"))
+    assert "File too large" in failed.stderr and files_in("fitted") == before
+
+
+def test_a_fit_replaces_an_earlier_fits_model_but_not_one_that_the_user_saved(server):
+    measurements().to_csv("rows.csv", index=False)
+    for model in ("mean", "rbf"):
+        fit(table="rows.csv", target="yield", model=model, out="fitted")
+    assert load("fitted").name == "rbf"
+    save(load("fitted"), "mine/model")
+    with pytest.raises(InputError, match="holds a model"):
+        fit(table="rows.csv", target="yield", model="mean", out="mine")
 
 
 @pytest.mark.parametrize(

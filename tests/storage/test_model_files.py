@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -110,3 +111,13 @@ def test_a_manifest_can_name_nothing_but_a_stored_class(saved, name):
     rewrite(saved, lambda manifest: manifest.update(value={"object": name, "fields": {}}))
     with pytest.raises(InputError, match="not a type that somrbf stores"):
         load(saved)
+
+
+def test_a_model_that_is_replaced_while_it_is_read_is_not_reported_as_damaged(tmp_path):
+    models = [RBFRegressor(smoothing=0, width=1).fit(X, X[:, 0] + level) for level in range(60)]
+    save(models[0], tmp_path)
+    with ThreadPoolExecutor(1) as pool:
+        saving, levels = pool.submit(lambda: [save(each, tmp_path) for each in models]), []
+        while not saving.done():
+            levels.append(round(load(tmp_path).predict(X)[0] - X[0, 0]))
+    assert len(saving.result()) == 60 and levels == sorted(levels)
