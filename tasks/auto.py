@@ -1,11 +1,9 @@
 """The auto model: each of its stages as a task, and a whole fit as one."""
 
-from functools import partial
-
 from sklearn.base import clone
 
 from somrbf.auto.plan import STAGES, Run
-from somrbf.auto.regressor import AutoRBFRegressor, in_threads
+from somrbf.auto.regressor import AutoRBFRegressor
 from somrbf.auto_predictor import AutoPredictor
 from somrbf.evaluation.sample import HeldOut, Labels, Split
 from somrbf.tasks.caching import stage
@@ -13,7 +11,7 @@ from somrbf.tasks.caching import stage
 AUTO_TASKS = {function: stage(f"auto-{function.__name__.replace('_', '-')}")(function) for function in STAGES}
 
 
-def fitted_auto(rows: Split, labels: Labels, auto: AutoRBFRegressor, run: Run) -> AutoPredictor:
+def fitted_auto(rows: Split, labels: Labels, auto: AutoRBFRegressor, run: Run | None) -> AutoPredictor:
     return AutoPredictor(clone(auto).fit_with(run, rows.train, labels.train, labels.groups).model_)
 
 
@@ -24,7 +22,7 @@ def _held_out(predictor: AutoPredictor, rows: Split) -> HeldOut:
 @stage("fitting")
 def fit_auto_and_predict(rows: Split, labels: Labels, auto: AutoRBFRegressor) -> HeldOut:
     """Fit the auto model, and predict the test rows."""
-    return _held_out(fitted_auto(rows, labels, auto, partial(in_threads, 1)), rows)
+    return _held_out(fitted_auto(rows, labels, auto, None), rows)
 
 
 @stage("fitting")

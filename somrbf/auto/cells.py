@@ -88,18 +88,18 @@ class Patchwork:
         return self.coordinates.pull_back(rows, gradients)
 
     def _by_pair(self, evaluate: Callable[..., Floats], coordinates: Floats, shares: Shares) -> Floats:
-        atlas, results = self.atlas, {}
+        atlas = self.atlas
 
-        def work(pairs: slice) -> None:
+        def work(pairs: slice) -> Floats:
             found = []
             for cell, at in by_cell(shares.cells[pairs]):
                 own, asked = slice(*atlas.starts[cell : cell + 2]), coordinates[shares.rows[pairs][at]]
                 centres = atlas.coordinates.take(atlas.members[own], axis=0)
                 found.append(evaluate(self._each_similarity[cell], asked, centres, self.weights[own]))
-            results[pairs.start] = np.concatenate(found)
+            return np.concatenate(found)
 
-        over_rows(work, len(shares.rows), _WORK_PER_CENTRE * len(atlas.members) // (len(atlas.starts) - 1))
-        return np.concatenate([results[start] for start in sorted(results)])
+        work_per_pair = _WORK_PER_CENTRE * len(atlas.members) // (len(atlas.starts) - 1)
+        return np.concatenate(over_rows(work, len(shares.rows), work_per_pair))
 
 
 def join_cells(

@@ -1,7 +1,6 @@
 """The RBF regressor that needs no settings."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, Self
 
@@ -15,19 +14,9 @@ from somrbf.arrays import Floats
 from somrbf.auto.model import AutoModel, Blend
 from somrbf.auto.plan import Run, fit_auto
 from somrbf.errors import check_number
-from somrbf.kernels.threads import single_thread, thread_count
 from somrbf.labelled_score import LabelledScoreMixin
 from somrbf.network.estimator import group_codes
 from somrbf.validation import new_rows
-
-
-def in_threads(threads: int, stage: Callable[..., Any], calls: list[tuple], label: str = "") -> list[Any]:
-    """With BLAS held to one thread, so that results do not depend on how many there are."""
-    with single_thread():
-        if threads == 1 or len(calls) == 1:
-            return [stage(*call) for call in calls]
-        with ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(lambda call: stage(*call), calls))
 
 
 class AutoRBFRegressor(LabelledScoreMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -69,9 +58,9 @@ class AutoRBFRegressor(LabelledScoreMixin, MultiOutputMixin, RegressorMixin, Bas
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """NaN in y marks a row without that target. With `groups`, no row is validated on its siblings."""
-        return self.fit_with(partial(in_threads, thread_count()), X, y, groups)
+        return self.fit_with(None, X, y, groups)
 
-    def fit_with(self, run: Run, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit_with(self, run: Run | None, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """`fit`, for callers that run the stages their own way."""
         of_y = {"dtype": np.float64, "ensure_2d": False, "ensure_all_finite": "allow-nan"}
         rows, targets = validate_data(self, X, y, validate_separately=({"dtype": np.float64}, of_y))

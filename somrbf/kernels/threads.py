@@ -1,11 +1,14 @@
 """Share rows between threads, without changing any result."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from importlib import import_module
-from threading import Lock
+from itertools import count
+from threading import Event, Lock
+from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -13,6 +16,9 @@ from threadpoolctl import ThreadpoolController
 _WORK_PER_CHUNK = 20_000_000
 _NUMBERS_PER_CHUNK = 500_000
 _limiting = Lock()
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 @cache
@@ -43,8 +49,11 @@ def single_openmp_thread() -> AbstractContextManager[object]:
 
 
 def _slices(rows: int, size: int) -> list[slice]:
-    size = max(1, size)
-    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+    """Slices of at most `size` rows. They are of one length and even in number, so threads end together."""
+    if rows <= size:
+        return [slice(0, rows)] if rows else []
+    parts = min(rows, 2 * math.ceil(rows / max(1, size) / 2))
+    return [slice(part * rows // parts, (part + 1) * rows // parts) for part in range(parts)]
 
 
 def row_chunks(rows: int, numbers_per_row: int) -> list[slice]:
@@ -52,15 +61,29 @@ def row_chunks(rows: int, numbers_per_row: int) -> list[slice]:
     return _slices(rows, _NUMBERS_PER_CHUNK // max(1, numbers_per_row))
 
 
-def over_chunks(work: Callable[[slice], object], chunks: list[slice]) -> None:
-    if len(chunks) > 1 and (threads := thread_count()) > 1:
-        with single_thread(), ThreadPoolExecutor(threads) as pool:
-            list(pool.map(work, chunks))
-    else:
-        for chunk in chunks:
-            work(chunk)
+def in_threads(work: Callable[[T], R], items: Sequence[T], threads: int | None = None) -> list[R]:
+    """The result for each item. Meanwhile BLAS has one thread, so calls within the work stay serial."""
+    if len(items) < 2 or (helpers := min(threads or thread_count(), len(items)) - 1) < 1:
+        return [work(item) for item in items]
+    turns, ended = count(), Event()
+    results: dict[int, R] = {}
+
+    # The caller works too. Waking it for each result would take a core from the others.
+    def drain() -> None:
+        try:
+            while not ended.is_set() and (index := next(turns)) < len(items):
+                results[index] = work(items[index])
+        finally:
+            ended.set()
+
+    with single_thread(), ThreadPoolExecutor(helpers) as pool:
+        others = [pool.submit(drain) for _ in range(helpers)]
+        drain()
+    for other in others:
+        other.result()
+    return [results[index] for index in range(len(items))]
 
 
-def over_rows(work: Callable[[slice], object], rows: int, work_per_row: int) -> None:
+def over_rows(work: Callable[[slice], R], rows: int, work_per_row: int) -> list[R]:
     """Call `work` on slices that cover the rows, in threads if there is enough to do."""
-    over_chunks(work, _slices(rows, _WORK_PER_CHUNK // max(1, work_per_row)))
+    return in_threads(work, _slices(rows, _WORK_PER_CHUNK // max(1, work_per_row)))

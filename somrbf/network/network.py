@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from somrbf.arrays import Floats
-from somrbf.kernels.threads import over_chunks, row_chunks
+from somrbf.kernels.threads import in_threads, row_chunks
 from somrbf.network.basis import L1
 from somrbf.network.neurons import Neurons, weight_blocks
 from somrbf.network.polynomial import monomials, polynomial_gradient
@@ -57,7 +57,7 @@ class Network:
             def fill(chunk: slice) -> None:
                 sums[chunk] = layer.outputs(rows[chunk]) @ self.weights
 
-            over_chunks(fill, row_chunks(len(rows), max(layer.neurons.centres.shape)))
+            in_threads(fill, row_chunks(len(rows), max(layer.neurons.centres.shape)))
         else:
             sums = layer.neurons.weighted_sums(rows, self._weight_blocks)
         for chunk in row_chunks(len(rows), len(self.coefficients)):

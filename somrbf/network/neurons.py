@@ -18,7 +18,7 @@ from somrbf.kernels.lanes import (
     to_blocks,
     total,
 )
-from somrbf.kernels.threads import over_chunks, over_rows, row_chunks
+from somrbf.kernels.threads import in_threads, over_rows, row_chunks
 from somrbf.network.basis import L1, Basis, profile
 
 _RAW_DISTANCE = -1
@@ -79,7 +79,7 @@ class Neurons:
             _from_products(rows[chunk], *self._blocks, *shape[1:], *squares, matrix[chunk], np.empty(WIDTH))
 
         if self.prefers_product(rows):
-            over_chunks(fill_from_products, row_chunks(len(rows), max(self.centres.shape)))
+            in_threads(fill_from_products, row_chunks(len(rows), max(self.centres.shape)))
         else:
             over_rows(fill, len(rows), self._work_per_row)
         return matrix

@@ -1,74 +1,113 @@
 """The batch SOM rule: each node becomes the mean of the rows that it and its lattice neighbours win."""
 
 from collections.abc import Iterable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csc_array
 
-from somrbf.arrays import Floats
-from somrbf.kernels.jit import kernel
-from somrbf.kernels.lanes import WIDTH, aligned, first_lane, load, store
+from somrbf.arrays import Floats, Integers
+from somrbf.kernels.jit import inline, kernel
+from somrbf.kernels.lanes import WIDTH, aligned, first_lane, load, multiply_add, store, to_blocks
 from somrbf.kernels.threads import over_rows
 from somrbf.projection.lookup import find_winners
-from somrbf.projection.neighbourhood import (
-    Neighbourhood,
-    influence,
-    lattice_positions,
-    lattice_tiles,
-    tiles_in_reach,
-)
-from somrbf.projection.tiles import Tiles, from_tiles, to_tiles
+from somrbf.projection.neighbourhood import Neighbourhood, influence, lattice_positions, lattice_tiles
+from somrbf.projection.tiles import Tiles, distances_to_box, fit_box, to_tiles
 from somrbf.stopping import checkpoint
+
+# Winners whose weights stay in the nearest cache while every column passes over them.
+_WINNERS_TOGETHER = 32
+
+
+class _Hits(NamedTuple):
+    """The nodes that won rows."""
+
+    sums: Floats  # (all nodes, columns + 1): the sum of a node's rows, then their count
+    nodes: Integers
+    positions: Floats
+    blocks: Floats  # The positions again, in lanes.
 
 
 def train_batch(
     rows: Floats, prototypes: Floats, shape: tuple[int, ...], epochs: Iterable[Neighbourhood]
 ) -> Floats:
     """The prototypes after the given epochs. A node with no winner in reach stays where it is."""
-    lattice = lattice_tiles(shape, np.float64)
-    # The column of ones turns into each node's total weight.
-    counted = np.column_stack([rows, np.ones(len(rows))])
+    lattice, positions = lattice_tiles(shape, np.float64), lattice_positions(shape)
+    prototypes, tiles = prototypes.copy(), to_tiles(prototypes, lattice.nodes)
+    sums = np.empty((len(prototypes), rows.shape[1] + 1))
+
+    def average(hits: _Hits, neighbourhood: Neighbourhood, some: slice) -> None:
+        scratch = aligned((sums.shape[1], WIDTH), float), aligned((_WINNERS_TOGETHER, WIDTH), float)
+        near = np.empty(len(hits.nodes), np.int64)
+        _average(hits, lattice, neighbourhood, some.start, some.stop, tiles, prototypes, near, *scratch)
+
     for neighbourhood in epochs:
         checkpoint()
-        winners = find_winners(rows, prototypes, to_tiles(prototypes, lattice.nodes))
-        nodes, slots = np.unique(winners, return_inverse=True)
-        sums = csc_array((np.ones(len(rows)), slots, np.arange(len(rows) + 1))) @ counted
-        totals = _spread(sums, lattice_positions(shape)[nodes], lattice, neighbourhood)
-        weights = totals[:, -1:]
-        prototypes = np.divide(totals[:, :-1], weights, out=prototypes.copy(), where=weights > 0)
+        _add_rows(rows, find_winners(rows, prototypes, tiles), sums)
+        nodes = np.flatnonzero(sums[:, -1])
+        hits = _Hits(sums, nodes, positions[nodes], to_blocks(positions[nodes]))
+        over_rows(partial(average, hits, neighbourhood), len(tiles.nodes), 8 * sums.size)
     return prototypes
 
 
-def _spread(sums: Floats, positions: Floats, lattice: Tiles, neighbourhood: Neighbourhood) -> Floats:
-    totals = aligned((len(lattice.nodes), sums.shape[1], WIDTH), np.float64)
-    over_rows(
-        lambda tiles: _spread_over(sums, positions, lattice, neighbourhood, tiles.start, tiles.stop, totals),
-        len(totals),
-        work_per_row=sums.size * WIDTH // 16,
-    )
-    return from_tiles(totals, lattice.nodes)
+@kernel
+def _add_rows(rows: Floats, winners: Integers, sums: Floats) -> None:
+    sums[:] = 0
+    for row in range(len(rows)):
+        x, own = rows[row], sums[winners[row]]
+        for column in range(len(x)):
+            own[column] += x[column]
+        own[-1] += 1
 
 
 @kernel
-def _spread_over(
-    sums: Floats,
-    positions: Floats,
+def _average(
+    hits: _Hits,
     lattice: Tiles,
     neighbourhood: Neighbourhood,
     first: int,
     stop: int,
+    tiles: Tiles,
+    prototypes: Floats,
+    near: Integers,
     totals: Floats,
+    weights: Floats,
 ) -> None:
-    """Add each winner's sum to its neighbours in some tiles. Every node adds in the winners' order."""
-    for winner in range(len(sums)):
-        for block in range(first // WIDTH, (stop - 1) // WIDTH + 1):
-            waiting = tiles_in_reach(positions[winner], lattice, block, neighbourhood)
-            while waiting:
-                tile = block * WIDTH + first_lane(waiting)
-                waiting &= waiting - np.uint64(1)
-                if first <= tile < stop:
-                    weights = influence(positions[winner], lattice, tile, neighbourhood)
-                    for column in range(sums.shape[1]):
-                        store(
-                            totals[tile, column], load(totals[tile, column]) + weights * sums[winner, column]
-                        )
+    """θ = Σ h · sum / Σ h · count over the winners, for some tiles. Each node adds in the winners' order."""
+    for tile in range(first, stop):
+        count = _list_in_reach(hits, lattice, tile, neighbourhood, near)
+        totals[:] = 0
+        for start in range(0, count, _WINNERS_TOGETHER):
+            some = near[start : min(start + _WINNERS_TOGETHER, count)]
+            for at in range(len(some)):
+                store(weights[at], influence(hits.positions[some[at]], lattice, tile, neighbourhood))
+                some[at] = hits.nodes[some[at]]
+            for column in range(len(totals)):
+                total = load(totals[column])
+                for at in range(len(some)):
+                    total = multiply_add(load(weights[at]), hits.sums[some[at], column], total)
+                store(totals[column], total)
+        for column in range(prototypes.shape[1]):
+            store(totals[column], load(totals[column]) / load(totals[-1]))
+            for lane in range(WIDTH):
+                if totals[-1, lane] > 0:
+                    tiles.points[tile, column, lane] = totals[column, lane]
+                    prototypes[tiles.nodes[tile, lane], column] = totals[column, lane]
+            fit_box(tiles, tile, column, load(tiles.points[tile, column]))
+
+
+@inline
+def _list_in_reach(
+    hits: _Hits, lattice: Tiles, tile: int, neighbourhood: Neighbourhood, near: Integers
+) -> int:
+    """List the hits that have a neighbour in the tile's box, and give their number."""
+    count = 0
+    for block in range(len(hits.blocks)):
+        waiting = distances_to_box(hits.blocks[block], lattice, tile) <= neighbourhood.reach
+        while waiting:
+            hit = block * WIDTH + first_lane(waiting)
+            waiting &= waiting - np.uint64(1)
+            if hit < len(hits.nodes):
+                near[count] = hit
+                count += 1
+    return count

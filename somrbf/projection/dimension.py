@@ -104,7 +104,7 @@ def _slope_through_zero(x: Floats, y: Floats) -> float:
 
 def _correlation(rows: Floats) -> float:
     """Grassberger and Procaccia: the number of pairs within r grows as r^d. Taken over the nearest pairs."""
-    logs = _log_distances(rows, rows, 3 * _NEIGHBOURS)
+    logs = _log_distances(rows, rows, 2 * _NEIGHBOURS)
     # Up to this radius, nearly every row has all of its pairs listed.
     near = np.sort(logs[logs <= np.quantile(logs[:, -1], 0.05)])
     first = len(near) // 8

@@ -3,9 +3,9 @@
 import numpy as np
 
 from somrbf.arrays import Floats, Integers
-from somrbf.kernels.jit import kernel
+from somrbf.kernels.jit import inline, kernel
 from somrbf.kernels.lanes import WIDTH, aligned, first_lane, load, lowest, minimum
-from somrbf.kernels.threads import over_chunks, over_rows, row_chunks
+from somrbf.kernels.threads import in_threads, over_rows, row_chunks
 from somrbf.projection.tiles import NO_TILE, Tiles, bounds_buffer, nearest
 
 _PROBES = 16
@@ -22,7 +22,8 @@ def find_winners(rows: Floats, prototypes: Floats, tiles: Tiles) -> Integers:
     if len(rows) < _MIN_PRODUCT_ROWS:
         return winners_by_tiles(rows, tiles)[0]
     probes = np.ascontiguousarray(rows[:: len(rows) // _PROBES])
-    share = winners_by_tiles(probes, tiles)[1] / len(probes) / len(tiles.nodes)
+    # A block of boxes takes about as long to search as a tile.
+    share = (winners_by_tiles(probes, tiles)[1] / len(probes) + len(tiles.low)) / len(tiles.nodes)
     if _TILE_COST * share * rows.shape[1] < rows.shape[1] + _PRODUCT_OVERHEAD:
         return winners_by_tiles(rows, tiles)[0]
     return winners_by_product(rows, prototypes)
@@ -30,9 +31,9 @@ def find_winners(rows: Floats, prototypes: Floats, tiles: Tiles) -> Integers:
 
 def winners_by_tiles(rows: Floats, tiles: Tiles) -> tuple[Integers, int]:
     """The winners, and how many tiles in all could not be skipped."""
-    winners, visits = np.empty(len(rows), np.int64), []
-    over_rows(
-        lambda chunk: visits.append(_search_tiles(rows[chunk], tiles, bounds_buffer(tiles), winners[chunk])),
+    winners = np.empty(len(rows), np.int64)
+    visits = over_rows(
+        lambda chunk: _search_tiles(rows[chunk], tiles, bounds_buffer(tiles), winners[chunk]),
         len(rows),
         work_per_row=tiles.points.size // 16,
     )
@@ -73,8 +74,8 @@ def winners_by_product(rows: Floats, prototypes: Floats) -> Integers:
         slack = rounding * (np.sqrt(np.einsum("rc,rc->r", unit[:, :-1], unit[:, :-1])) + 1) ** 2
         _choose(rows[chunk], prototypes, unit @ factors.T, slack, winners[chunk])
 
-    # float32 takes half the room, and a product is faster on more rows.
-    over_chunks(work, row_chunks(len(rows), sum(factors.shape) // 4))
+    # A product is slow on few rows, so scores count a quarter. The 100 lets threads share a small map.
+    in_threads(work, row_chunks(len(rows), len(factors) // 4 + rows.shape[1] + 100))
     return winners
 
 
@@ -95,15 +96,28 @@ def _choose(rows: Floats, prototypes: Floats, scores: Floats, slack: Floats, win
         least = load(scores[row])
         for start in range(WIDTH, scores.shape[1], WIDTH):
             least = minimum(least, load(scores[row, start:]))
-        limit, best = lowest(least) + slack[row], np.float64(np.inf)
+        limit, winner, best = lowest(least) + slack[row], -1, -1.0
         for start in range(0, scores.shape[1], WIDTH):
             waiting = load(scores[row, start:]) <= limit
             while waiting:
                 node = start + first_lane(waiting)
                 waiting &= waiting - np.uint64(1)
-                square = rows.dtype.type(0)
-                for column in range(rows.shape[1]):
-                    gap = prototypes[node, column] - rows[row, column]
-                    square += gap * gap
+                if winner < 0:
+                    winner = node
+                    continue
+                # Mostly the first node has no rival, and needs no exact distance.
+                if best < 0:
+                    best = _square(rows[row], prototypes[winner])
+                square = _square(rows[row], prototypes[node])
                 if square < best:
-                    best, winners[row] = np.float64(square), node
+                    winner, best = node, square
+        winners[row] = winner
+
+
+@inline
+def _square(x: Floats, prototype: Floats) -> float:
+    square = x.dtype.type(0)
+    for column in range(len(x)):
+        gap = prototype[column] - x[column]
+        square += gap * gap
+    return square

@@ -7,12 +7,13 @@ import numpy as np
 
 from somrbf.arrays import Floats, Integers
 from somrbf.kernels.jit import inline, kernel
-from somrbf.kernels.lanes import WIDTH, Lanes, first_lane, highest, load, lowest, store
+from somrbf.kernels.lanes import WIDTH, Lanes, first_lane, load, store
 from somrbf.projection.neighbourhood import Neighbourhood, influence, lattice_tiles, tiles_in_reach
 from somrbf.projection.tiles import (
     NO_TILE,
     Tiles,
     bounds_buffer,
+    fit_box,
     from_tiles,
     nearest,
     nearest_other,
@@ -84,13 +85,11 @@ def _epoch(
 @inline
 def _move_tile(x: Floats, tiles: Tiles, tile: int, rates: Lanes) -> None:
     """θ ← θ + γ (x − θ), with γ = 0 outside the neighbourhood. The tile's box is then made tight again."""
-    block, place = tile // WIDTH, tile % WIDTH
     for column in range(len(x)):
         prototypes = load(tiles.points[tile, column])
         prototypes += rates * (x[column] - prototypes)
         store(tiles.points[tile, column], prototypes)
-        tiles.low[block, column, place] = lowest(prototypes)
-        tiles.high[block, column, place] = highest(prototypes)
+        fit_box(tiles, tile, column, prototypes)
 
 
 @kernel

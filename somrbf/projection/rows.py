@@ -15,7 +15,7 @@ from somrbf.arrays import Floats, Integers, distinct_rows
 from somrbf.errors import InputError
 from somrbf.kernels.jit import kernel
 from somrbf.kernels.lanes import WIDTH, first_lane, load
-from somrbf.kernels.threads import row_chunks
+from somrbf.kernels.threads import in_threads, row_chunks
 
 # Beyond this many columns a matrix product usually finds neighbours sooner than a tree.
 _MAX_TREE_COLUMNS = 20
@@ -38,14 +38,18 @@ def checked_rows(
         raise InputError(" ".join(lines if len(lines) < 3 else [lines[0], lines[-1]])) from error
     # The margin leaves room for sums over rows, and for prototypes that start outside the rows' box.
     limit = math.sqrt(np.finfo(rows.dtype).max / rows.shape[1]) / 1e6
-    if not -limit < float(rows.min()) <= float(rows.max()) < limit:
+    # A chunk at a time, so that its second pass reads from the cache.
+    ends = in_threads(
+        lambda chunk: (-rows[chunk].min(), rows[chunk].max()), row_chunks(len(rows), 4 * rows.shape[1])
+    )
+    if not (largest := float(np.max(ends))) < limit:
         row, column = np.argwhere(~(np.abs(rows) < limit))[0]
         value = rows[row, column]
         advice = (
             "Rescale it, so that its square fits." if np.isfinite(value) else "Fill in or drop NaN and inf."
         )
         raise InputError(f"Column {column} has {value:.3g} in row {row}. {advice}")
-    if reset and 0 < (largest := max(-rows.min(), rows.max())) < 1e3 * math.sqrt(np.finfo(rows.dtype).tiny):
+    if reset and 0 < largest < 1e3 * math.sqrt(np.finfo(rows.dtype).tiny):
         raise InputError(
             f"The largest value is {largest:.3g}, so distances would vanish. Rescale the columns."
         )

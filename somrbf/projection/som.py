@@ -35,7 +35,8 @@ _MAX_DEFAULT_NUMBERS = 2_000_000  # nodes × columns
 _DEFAULT_WORK = 2e10  # epochs × rows × nodes × columns
 _DEFAULT_EPOCHS = (12, 60)
 _MIN_DEFAULT_RADIUS = 3.0
-_MAX_START_ROWS = 5000
+_MIN_START_ROWS, _MAX_START_ROWS = 1000, 5000
+_PLANE_NUMBERS = 500_000  # rows × columns
 _OUTLINE_EPOCHS = 10
 _OUTLINE_RADIUS = 2.5
 _SHARE_WITH_NEIGHBOURS = 5 / 6
@@ -235,7 +236,9 @@ class SOM(Projection):
         if self.init == "random":
             shape = shape or proportional_shape(np.ones(dimensions), nodes)
             return shape, rows[random.randint(len(rows), size=math.prod(shape))]
-        rows = subsample(rows, _MAX_START_ROWS, random)
+        # A plane needs fewer rows than an embedding that unfolds them.
+        few = np.clip(_PLANE_NUMBERS // rows.shape[1], _MIN_START_ROWS, _MAX_START_ROWS)
+        rows = subsample(rows, int(few) if self.init == "pca" else _MAX_START_ROWS, random)
         surface = EMBEDDINGS[self.init](dimensions, random_state=random).fit(rows).surface_
         embedded = surface.place(rows) if isinstance(surface, Plane) else surface.positions
         shape = shape or proportional_shape(np.ptp(extent(embedded), axis=0), nodes)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from somrbf.arrays import Floats, Integers
-from somrbf.kernels.threads import over_chunks, row_chunks, single_thread
+from somrbf.kernels.threads import in_threads, row_chunks, single_thread
 from somrbf.projection.rows import NearestPoints
 
 _WINNER_SHARPNESS = 8
@@ -60,7 +60,7 @@ class Surface:
         def work(chunk: slice) -> None:
             results[chunk] = read(rows[chunk])
 
-        over_chunks(work, row_chunks(len(rows), self.neighbours * (rows.shape[1] + self.positions.shape[1])))
+        in_threads(work, row_chunks(len(rows), self.neighbours * (rows.shape[1] + self.positions.shape[1])))
         return results
 
     def _patches(self, rows: Floats) -> tuple[Integers, Floats]:

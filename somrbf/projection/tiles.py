@@ -4,6 +4,7 @@ Neighbours on the lattice have similar prototypes, so a tile fits in a small box
 search skips every tile whose box is further away than the best node so far.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from somrbf.kernels.lanes import (
     aligned,
     filled,
     first_lane,
+    highest,
     load,
     lowest,
     maximum,
@@ -26,6 +28,7 @@ from somrbf.kernels.lanes import (
 
 NO_TILE = -1
 _COLUMNS_BETWEEN_CHECKS = 16
+_LEAST_FILL = 0.6
 
 
 class Tiles(NamedTuple):
@@ -39,13 +42,19 @@ class Tiles(NamedTuple):
 
 
 def tile_nodes(shape: tuple[int, ...]) -> Integers:
-    """Cut the lattice into boxes of 64 nodes that are as near to cubes as it allows."""
+    """Cut the lattice into boxes of 64 nodes that are as near to cubes as it allows.
+
+    Where such boxes would overhang a small lattice by far, it is cut into runs of 64 nodes instead.
+    """
     sides = np.ones(len(shape), int)
     while sides.prod() < WIDTH:
         sides[np.argmin(np.where(sides < shape, sides, WIDTH))] *= 2
     corners = (
         np.indices(tuple(-(-np.array(shape) // sides))).reshape(len(shape), -1, 1) * sides[:, None, None]
     )
+    runs = -(-math.prod(shape) // WIDTH)
+    if runs < _LEAST_FILL * corners.shape[1]:
+        return np.arange(runs * WIDTH).clip(max=math.prod(shape) - 1).reshape(runs, WIDTH)
     offsets = np.indices(tuple(sides)).reshape(len(shape), 1, WIDTH)
     return np.ravel_multi_index(tuple(corners + offsets), shape, mode="clip")
 
@@ -79,6 +88,27 @@ def box_distances(x: Floats, tiles: Tiles, block: int) -> Lanes:
         gap = minimum(maximum(load(tiles.low[block, column]), value), load(tiles.high[block, column])) - value
         squares += gap * gap
     return squares
+
+
+@inline
+def distances_to_box(points: Floats, tiles: Tiles, tile: int) -> Lanes:
+    """Squared distances from a block of 64 points to one tile's box."""
+    block, place, squares = tile // WIDTH, tile % WIDTH, filled(points, 0)
+    for column in range(len(points)):
+        values = load(points[column])
+        gap = (
+            minimum(maximum(values, tiles.low[block, column, place]), tiles.high[block, column, place])
+            - values
+        )
+        squares += gap * gap
+    return squares
+
+
+@inline
+def fit_box(tiles: Tiles, tile: int, column: int, values: Lanes) -> None:
+    """Make a side of the tile's box tight around its points' new values."""
+    tiles.low[tile // WIDTH, column, tile % WIDTH] = lowest(values)
+    tiles.high[tile // WIDTH, column, tile % WIDTH] = highest(values)
 
 
 @inline

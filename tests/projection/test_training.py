@@ -9,7 +9,7 @@ from somrbf import SOM
 from somrbf.projection.lookup import find_winners, winners_by_product, winners_by_tiles
 from somrbf.projection.tiles import tile_nodes, to_tiles
 
-shapes = st.sampled_from([(1,), (5,), (150,), (3, 2), (17, 9), (1, 70), (5, 6, 7), (3, 4, 3, 5)])
+shapes = st.sampled_from([(1,), (5,), (150,), (3, 2), (10, 10), (17, 9), (1, 70), (5, 6, 7), (3, 4, 3, 5)])
 columns = st.sampled_from([1, 3, 16, 37])
 dtypes = st.sampled_from([np.float64, np.float32])
 radii = st.sampled_from([0.5, 1.0, 2.0, 2.7, 5.0, 1000.0])
