@@ -28,6 +28,7 @@ class Blend:
     weights: Floats
     intervals: Intervals
     typical_rows: Floats  # Scaled; importances are measured on them.
+    correction: Member | None = None  # Added to the members' blend.
 
     @property
     def unit(self) -> float:
@@ -38,10 +39,10 @@ class Blend:
         return float(np.mean(self.intervals.errors**2)) * self.unit * self.unit
 
     def predict(self, X: Floats) -> Floats:
-        return self.units.offset + self.unit * self._blended("predict", self._scaled(X))
+        return self.units.offset + self.unit * self.blended("predict", self._scaled(X))
 
     def gradient(self, X: Floats) -> Floats:
-        return self._blended("gradient", self._scaled(X)) * self.scaling.factor * self.unit
+        return self.blended("gradient", self._scaled(X)) * self.scaling.factor * self.unit
 
     def margins(self, X: Floats, coverage: float) -> Floats:
         """Half of each interval's width."""
@@ -55,22 +56,25 @@ class Blend:
     def importances(self) -> Floats:
         """The mean squared change of the scaled prediction when a column is shuffled."""
         rows = self.typical_rows
-        usual, effects = self._blended("predict", rows), np.zeros(rows.shape[1])
+        usual, effects = self.blended("predict", rows), np.zeros(rows.shape[1])
         for column in np.flatnonzero(self.scaling.factor):
             shuffled = rows.copy()
             shuffled[:, column] = np.roll(rows[:, column], 1)
-            effects[column] = np.mean((self._blended("predict", shuffled) - usual) ** 2)
+            effects[column] = np.mean((self.blended("predict", shuffled) - usual) ** 2)
         return effects
 
     def _scaled(self, X: Floats) -> Floats:
         with np.errstate(over="ignore"):
             return self.scaling.apply(X).clip(-_FARTHEST, _FARTHEST)
 
-    def _blended(self, method: str, rows: Floats) -> Floats:
+    def blended(self, method: str, rows: Floats) -> Floats:
+        """The members' "predict" or "gradient" on scaled rows."""
         results = []
         for chunk in np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE)):
             each = [getattr(member, method)(chunk) for member in self.members]
             results.append(np.einsum("m,m...->...", self.weights, each))
+            if self.correction:
+                results[-1] += getattr(self.correction, method)(chunk)
         return np.concatenate(results)
 
 

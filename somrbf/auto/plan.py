@@ -1,10 +1,13 @@
 """The whole fit, as calls to pure stages. The caller decides how to run them."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from somrbf.arrays import Floats, Integers, distinct_rows
+from somrbf.arrays import Floats, Integers
 from somrbf.auto.atlas import build_atlas
 from somrbf.auto.blend import blend_weights
 from somrbf.auto.cells import fit_cells
@@ -16,9 +19,10 @@ from somrbf.auto.model import AutoModel, Blend
 from somrbf.auto.networks import Run, distance_for_intervals, fit_designs, learn_designs
 from somrbf.auto.outliers import find_outliers, suspects
 from somrbf.auto.projected import fit_projected
+from somrbf.auto.replicates import correct_replicates
 from somrbf.auto.similarity import Observations
 from somrbf.errors import InputError, check_number
-from somrbf.kernels.threads import single_thread
+from somrbf.kernels.threads import in_threads, single_thread, thread_count
 from somrbf.network.scaling import Scaling
 from somrbf.network.training_set import TrainingSet
 
@@ -45,14 +49,24 @@ _MOST_LABELS_TO_PROJECT, _LEAST_UNLABELLED_SHARE, _MOST_UNLABELLED = 2500, 0.25,
 _IMPORTANCE_ROWS, _IMPORTANCE_CELLS = (30, 500), 20_000
 
 
-def fit_auto(X: Floats, y: Floats, groups: Integers | None, effort: int, seed: int, run: Run) -> AutoModel:
-    """`run(stage, calls, label)` gives the stage's result for each tuple of arguments in `calls`."""
+def fit_auto(
+    X: Floats, y: Floats, groups: Integers | None, effort: int, seed: int, run: Run | None
+) -> AutoModel:
+    """`run(stage, calls, label)` gives the stage's result for each tuple in `calls`; None uses threads."""
     check_number("effort", effort, at_least=min(EFFORTS), at_most=max(EFFORTS), whole=True)
     targets = y.reshape(len(y), -1).T
     if len(empty := np.flatnonzero(np.isnan(targets).all(axis=1))):
         raise InputError(f"No row is labelled: target {empty[0]} is NaN throughout.")
+    threads = thread_count()
+
+    def run_here(stage: Callable[..., Any], calls: list[tuple], label: str) -> list[Any]:
+        return in_threads(lambda call: stage(*call), calls, threads)
+
+    # One BLAS thread, so that results do not depend on how many cores there are.
     with single_thread():
-        blends = tuple(_fit_target(X, target, groups, EFFORTS[effort], seed, run) for target in targets)
+        blends = tuple(
+            _fit_target(X, target, groups, EFFORTS[effort], seed, run or run_here) for target in targets
+        )
     return AutoModel(blends, flat=y.ndim == 1)
 
 
@@ -87,7 +101,7 @@ def _fit_target(X: Floats, y: Floats, groups: Integers | None, effort: Effort, s
     rows = np.flatnonzero(places < _CHECKED_ROWS)[: 20 * _CHECKED_ROWS]
     misses = y[rows] - (seen.targets[checked] - blended)[places[rows]]
     expected = uncertainty.held_out_deviations(seen.rows[checked]) if uncertainty else np.ones(checked.sum())
-    return Blend(
+    blend = Blend(
         scaling,
         units,
         names=tuple(candidate.name for candidate in kept),
@@ -96,20 +110,22 @@ def _fit_target(X: Floats, y: Floats, groups: Integers | None, effort: Effort, s
         intervals=Intervals(misses, expected[places[rows]], uncertainty),
         typical_rows=seen.head(np.clip(_IMPORTANCE_CELLS // X.shape[1], *_IMPORTANCE_ROWS)).rows,
     )
+    correction = correct_replicates(seen, y, places, groups, partial(blend.blended, "predict"))
+    return replace(blend, correction=correction)
 
 
 def _shuffled_distinct(
     X: Floats, y: Floats, groups: Integers | None, random: np.random.Generator
 ) -> tuple[Scaling, Observations, Integers]:
     """The distinct rows, shuffled so that any head of them is a sample, and each row's place there."""
-    training = TrainingSet.of(X, y, standardize=True, groups=groups)
+    training, kinds = TrainingSet.with_kinds(X, y, standardize=True, groups=groups)
     # Sorted along one direction first, so that neither the table's order nor its units change the samples.
     order = random.permutation(np.argsort(training.rows @ random.normal(size=X.shape[1]), kind="stable"))
     if groups is not None and training.subset(order[:_CHECKED_ROWS]).groups is None:
         raise InputError("Nearly all the distinct, labelled rows are in one group, so none can be held out.")
     codes = training.with_twins_grouped().groups
     seen = Observations(training.rows, training.targets[:, 0], training.weights, codes).subset(order)
-    return training.scaling, seen, np.argsort(order)[distinct_rows(X)[1]]
+    return training.scaling, seen, np.argsort(order)[kinds]
 
 
 def _uncertainty(seen: Observations, distance: Distance) -> Uncertainty:

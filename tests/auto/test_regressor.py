@@ -226,3 +226,36 @@ def test_a_large_tables_intervals_cover_and_widen_away_from_its_rows():
     lower, upper = model.predict_interval(X[11_000:])
     assert 0.87 < np.mean((lower <= y[11_000:]) & (y[11_000:] <= upper)) < 0.93
     assert np.ptp(model.predict_interval([[6.0, 6.0]])) > 2 * np.median(upper - lower)
+
+
+DESIGNS = {
+    "one category": np.eye(5),
+    "two levels of three factors": np.indices((2, 2, 2)).reshape(3, -1).T.astype(float),
+    "six settings": np.arange(6.0)[:, None],
+    "two categories": np.array([np.r_[a, b] for a in np.eye(3) for b in np.eye(4)]),
+}
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+@pytest.mark.parametrize("noise", [0, 0.3])
+def test_a_design_with_many_replicates_is_predicted_by_their_means(design, noise):
+    random, settings = np.random.default_rng(0), DESIGNS[design]
+    truth = random.normal(0, 3, len(settings))
+    y = random.normal(truth.repeat(25), noise)
+    model = AutoRBFRegressor(random_state=0).fit(settings.repeat(25, axis=0), y)
+    np.testing.assert_allclose(model.predict(settings), truth, atol=0.2)
+    near, step = settings + 0.1, 1e-6 * np.eye(settings.shape[1])[0]
+    slopes = (model.predict(near + step) - model.predict(near - step)) / 2e-6
+    np.testing.assert_allclose(model.gradient(near)[:, 0], slopes, atol=1e-4)
+
+
+def test_replicates_of_pure_noise_change_nothing():
+    X = DESIGNS["two categories"].repeat(3, axis=0)
+    model = AutoRBFRegressor(random_state=0).fit(X, np.random.default_rng(0).normal(size=len(X)))
+    assert model.predict(X).std() < 0.3
+
+
+def test_replicates_within_one_group_do_not_pass_its_offset_on():
+    random, groups = np.random.default_rng(0), np.arange(20).repeat(10)
+    X, y = random.normal(size=(20, 3))[groups], random.normal(random.normal(size=20)[groups], 0.05)
+    assert AutoRBFRegressor(random_state=0).fit(X, y, groups).predict(X).std() < 0.5 * y.std()

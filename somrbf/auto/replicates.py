@@ -1,0 +1,82 @@
+"""What repeated measurements prove about their own inputs.
+
+Members are weighed by how well they predict an input that was left out. A design of a few settings or
+categories, each measured many times, can defeat them all, and yet its means are known well.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import fdtrc
+
+from somrbf.arrays import Flags, Floats, Integers
+from somrbf.auto.similarity import Observations
+from somrbf.network.basis import Basis
+from somrbf.network.network import Layer, Network
+from somrbf.network.neurons import Neurons
+
+_LEVEL = 0.01
+# Fewer rows that agree exactly may be copies of one measurement.
+_LEAST_AGREEING = 5
+_MOST_INPUTS = 2500
+# A neuron this narrow is silent at the next input, so no system needs solving.
+_WIDTH_PER_GAP = 0.2
+
+
+@dataclass(frozen=True)
+class Correction:
+    """A narrow neuron on each replicated input."""
+
+    network: Network
+
+    def predict(self, rows: Floats) -> Floats:
+        return self.network.predict(rows)[:, 0]
+
+    def gradient(self, rows: Floats) -> Floats:
+        return self.network.gradient(rows)[:, :, 0]
+
+
+def correct_replicates(
+    seen: Observations,
+    y: Floats,
+    places: Integers,
+    groups: Integers | None,
+    predict: Callable[[Floats], Floats],
+) -> Correction | None:
+    """Make up what the blend misses of the replicates' means, if their own scatter cannot explain it.
+
+    The table's row i has the target y[i], and is row places[i] of `seen`.
+    """
+    replicated = _varies(y, places) | (seen.counts >= _LEAST_AGREEING)
+    if groups is not None:
+        # Within one group, a miss may be that group's offset.
+        replicated &= _varies(groups, places)
+    own = np.argsort(-seen.counts * replicated, kind="stable")[: min(replicated.sum(), _MOST_INPUTS)]
+    if not len(own) or len(seen) < 2:
+        return None
+    inputs = seen.subset(own)
+    freedom = float(np.sum(inputs.counts - 1))
+    noise = np.bincount(places, (y - seen.targets[places]) ** 2)[own].sum() / freedom + 1e-20
+    misses = inputs.targets - predict(inputs.rows)
+    # The F test for lack of fit, then the share of each miss that is no noise.
+    ratio = np.mean(inputs.counts * misses**2) / noise
+    if fdtrc(len(own), freedom, ratio) > _LEVEL or ratio <= 1:
+        return None
+    bias = (ratio - 1) / inputs.counts.mean()
+    weights = misses * bias / (bias + 1 / inputs.counts)
+    neurons = Neurons(Basis("gaussian"), inputs.rows, _WIDTH_PER_GAP * _gaps(inputs.rows, seen.rows))
+    layer = Layer(neurons, averaged=False, degree=-1, origin=np.zeros(seen.rows.shape[1]))
+    return Correction(Network(layer, weights[:, None], np.zeros((0, 1)), 0.0))
+
+
+def _varies(values: Floats | Integers, places: Integers) -> Flags:
+    one = np.empty(places.max() + 1, values.dtype)
+    one[places] = values
+    return np.bincount(places, values != one[places]) > 0
+
+
+def _gaps(some: Floats, rows: Floats) -> Floats:
+    from somrbf.projection.rows import NearestPoints
+
+    return np.maximum(NearestPoints(rows)(some, 2)[0][:, 1], 1e-9)
