@@ -21,14 +21,7 @@ ROWS_PER_FEWER_REPETITION = (2_000, 20_000)
     "compare", lambda each: f"compare models of {', '.join(each.target)} in {PurePath(each.table).name}"
 )
 def compare(settings: CompareSettings) -> Outcome:
-    models = in_order(
-        ["mean", *(settings.models or DEFAULT_MODELS)], TABLE_MODELS, "model for tables", plugins=True
-    )
-    if len(models) < 2:
-        raise InputError("Name a model to compare with the mean.")
-    check_used(models, settings)
-    if settings.time and (settings.repetitions or 1) > 1:
-        raise InputError("Rows in time order have one set of folds only. Leave out --repetitions.")
+    models = models_to_compare(settings)
     with start_run("compare", settings, TABLES) as run:
         table = submit_table(run, settings)
         rows, notes = run.value(table.n_labelled), []
@@ -56,3 +49,15 @@ def compare(settings: CompareSettings) -> Outcome:
         )
         report = run.submit(report_comparison, "report", *shown, *trials.descents(settings))
         return run.finish(report, tables_of(results))
+
+
+def models_to_compare(settings: CompareSettings) -> list[str]:
+    """Checked against the other settings."""
+    named = ["mean", *(settings.models or DEFAULT_MODELS)]
+    models = in_order(named, TABLE_MODELS, "model for tables", plugins=True)
+    if len(models) < 2:
+        raise InputError("Name a model to compare with the mean.")
+    check_used(models, settings)
+    if settings.time and (settings.repetitions or 1) > 1:
+        raise InputError("Rows in time order have one set of folds only. Leave out --repetitions.")
+    return models

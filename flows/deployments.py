@@ -1,6 +1,5 @@
 """A deployment for every flow and every job."""
 
-from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from importlib import import_module
 from typing import Any
@@ -15,46 +14,13 @@ from prefect.exceptions import ObjectNotFound
 from prefect.schedules import Cron, Interval, Schedule
 from prefect.types.entrypoint import EntrypointType
 
-from somrbf.errors import InputError
-from somrbf.flows.fit import check_model
 from somrbf.jobs.config import DEFAULT_DEPLOYMENT, TAG, Job, tags_of
-from somrbf.models import MODELS, PROTOCOLS, TABLE_MODELS, in_order
 from somrbf.settings import FLOW_SETTINGS
-from somrbf.synthetic.functions import FUNCTIONS
-from somrbf.synthetic.manifolds import MANIFOLDS
-from somrbf.workspace import config_file
 
 _SLUG = "timetable"
 _ANCHOR = datetime(2020, 1, 1, tzinfo=UTC)
 # A run that falls due while the last one is still going is dropped, so that none pile up.
 _ONE_AT_A_TIME = ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW)
-
-
-def check_job(job: Job) -> None:
-    """Find now the mistakes that only Prefect or a flow can see, and not in the night."""
-    flow = job.timetable.flow
-    models = TABLE_MODELS if flow == "compare" else MODELS
-    checks: dict[str, Callable[[Any], object]] = {
-        "cron": _check_cron,
-        "model": str if flow == "score" else check_model,
-        "models": lambda names: in_order(names, models, "model", plugins=True),
-        "protocols": lambda names: in_order(names, PROTOCOLS, "protocol"),
-        "functions": lambda names: in_order(names, ("paper", *FUNCTIONS), "function", plugins=True),
-        "manifold": lambda name: in_order([name], MANIFOLDS, "manifold", plugins=True),
-    }
-    for key, value in [*job.timetable, *job.settings]:
-        try:
-            if value and key in checks:
-                checks[key](value)
-        except InputError as error:
-            raise InputError(f"{config_file()}: jobs.{job.name}.{key}: {error}") from error
-
-
-def _check_cron(cron: str) -> None:
-    try:
-        Cron(cron)
-    except ValueError as error:
-        raise InputError(f'"{cron}" is not a cron expression like "0 2 * * *".') from error
 
 
 def _schedules_of(job: Job, active: bool) -> list[Schedule]:

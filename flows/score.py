@@ -1,7 +1,9 @@
 """Applying a model to the files that arrive in a folder."""
 
+import glob
 from collections import Counter
 from contextlib import ExitStack
+from itertools import takewhile
 from pathlib import Path
 
 from somrbf.errors import InputError
@@ -41,6 +43,8 @@ def score(named: ScoreSettings) -> Outcome:
                     continue
                 scored = score_one(name, scorer, str(file), out.url)
             except Exception as error:
+                if not file.exists():
+                    continue  # Moved away since the folder was listed.
                 # The cause may lie outside the file, so it is tried again. It fails only one run.
                 if state.failures.get(name) == digest:
                     known.append(f"{name} is still unscored: {error}")
@@ -69,6 +73,7 @@ def _arrived(place: str, stack: ExitStack) -> list[Path]:
     try:
         return source_files(path)
     except InputError:
-        if "*" in path or Path(path).is_dir():
+        folder = Path(*takewhile(lambda part: not glob.has_magic(part), Path(path).parts))
+        if folder.is_dir():
             return []
-        raise
+        raise InputError(f"There is no folder {folder}. Check the job's folder, or create it.") from None

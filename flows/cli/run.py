@@ -62,12 +62,12 @@ def _request(name: str, *options: str) -> tuple[str, dict[str, Any]]:
     if name in FLOW_SETTINGS:
         settings = parse(FLOW_SETTINGS[name], f"somrbf run {name}", list(options)).anchored(Path.cwd())
         return f"{name}/{DEFAULT_DEPLOYMENT}", settings.model_dump(mode="json", exclude_unset=True)
-    jobs = load_jobs()
-    if name not in jobs:
-        raise InputError(f'There is no flow or job "{name}". {suggestion(name, [*FLOW_SETTINGS, *jobs])}')
+    if not (job := load_jobs(name).get(name)):
+        known = [*FLOW_SETTINGS, *load_jobs()]
+        raise InputError(f'There is no flow or job "{name}". {suggestion(name, known)}')
     if options:
         raise InputError(f'The job "{name}" takes its settings from somrbf.toml, and no options.')
-    return f"{jobs[name].timetable.flow}/{name}", {}
+    return f"{job.timetable.flow}/{name}", {}
 
 
 def _follow(client: Any, run: Any) -> Any:

@@ -34,6 +34,8 @@ def main(settings: ServeSettings) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.environ |= {"SOMRBF_HOME": str(workspace()), PROJECT: str(project_folder()), RUNNER: str(os.getpid())}
     files.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # By default the workspace lies in the user's project, and this folder holds secrets.
+    (files.folder / ".gitignore").write_text("*\n", "utf-8")
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         stack.enter_context(only_holder(files.lock, f"somrbf serve is already running for {workspace()}."))
         files.address.unlink(missing_ok=True)
@@ -45,7 +47,7 @@ def main(settings: ServeSettings) -> None:
             server = psutil.Process(process.pid)
             use_server(address, password)
 
-        from somrbf.flows.deployments import check_job
+        from somrbf.flows.checking import check_job
         from somrbf.flows.reaching import reaching_server
         from somrbf.flows.serving import Service
 
@@ -71,7 +73,7 @@ def main(settings: ServeSettings) -> None:
 
 
 def _password(files: ServerFiles) -> str:
-    kept = files.password.read_text().strip() if files.password.exists() else None
+    kept = files.password.read_text("utf-8").strip() if files.password.exists() else None
     password = os.environ.get("PREFECT_SERVER_API_AUTH_STRING") or kept or new_password()
     _write_privately(files.password, password)
     return password
@@ -80,7 +82,7 @@ def _password(files: ServerFiles) -> str:
 def _write_privately(file: Path, text: str) -> None:
     draft = file.with_suffix(".partial")
     draft.touch(_OWNER_ONLY)
-    draft.write_text(text)
+    draft.write_text(text, "utf-8")
     draft.replace(file)
 
 

@@ -12,7 +12,7 @@ from somrbf.settings import FLOW_SETTINGS, RetrainJob, ScoreJob, Settings, Timet
 from somrbf.workspace import CONFIG_NAME, config_file
 
 DEFAULT_DEPLOYMENT = "default"
-TAG, _JOB_TAG = "somrbf", "job:"
+TAG, _JOB_TAG, _NOTIFY_TAG = "somrbf", "job:", "notify:"
 JOB_NAME = re.compile(r"[A-Za-z0-9][\w-]{0,63}", re.ASCII)
 JOB_SETTINGS: dict[str, type[Settings]] = FLOW_SETTINGS | {"retrain": RetrainJob, "score": ScoreJob}
 
@@ -31,7 +31,8 @@ class Job:
         return self.settings.model_dump(mode="json", exclude_defaults=True)
 
 
-def load_jobs() -> dict[str, Job]:
+def load_jobs(only: str | None = None) -> dict[str, Job]:
+    """`only` names the one job to check, so that a mistake in another does not stop it."""
     if not (file := config_file()):
         return {}
     try:
@@ -43,30 +44,42 @@ def load_jobs() -> dict[str, Job]:
         key = next(iter(config), "jobs")
         raise InputError(f'{file}: "{key}" is not understood. Each job is a table, [jobs.NAME].')
     try:
-        return {name: _job(name, table, file.parent) for name, table in tables.items()}
+        return {
+            name: _job(name, table, file.parent) for name, table in tables.items() if only in (None, name)
+        }
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
 
 
 def find_job(name: str, flow: str) -> Job:
-    jobs = {job.name: job for job in load_jobs().values() if job.timetable.flow == flow}
-    if name not in jobs:
-        advice = (
-            suggestion(name, jobs) if jobs else f'Add [jobs.{name}] with flow = "{flow}" to {CONFIG_NAME}.'
-        )
-        raise InputError(f'There is no {flow} job "{name}". {advice}')
-    return jobs[name]
+    if (job := load_jobs(name).get(name)) and job.timetable.flow == flow:
+        return job
+    known = [each.name for each in load_jobs().values() if each.timetable.flow == flow]
+    advice = suggestion(name, known) if known else f'Add [jobs.{name}] with flow = "{flow}" to {CONFIG_NAME}.'
+    raise InputError(f'There is no {flow} job "{name}". {advice}')
 
 
 def tags_of(flow: str, job: Job | None) -> list[str]:
-    return [TAG, flow, *([_JOB_TAG + job.name] if job else [])]
+    own = {_JOB_TAG: job.name, _NOTIFY_TAG: job.timetable.notify} if job else {}
+    return [TAG, flow, *(prefix + value for prefix, value in own.items() if value)]
+
+
+def _tagged(tags: list[str], prefix: str) -> str | None:
+    return next((tag.removeprefix(prefix) for tag in tags if tag.startswith(prefix)), None)
 
 
 def job_of(parameters: dict[str, Any], tags: list[str]) -> Job | None:
     """The job that a run belongs to: the one that it names, or the one that its deployment stands for."""
-    tagged = (tag.removeprefix(_JOB_TAG) for tag in tags if tag.startswith(_JOB_TAG))
-    name = parameters.get("job") or next(tagged, None)
-    return load_jobs().get(name) if name else None
+    name = parameters.get("job") or _tagged(tags, _JOB_TAG)
+    return load_jobs(name).get(name) if name else None
+
+
+def whom_to_tell(parameters: dict[str, Any], tags: list[str]) -> tuple[str | None, str | None]:
+    """A run's job and its block. Tags come first, since the failure to tell of may be a broken file."""
+    if block := _tagged(tags, _NOTIFY_TAG):
+        return _tagged(tags, _JOB_TAG), block
+    job = job_of(parameters, tags)
+    return (job.name, job.timetable.notify) if job else (None, None)
 
 
 def _job(name: str, table: Any, folder: Path) -> Job:

@@ -1,8 +1,8 @@
 import pytest
 
 from somrbf import InputError
-from somrbf.flows.deployments import check_job
-from somrbf.jobs.config import load_jobs
+from somrbf.flows.checking import check_job
+from somrbf.jobs.config import find_job, load_jobs
 
 FIT = '[jobs.a]\nflow = "fit"\ntable = "rows.csv"\ntarget = "yield"\n'
 
@@ -13,6 +13,11 @@ def test_paths_are_taken_from_the_files_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "inner")
     parameters = load_jobs()["a"].parameters
     assert (parameters["table"], parameters["n_centres"]) == (str(tmp_path / "rows.csv"), 5)
+
+
+def test_a_mistake_in_one_job_stops_no_other(home, tmp_path):
+    (tmp_path / "somrbf.toml").write_text(FIT + '[jobs.b]\nflow = "stdy"')
+    assert find_job("a", "fit").settings.target == ["yield"]
 
 
 @pytest.mark.parametrize(
@@ -31,6 +36,8 @@ def test_paths_are_taken_from_the_files_folder(tmp_path, monkeypatch):
         (FIT + 'timezone = "Europe/Londres"', "jobs.a.timezone"),
         (FIT + 'notify = "alerts"', "jobs.a.notify"),
         (FIT + 'model = "rbf-ful"', 'jobs.a.model: .* "rbf-full"'),
+        (FIT + "nodes = 100", "jobs.a: --nodes has no effect on auto"),
+        ('[jobs.a]\nflow = "study"\nlabels = 2000', "jobs.a: labels is 2000"),
         (FIT + "folds = 1", "jobs.a.folds is 1"),
     ],
 )

@@ -163,3 +163,11 @@ def test_a_file_whose_output_was_blocked_is_scored_once_the_way_is_clear():
     assert mine.read_text() == "mine"
     mine.unlink()
     assert score(job="inbox").verdict[1].startswith("d.csv: 9 rows")
+
+
+def test_a_pattern_may_match_nothing_but_its_folder_must_exist():
+    Path("somrbf.toml").write_text(JOBS.replace('folder = "inbox"', 'folder = "inbox/z?.csv"'))
+    assert score(job="inbox").verdict == ["Scored 0 new or changed files."]
+    Path("somrbf.toml").write_text(JOBS.replace('folder = "inbox"', 'folder = "inbx/*.csv"'))
+    with pytest.raises(InputError, match=r"There is no folder .*inbx"):
+        score(job="inbox")

@@ -69,7 +69,7 @@ def new_seed(folder, seed):
     (folder / "somrbf.toml").write_text(JOBS.replace("rows = 100", f"rows = 100\nseed = {seed}"))
 
 
-def test_a_job_never_overlaps_and_resumes_after_its_run_is_killed(folder):
+def test_a_job_never_overlaps_resumes_after_a_kill_and_tells_of_a_broken_file(folder):
     with serving(folder) as served, webhook(served.connected) as notices:
         with closed_gate(folder) as reached:
             run = trigger(served, "study/held")
@@ -79,6 +79,10 @@ def test_a_job_never_overlaps_and_resumes_after_its_run_is_killed(folder):
             held.kill()
         assert_recovered(served, run)
         assert set(notices) == {"somrbf: held failed"}
+        notices.clear()
+        (folder / "somrbf.toml").write_text("[jobs.held")
+        trigger(served, "study/held")
+        assert eventually(lambda: notices) == ["somrbf: held failed"]
 
 
 @pytest.mark.parametrize("victim", ["runner", "server"])
