@@ -17,7 +17,9 @@ def is_alive(process: psutil.Process) -> bool:
 
 
 def kill_children(but: psutil.Process | None) -> None:
-    children = [child for child in psutil.Process().children(recursive=True) if child != but]
+    # On Windows, a virtual environment's python is a launcher, and the program is its child.
+    spared = [but, *but.children(recursive=True)] if but and is_alive(but) else []
+    children = [child for child in psutil.Process().children(recursive=True) if child not in spared]
     for child in children:
         with suppress(psutil.NoSuchProcess):
             child.kill()

@@ -79,10 +79,12 @@ def start_server(
             stderr=log,
             env=_LASTING | os.environ | settings,
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
     if not process.stdout or not (bound := process.stdout.readline().strip()):
-        cause = (home / LOG).read_text(errors="replace").strip().rpartition("\n")[2]
-        raise InputError(f"The Prefect server could not start on port {port}: {cause}. Try another --port.")
+        cause = (home / LOG).read_text("utf-8", "replace").strip().rpartition("\n")[2]
+        advice = f" Port {port} may be taken: try another --port." if port else ""
+        raise InputError(f"The Prefect server could not start: {cause}.{advice}")
     return process, f"http://{LOOPBACK}:{int(bound)}/api"
 
 
@@ -104,7 +106,7 @@ def use_server(address: str, password: str | None) -> None:
 def join_server() -> bool:
     """Use the server in PREFECT_API_URL, or else this workspace's, if there is one."""
     files = ServerFiles()
-    served, its_password = json.loads(files.address.read_text()) if files.is_serving() else (None, None)
+    served, its_password = json.loads(files.address.read_bytes()) if files.is_serving() else (None, None)
     if not (address := os.environ.get("PREFECT_API_URL") or served):
         return False
     given = os.environ.get("PREFECT_API_AUTH_STRING") or os.environ.get("PREFECT_SERVER_API_AUTH_STRING")

@@ -2,6 +2,7 @@
 
 import signal
 import stat
+import subprocess
 
 import httpx
 import psutil
@@ -51,6 +52,12 @@ def test_the_server_answers_only_its_owner(served):
     assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
     for name in ("password", "connection.json"):
         assert stat.S_IMODE((served.home / "server" / name).stat().st_mode) == 0o600
+
+
+def test_git_does_not_pick_up_the_servers_secrets(served):
+    subprocess.run(["git", "init", "--quiet"], cwd=served.folder, check=True)
+    added = subprocess.check_output(["git", "add", "--dry-run", "."], cwd=served.folder, text=True)
+    assert "somrbf.toml" in added and "server/" not in added
 
 
 def test_the_ui_is_served_from_the_workspace_without_telemetry(served):
