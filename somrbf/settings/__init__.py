@@ -1,0 +1,34 @@
+"""Each setting, declared once. The command line, the Prefect form and the reference page come from here."""
+
+# ruff: noqa: F401
+from somrbf.settings.base import RunSettings, Settings
+from somrbf.settings.models import MapSettings, ModelSettings
+from somrbf.settings.operating import (
+    CacheSettings,
+    RetrainJob,
+    RetrainSettings,
+    RollbackSettings,
+    ScoreJob,
+    ScoreSettings,
+    ServeSettings,
+    Timetable,
+)
+from somrbf.settings.studies import PRESETS, StudySettings, SweepSettings
+from somrbf.settings.tables import (
+    CompareSettings,
+    FitSettings,
+    PredictSettings,
+    TableMapSettings,
+    TableSettings,
+    ValidationSettings,
+)
+
+FLOW_SETTINGS: dict[str, type[Settings]] = {
+    "study": StudySettings,
+    "sweep": SweepSettings,
+    "compare": CompareSettings,
+    "fit": FitSettings,
+    "map": TableMapSettings,
+    "retrain": RetrainSettings,
+    "score": ScoreSettings,
+}

@@ -1,0 +1,70 @@
+"""The settings of jobs, the server and the cache."""
+
+from typing import Literal
+
+from pydantic import ByteSize
+
+from somrbf.settings.base import PATH, Count, Settings, setting
+from somrbf.settings.tables import FitSettings, ScoringSettings
+
+
+class JobSettings(Settings):
+    positional = ("job",)
+
+    job: str = setting(..., "The name of a job in somrbf.toml.")
+
+
+class RetrainSettings(JobSettings):
+    """Challenge a job's model with its table's new rows, and promote a better one."""
+
+
+class RollbackSettings(JobSettings):
+    """Return a job to the model that it had before."""
+
+
+class ScoreSettings(JobSettings):
+    """Score the new and changed files in a job's folder."""
+
+
+class RetrainJob(FitSettings):
+    fresh_rows: int = setting(40, "The fewest new labelled rows that a challenge waits for.", ge=10)
+
+
+class ScoreJob(ScoringSettings):
+    folder: str = setting(..., "The folder, or pattern, of the files to score.", json_schema_extra=PATH)
+    out: str = setting(..., "The folder for the scored files.", json_schema_extra=PATH)
+    format: Literal["csv", "parquet"] = setting("csv", "The format of the scored files.")
+
+
+class Timetable(Settings):
+    flow: Literal["study", "sweep", "compare", "fit", "map", "retrain", "score"] = setting(
+        ..., "What the job runs."
+    )
+    cron: str | None = setting(None, 'When to run, as a cron expression such as "0 2 * * *".')
+    interval: float | None = setting(None, "Seconds between runs, in place of cron.", ge=10)
+    timezone: str = setting("UTC", 'The time zone of the schedule, such as "Europe/London".')
+    keep_runs: Count | None = setting(None, "How many of its folders in runs/ to keep; by default all.")
+    notify: str | None = setting(
+        None, 'A Prefect block to tell of failures and promotions, as "slack-webhook/alerts".'
+    )
+
+
+class ServeSettings(Settings):
+    """Start a Prefect server with its UI, and run every flow and job as a deployment."""
+
+    port: int = setting(4200, "The port on 127.0.0.1; 0 takes any free one.", ge=0, le=65_535)
+
+
+class CacheSettings(Settings):
+    """Show the cache's size by stage, or prune it."""
+
+    positional = ("action",)
+
+    action: Literal["list", "prune"] = setting(..., "What to do.")
+    older_than: str | None = setting(
+        None, "Prune results unused for this long, as 30d, 12h, 45m or 0s.", pattern=r"^\d+(\.\d+)?[dhms]?$"
+    )
+    max_size: ByteSize | None = setting(
+        None, "Prune the longest unused results until the cache is this small, as 5GB."
+    )
+    cache: str | None = setting(None, "A folder or s3:// URL; by default the workspace's cache/.")

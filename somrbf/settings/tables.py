@@ -1,0 +1,99 @@
+"""The settings of the commands that work on a user's table."""
+
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
+
+from somrbf.settings.base import PATH, Names, RunSettings, Settings, Texts, setting
+from somrbf.settings.models import MapSettings, ModelSettings
+
+
+class ReadSettings(Settings):
+    heading = "reading"
+
+    sheet: str | None = setting(None, "A workbook's sheet, by name or position.")
+    missing: Texts = setting([], "A word or number that marks a gap, such as -200. Repeatable.")
+    categories: Texts = setting([], "Columns that hold labels, although they look like numbers.")
+    numbers: Texts = setting([], "Columns that hold numbers, although they look like labels.")
+    decimal_mark: Literal["point", "comma"] | None = setting(
+        None, "For numbers that could be read either way."
+    )
+    date_order: Literal["day-first", "month-first"] | None = setting(
+        None, "For dates that could be read either way."
+    )
+    separator: str | None = setting(
+        None, "A character, or tab, semicolon, pipe, comma or space; by default detected."
+    )
+    encoding: str | None = setting(None, "The text encoding; by default detected.")
+    header: bool | None = setting(None, "Whether the first row holds names; by default detected.")
+    skip_rows: int | None = setting(None, "Rows to skip above the table; by default detected.", ge=0)
+
+    def read_options(self) -> dict[str, Any]:
+        values = {name: getattr(self, name) for name in ReadSettings.model_fields}
+        return {name: tuple(value) if isinstance(value, list) else value for name, value in values.items()}
+
+
+class TableSettings(ReadSettings):
+    """Show how a table is read: its columns, their kinds, and what would be set aside."""
+
+    heading = "columns"
+    positional = ("table",)
+
+    table: str = setting(
+        ..., "A Parquet, CSV, text or Excel file, or a folder or pattern of them.", json_schema_extra=PATH
+    )
+    target: Texts = setting([], "A column to predict. Repeatable.")
+    features: Texts = setting([], "The input columns; by default all that are usable.")
+    ignore: Texts = setting([], "Columns to leave out.")
+    not_missing: Texts = setting([], "A value that looks like a code for a gap, but was measured.")
+    group: str | None = setting(
+        None, "A column of subjects or batches, each of which stays on one side of a split."
+    )
+    time: str | None = setting(None, "A column that orders the rows. Tests are then on later rows only.")
+
+
+class TableMapSettings(RunSettings, MapSettings, TableSettings):
+    """Estimate a table's intrinsic dimension, map it, and draw the map."""
+
+
+class ValidationSettings(RunSettings, ModelSettings, TableSettings):
+    target: Texts = setting(..., "The column to predict. Repeat it for several.", min_length=1)
+    folds: int = setting(5, "Folds of cross-validation.", ge=2, le=100)
+
+
+class CompareSettings(ValidationSettings):
+    """Find which model is really better on a table."""
+
+    models: Names | None = setting(
+        None, "Models by name, or any scikit-learn regressor as module:Class. The mean is always among them."
+    )
+    repetitions: int | None = setting(
+        None, "Repeats of the folds; by default 3, and fewer for a large table.", ge=1, le=100
+    )
+
+
+class FitSettings(ValidationSettings):
+    """Fit a model to a table, measure its held-out error, and save it."""
+
+    model: str = setting("auto", "The model to fit, by name.")
+
+    @model_validator(mode="after")
+    def _work_harder_than_a_comparison(self) -> Self:
+        self.effort = self.effort or 2
+        return self
+
+
+class ScoringSettings(ReadSettings):
+    model: str = setting(
+        ..., "A model's folder, the folder of the fit that holds it, or the name of a retrain job."
+    )
+    gradient: bool = setting(False, "Add the prediction's slope along each numeric input, in its own units.")
+
+
+class PredictSettings(ScoringSettings):
+    """Add a model's predictions, 90% intervals and warnings to a table."""
+
+    positional = ("model", "table")
+
+    table: str = setting(..., "The rows to score, in any format that fit reads.")
+    out: str | None = setting(None, "A .csv or .parquet file; by default CSV goes to standard output.")
