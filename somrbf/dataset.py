@@ -15,6 +15,7 @@ from somrbf.tables.columns import Selection, find_column, select_columns, target
 from somrbf.tables.conversion import kind_of
 from somrbf.tables.description import Description, describe
 from somrbf.tables.encoding import Encoding, fit_encoding
+from somrbf.tables.labels import as_labels
 from somrbf.tables.names import counted, quoted
 from somrbf.tables.reading import Reading, ReadOptions, read
 from somrbf.twins import kinds_of
@@ -113,7 +114,7 @@ def _refuse_gaps(reading: Reading, name: str, option: str) -> None:
 
 def _codes(reading: Reading, name: str) -> Integers:
     _refuse_gaps(reading, name, "--group")
-    labels = reading.table[name].cast(pa.string()).combine_chunks()
+    labels = as_labels(reading.table[name]).combine_chunks()
     return labels.dictionary_encode().indices.to_numpy().astype(np.intp)
 
 

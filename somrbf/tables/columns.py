@@ -11,7 +11,8 @@ from somrbf.arrays import Floats
 from somrbf.errors import InputError
 from somrbf.tables.conversion import as_floats, kind_of, numbers_among
 from somrbf.tables.encoding import MAX_CATEGORIES, check_finite
-from somrbf.tables.names import counted, is_positional, match_names, quoted
+from somrbf.tables.labels import as_labels, label_counts
+from somrbf.tables.names import counted, is_positional, listed, match_names, quoted
 from somrbf.tables.notations import Column
 from somrbf.tables.reading import Reading
 from somrbf.tables.suspicions import NEAR_COPY_CORRELATION, correlation, is_named_as_identifier, missing_code
@@ -24,7 +25,7 @@ class ColumnRecord:
     role: str  # input, target, reserved or set aside
     missing: int
     distinct: int
-    reason: str | None = None  # why it is set aside
+    reason: str | None  # why it is set aside
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ def select_columns(
             problems.append(misreading + labels)
         elif not reason:
             problems += _problems(reading, record, numbers_among(not_missing))
-            notes += _remarks(record, len(table))
+            notes += _remarks(record, table[name])
     inputs = [record.name for record in records if record.role == "input"]
     if len(table) == 0:
         problems = [f"{reading.name} has no rows of data. Check the file."]
@@ -116,7 +117,7 @@ def _counts(column: Column) -> tuple[int, int]:
     if kind == "other":
         return column.null_count, 0
     if kind == "category":
-        return column.null_count, pc.count_distinct(column.cast(pa.string())).as_py()
+        return column.null_count, pc.count_distinct(as_labels(column)).as_py()
     values = column.drop_null().to_numpy() if pa.types.is_integer(column.type) else as_floats(column)
     values = np.sort(values[~np.isnan(values)])
     return len(column) - len(values), int(np.count_nonzero(values[1:] != values[:-1])) + bool(len(values))
@@ -138,8 +139,7 @@ def _identifies_rows(reading: Reading, name: str, kind: str, filled: int, distin
     if kind == "category":
         if distinct == filled or distinct > max(20, filled / 2):
             return "it is an identifier or free text: most rows differ"
-        counts = np.sort(column.drop_null().value_counts().field("counts").to_numpy())
-        if counts[-MAX_CATEGORIES:].sum() < filled / 2:
+        if label_counts(as_labels(column))["count"][:MAX_CATEGORIES].to_numpy().sum() < filled / 2:
             return f"it has {distinct:,} labels, and the commonest {MAX_CATEGORIES} cover few of the rows"
     is_unnamed_index = reading.has_header and is_positional(name) and name == reading.table.column_names[0]
     if kind == "number" and distinct > 0.95 * filled and (is_named_as_identifier(name) or is_unnamed_index):
@@ -174,8 +174,15 @@ def _problems(reading: Reading, record: ColumnRecord, genuine: list[float]) -> l
     return []
 
 
-def _remarks(record: ColumnRecord, rows: int) -> list[str]:
-    name, remarks = quoted(record.name), []
+def _remarks(record: ColumnRecord, column: Column) -> list[str]:
+    name, rows, remarks = quoted(record.name), len(column), []
+    if record.kind == "category":
+        cells = column.cast(pa.string())
+        if respelled := cells.filter(pc.not_equal(cells, as_labels(column))).unique().to_pylist():
+            remarks.append(
+                f"Read as other spellings of a label in {name}: {listed(respelled)}. "
+                f"If they differ in meaning, pass --categories {name}."
+            )
     if record.role == "target" and record.missing:
         remarks.append(f"The target {name} is missing in {counted(record.missing, 'row')} of {rows:,}.")
     if record.role == "input" and record.missing:

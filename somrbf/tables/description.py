@@ -8,18 +8,13 @@ import pyarrow as pa
 
 from somrbf.tables.columns import ColumnRecord, Selection
 from somrbf.tables.conversion import as_floats, attempt
+from somrbf.tables.labels import as_labels, label_counts
 from somrbf.tables.names import counted, listed
 from somrbf.tables.reading import Reading
 
 
 @dataclass(frozen=True)
-class ColumnDescription:
-    name: str
-    kind: str
-    role: str
-    missing: int
-    distinct: int
-    reason: str | None
+class ColumnDescription(ColumnRecord):
     summary: str  # its range and mean, or its commonest labels
 
 
@@ -54,12 +49,7 @@ def _summary(table: pa.Table, record: ColumnRecord) -> str:
     if record.kind == "other" or not record.distinct:
         return ""
     if record.kind == "category":
-        counts = column.cast(pa.string()).drop_null().value_counts()
-        commonest = counts.field("values").take(
-            np.argsort(-counts.field("counts").to_numpy(), stable=True)[:3]
-        )
-        more = f" and {record.distinct - 3:,} more" if record.distinct > 3 else ""
-        return listed(commonest.to_pylist()) + more
+        return listed(label_counts(as_labels(column))["label"].to_pylist(), most=3)
     values = as_floats(attempt(column, [record.kind]).values if column.type == pa.string() else column)
     values = values[np.isfinite(values)]
     if not len(values):

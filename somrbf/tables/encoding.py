@@ -1,6 +1,6 @@
 """From a user's columns to the matrix that a model sees."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from somrbf.arrays import Flags, Floats, Integers
 from somrbf.errors import InputError
 from somrbf.tables.conversion import as_floats, attempt, kind_of, numbers_among
-from somrbf.tables.names import is_positional, match_names, name_key, quoted
+from somrbf.tables.labels import as_labels, label_counts, label_keys
+from somrbf.tables.names import is_positional, match_names, quoted
 from somrbf.tables.notations import Column
 from somrbf.tables.reading import Reading
 
@@ -116,8 +117,7 @@ def _fit_input(name: str, column: Column) -> Input:
         values = as_floats(column)
         values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
         return Input(name, kind, (float(np.median(values)),), float(values.min()), float(values.max()))
-    counts = pa.table(column.cast(pa.string()).fill_null("").value_counts().flatten(), ["label", "count"])
-    counts = counts.sort_by([("count", "descending"), ("label", "ascending")])[:MAX_CATEGORIES]
+    counts = label_counts(as_labels(column).fill_null(""))[:MAX_CATEGORIES]
     shares = [count / len(column) for count in counts["count"].to_pylist()]
     fill = shares if len(shares) > 2 else shares[:1] or [0.0]
     return Input(name, kind, tuple(fill), labels=tuple(counts["label"].to_pylist()))
@@ -133,15 +133,17 @@ def _label_codes(each: Input, reading: Reading, name: str) -> tuple[Integers, Fl
         column = reading.as_written[name]  # labels that all look like numbers were read as numbers
     cells = pc.if_else(gaps, "", column.cast(pa.string())).combine_chunks().dictionary_encode()
     exact = {label: at for at, label in enumerate(each.labels)}
-    alike = {_label_key(label): at for label, at in reversed(exact.items())}
-    codes = [exact.get(label, alike.get(_label_key(label), -1)) for label in cells.dictionary.to_pylist()]
+    alike = {meaning: at for at, meaning in reversed(list(enumerate(_meanings(each.labels))))}
+    found = cells.dictionary.to_pylist()
+    codes = [exact.get(label, alike.get(it, -1)) for label, it in zip(found, _meanings(found), strict=True)]
     return np.array(codes, np.intp)[cells.indices.to_numpy()], gaps.to_numpy()
 
 
-def _label_key(label: str) -> str | float:
+def _meanings(labels: Sequence[str]) -> Iterator[str | float]:
     """Equal for Steel and steel, for 1 and 1.0, and for true and 1."""
-    key = name_key(label)
-    return next(iter(numbers_among([{"true": "1", "false": "0"}.get(key, key)])), key)
+    for key in label_keys(pa.array(labels, pa.string())).to_pylist():
+        numbers = numbers_among([{"true": "1", "false": "0"}.get(key, key)])
+        yield numbers[0] if numbers and abs(numbers[0]) < 2**53 else key  # longer serials would round alike
 
 
 def _numbers(each: Input, reading: Reading, name: str) -> Floats:

@@ -51,7 +51,6 @@ class Reading:
     row_numbers: Integers  # within each row's own file, as a spreadsheet would count
     files: tuple[tuple[str, int], ...]  # each file's name, and how many of the rows are from it
     notes: tuple[str, ...] = ()
-    categories: tuple[str, ...] = ()  # the columns that the user has declared to be labels
     skipped_columns: int = 0
     # Batches also carry the user's own cells for writing back: as spelled, and as typed values.
     as_written: pa.Table | None = None
@@ -70,7 +69,7 @@ class Reading:
     def misreading(self, name: str) -> tuple[str, str] | None:
         """For text that is meant as values, their kind and what stands in the way."""
         cells = self.table[name]
-        if cells.type != pa.string() or name in self.categories:
+        if cells.type != pa.string():
             return None
         present = cells.drop_null()
         sample = without(present[:: len(present) // 200 + 1], MISSING_VALUES).drop_null().to_pylist()
@@ -249,7 +248,8 @@ def _convert(
             values = convert(text, notation, options.missing) if known is None else known
             if notation and parts[0].is_text:
                 typed[column] = values
-        table[column] = without_codes(values, options.missing)
+        values = without_codes(values, options.missing)
+        table[column] = values.dictionary_encode() if column in labels else values
     return Reading(
         name,
         pa.table(table),
@@ -257,7 +257,6 @@ def _convert(
         np.concatenate([part.row_numbers for part in parts]),
         tuple((part.file.name, len(part.cells)) for part in parts),
         (*(note for part in parts for note in part.notes), *plan.notes),
-        tuple(labels),
         skipped_columns=cells.num_columns - len(table),
         as_written=cells.select(list(table)),
         as_typed=pa.table(typed),

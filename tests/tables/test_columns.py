@@ -6,7 +6,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from somrbf.dataset import load_dataset
 from somrbf.errors import InputError
+from somrbf.settings import TableSettings
 from somrbf.tables.columns import find_column, select_columns, target_values
 from somrbf.tables.description import describe
 from somrbf.tables.reading import Reading, ReadOptions, read
@@ -160,3 +162,11 @@ def test_the_air_quality_code_stops_a_fit_until_it_is_declared(shared):
         select_columns(read(file), targets=["T"])
     selection = select_columns(read(file, ReadOptions(missing=("-200",))), targets=["T"])
     assert {record.name: record.missing for record in selection.columns}["T"] == 366
+
+
+def test_spellings_of_a_label_are_one_category_and_one_group(save):
+    file = save("rig,x,y\n" + "".join(f"{rig},{at},{at % 3}\n" for at, rig in enumerate("NNnSSs")))
+    dataset, description = load_dataset(TableSettings(table=str(file), target=["y"], group="rig"), str(file))
+    assert dataset.structure.groups.tolist() == [0, 0, 0, 1, 1, 1]
+    assert (description.columns[0].distinct, description.columns[0].summary) == (2, '"N", "S"')
+    assert any('spellings of a label in "rig": "n", "s"' in note for note in description.notes)

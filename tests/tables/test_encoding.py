@@ -4,7 +4,7 @@ import pytest
 
 from somrbf.errors import InputError
 from somrbf.tables.encoding import MAX_CATEGORIES, fit_encoding
-from somrbf.tables.reading import read, read_batches
+from somrbf.tables.reading import ReadOptions, read, read_batches
 
 TRAINING = pa.table({"load": [1.0, 2, None, 9], "metal": ["zinc", "zinc", "brass", "steel"], "y": [0] * 4})
 ENCODING = fit_encoding(TRAINING, ["load", "metal"], ["y"])
@@ -83,3 +83,21 @@ def test_positions_do_not_shift_when_a_file_without_a_header_lacks_a_column(save
         assert encoding.encode(read(save(text))).values.tolist() == [row]
     with pytest.raises(InputError, match="position"):
         encoding.encode(read(save("9,5,\n")))
+
+
+def test_spellings_of_a_label_train_as_one():
+    typed = pa.table({"metal": ["CAST  Iron", "cast iron", "cast iron", " zinc.", "zinc", "zinc", "ｚinc"]})
+    clean = pa.table({"metal": ["cast iron"] * 3 + ["zinc"] * 4})
+    encoding = fit_encoding(typed, ["metal"])
+    assert encoding == fit_encoding(clean, ["metal"])
+    assert encoding.encode(typed).values.ravel().tolist() == [0, 0, 0, 1, 1, 1, 1]
+
+
+def test_declared_categories_keep_their_case(save):
+    reading = read(save("gene\nAA\nAa\naa\n"), ReadOptions(categories=("gene",)))
+    assert fit_encoding(reading.table, ["gene"]).encode(reading).values.tolist() == np.eye(3).tolist()
+
+
+def test_long_serials_that_round_alike_are_different_labels():
+    encoding = fit_encoding(pa.table({"lot": ["1" * 20, "a"]}), ["lot"])
+    assert encoding.encode(pa.table({"lot": ["1" * 19 + "2"]})).unseen.all()
