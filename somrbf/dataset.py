@@ -12,9 +12,9 @@ from somrbf.evaluation.splits import Structure
 from somrbf.row_hashes import hash_rows
 from somrbf.settings import TableSettings
 from somrbf.tables.columns import Selection, find_column, select_columns, target_values
-from somrbf.tables.conversion import kind_of
 from somrbf.tables.description import Description, describe
 from somrbf.tables.encoding import Encoding, fit_encoding
+from somrbf.tables.kinds import kind_of
 from somrbf.tables.labels import as_labels
 from somrbf.tables.names import counted, quoted
 from somrbf.tables.reading import Reading, ReadOptions, read

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from somrbf.arrays import Integers
-from somrbf.tables.conversion import as_floats, kind_of
+from somrbf.tables.kinds import as_floats, kind_of
 
 
 def hash_rows(table: pa.Table, names: list[str]) -> Integers:

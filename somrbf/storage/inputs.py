@@ -15,7 +15,7 @@ from pyarrow import fs
 from somrbf.errors import InputError
 from somrbf.settings import TableSettings
 from somrbf.storage.folder import Folder
-from somrbf.tables.reading import source_files
+from somrbf.tables.sources import source_files
 
 READING_LIBRARIES = ("chardet", "python-calamine")
 

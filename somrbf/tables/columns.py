@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 
 from somrbf.arrays import Floats
 from somrbf.errors import InputError
-from somrbf.tables.conversion import as_floats, kind_of, numbers_among
+from somrbf.tables.conversion import numbers_among
 from somrbf.tables.encoding import MAX_CATEGORIES, check_finite
+from somrbf.tables.kinds import as_floats, kind_of
 from somrbf.tables.labels import as_labels, label_counts
 from somrbf.tables.names import counted, is_positional, listed, match_names, quoted
 from somrbf.tables.notations import Column

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from somrbf.tables.columns import ColumnRecord, Selection
-from somrbf.tables.conversion import as_floats, attempt
+from somrbf.tables.kinds import as_floats
 from somrbf.tables.labels import as_labels, label_counts
+from somrbf.tables.misreadings import attempt
 from somrbf.tables.names import counted, listed
 from somrbf.tables.reading import Reading
 
@@ -48,9 +49,13 @@ def _summary(table: pa.Table, record: ColumnRecord) -> str:
     column = table[record.name]
     if record.kind == "other" or not record.distinct:
         return ""
-    if record.kind == "category":
+    best = (
+        attempt(column, [record.kind]) if record.kind != "category" and column.type == pa.string() else None
+    )
+    # Cells with two meanings are shown as written, since any range would be a guess.
+    if record.kind == "category" or (best and len(best.disputed)):
         return listed(label_counts(as_labels(column))["label"].to_pylist(), most=3)
-    values = as_floats(attempt(column, [record.kind]).values if column.type == pa.string() else column)
+    values = as_floats(best.values if best else column)
     values = values[np.isfinite(values)]
     if not len(values):
         return ""

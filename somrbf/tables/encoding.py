@@ -10,8 +10,10 @@ import pyarrow.compute as pc
 
 from somrbf.arrays import Flags, Floats, Integers
 from somrbf.errors import InputError
-from somrbf.tables.conversion import as_floats, attempt, kind_of, numbers_among
+from somrbf.tables.conversion import numbers_among
+from somrbf.tables.kinds import as_floats, kind_of, unit_of
 from somrbf.tables.labels import as_labels, label_counts, label_keys
+from somrbf.tables.misreadings import attempt
 from somrbf.tables.names import is_positional, match_names, quoted
 from somrbf.tables.notations import Column
 from somrbf.tables.reading import Reading
@@ -30,6 +32,7 @@ class Input:
     low: float = 0.0
     high: float = 1.0
     labels: tuple[str, ...] = ()  # the commonest first; "" if gaps occurred in training
+    unit: str = ""  # that stood in each training cell
 
     @property
     def indicators(self) -> Floats:
@@ -107,16 +110,17 @@ class Encoding:
 
 def fit_encoding(table: pa.Table, inputs: Sequence[str], targets: Sequence[str] = ()) -> Encoding:
     """Learn fills, ranges and labels from these rows, which should have all the file's columns."""
-    fitted = tuple(_fit_input(name, table[name]) for name in inputs)
+    fitted = tuple(_fit_input(name, table[name], unit_of(table, name)) for name in inputs)
     return Encoding(fitted, tuple(table.column_names), tuple(targets))
 
 
-def _fit_input(name: str, column: Column) -> Input:
+def _fit_input(name: str, column: Column, unit: str) -> Input:
     kind = kind_of(column.type)
     if kind != "category":
         values = as_floats(column)
         values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
-        return Input(name, kind, (float(np.median(values)),), float(values.min()), float(values.max()))
+        low, middle, high = map(float, (values.min(), np.median(values), values.max()))
+        return Input(name, kind, (middle,), low, high, unit=unit)
     counts = label_counts(as_labels(column).fill_null(""))[:MAX_CATEGORIES]
     shares = [count / len(column) for count in counts["count"].to_pylist()]
     fill = shares if len(shares) > 2 else shares[:1] or [0.0]
@@ -131,6 +135,8 @@ def _label_codes(each: Input, reading: Reading, name: str) -> tuple[Integers, Fl
     gaps = column.is_null(nan_is_null=True)
     if kind_of(column.type) != "category" and reading.as_written is not None:
         column = reading.as_written[name]  # labels that all look like numbers were read as numbers
+    elif unit := unit_of(reading.table, name):
+        column = pc.binary_join_element_wise(column.cast(pa.string()), unit, "")
     cells = pc.if_else(gaps, "", column.cast(pa.string())).combine_chunks().dictionary_encode()
     exact = {label: at for at, label in enumerate(each.labels)}
     alike = {meaning: at for at, meaning in reversed(list(enumerate(_meanings(each.labels))))}
@@ -147,7 +153,7 @@ def _meanings(labels: Sequence[str]) -> Iterator[str | float]:
 
 
 def _numbers(each: Input, reading: Reading, name: str) -> Floats:
-    column = reading.table[name]
+    column, unit = reading.table[name], unit_of(reading.table, name)
     if column.null_count == len(column):
         return np.full(len(column), np.nan)
     if kind_of(column.type) == "category" and column.type != pa.bool_():
@@ -155,7 +161,12 @@ def _numbers(each: Input, reading: Reading, name: str) -> Floats:
         best = attempt(cells, [each.kind])
         if complaint := best.complaint(cells, name):
             raise InputError(f"{reading.place(complaint[0])} {complaint[1]}")
-        column = best.values
+        column, unit = best.values, best.unit
+    if unit and each.unit and unit != each.unit:
+        raise InputError(
+            f"{quoted(name)} in {reading.name} is in {quoted(unit)}, but was in {quoted(each.unit)} in "
+            "training. Convert it."
+        )
     if ("number" if column.type == pa.bool_() else kind_of(column.type)) != each.kind:
         raise _wrong_kind(each, reading, name)
     values = as_floats(column)

@@ -9,8 +9,7 @@ from somrbf.tables.notations import Column
 def label_keys(labels: pa.Array) -> pa.Array:
     """Equal for labels that differ only in case, spacing or a final full stop."""
     keys = pc.utf8_lower(pc.utf8_normalize(labels, "NFKC"))
-    keys = pc.utf8_trim_whitespace(pc.replace_substring_regex(keys, r"\s+", " "))
-    return pc.replace_substring_regex(keys, r"(\pL)\.$", r"\1")
+    return pc.replace_substring_regex(keys, r"\s|(\pL)\.\s*$", r"\1")
 
 
 def as_labels(column: Column) -> Column:

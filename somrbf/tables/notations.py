@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
@@ -19,10 +20,32 @@ MISSING_VALUES = (
     *("none", "missing", "n.a.", "nat", "-nan", "\\n", ".", "-", "--", "---", "–", "—"),
     *("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
 )
-_UNIT = r"[%$€£¥]"
 _CLOCK = r"(?P<h>\d{1,4}):(?P<min>[0-5]\d)(?::(?P<s>[0-5]\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?"
 _ZONE = r"(?:z|utc|gmt|(?P<sign>[+-])(?P<zone_h>\d\d):?(?P<zone_min>\d\d)?)?"
 _YEAR = r"(?P<y>\d{4}|\d\d)"
+_MONTH = r"(?P<m>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|[ety]|ust|t?ember|ober)?\.?"
+_DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?"
+_DATES = {
+    "dates, year-first": r"(?P<y>\d{4})[-/.年](?P<m>\d\d?)[-/.月](?P<d>\d\d?)日?",
+    "dates, day-first": rf"(?P<d>\d\d?)[-/.](?P<m>\d\d?)[-/.]{_YEAR}",
+    "dates, month-first": rf"(?P<m>\d\d?)[-/](?P<d>\d\d?)[-/]{_YEAR}",
+    "dates like 31 Jan 2024": rf"{_DAY}[-/ ]?{_MONTH},?[-/ ]?{_YEAR}",
+    "dates like Jan 31, 2024": rf"{_MONTH}[-/ ]{_DAY},?[-/ ]{_YEAR}",
+    "dates like 2024-Jan-31": rf"(?P<y>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}",
+}
+_MOMENT = rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:%s)(?:(?:t|,? +){_CLOCK} ?{_ZONE})?"
+_VALUE = re.compile(
+    r"[-+−–($€£¥ ]*[.,]?\d(?:[\d.,:/'’\s+−-]|(?<=[\d.])[ed](?=[-+]?\d)|(?<=\d)t(?=\d\d:))*"
+    r"(?:[%$€£¥)z]|[ap]m|utc)?|[-+]?inf(?:inity)?|true|false|"
+    + re.sub(r"\?P<\w+>", "?:", _MOMENT % "|".join(_DATES.values())),
+    re.IGNORECASE,
+)
+_UNIT = r"[%$A-Za-z£¥°Α-я‰€][^ \d]{0,11}(?:[123](?:/[a-z]+)?)?"  # digits only as powers, as in m3/h
+_AMOUNT = (
+    r"^(?P<sign>[-−(]?)(?P<before>[$€£¥]?) ?"
+    r"(?P<number>[-+−–]?[\d.,'’ ]*\d\.?(?:[eE][+-]?\d+|[dD][+-]\d+)?\)?)"
+    rf" ?(?P<after>(?:{_UNIT})?)$"
+)
 
 
 def looks_like_value(cell: str) -> bool:
@@ -30,20 +53,27 @@ def looks_like_value(cell: str) -> bool:
     return _VALUE.fullmatch(unicodedata.normalize("NFKC", cell).strip()) is not None
 
 
-_VALUE = re.compile(
-    r"[-+−($€£¥ ]*[.,]?\d(?:[\d.,:/'\s+−-]|(?<=[\d.])[ed](?=[-+]?\d)|(?<=\d)t(?=\d\d:))*"
-    r"(?:[%$€£¥)z]|[ap]m|utc)?"
-    r"|[-+]?inf(?:inity)?|true|false"
-    r"|(?:\d\d?[ -])?(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ -]\d\d?[\d,: ]{1,20}",
-    re.IGNORECASE,
-)
-
-
 def without(cells: Column, markers: Collection[str]) -> Column:
     """The cells trimmed, with null for each marker in any letter case."""
-    cells = pc.utf8_trim(pc.utf8_trim_whitespace(cells), "\0")
+    cells = pc.utf8_trim(pc.utf8_trim_whitespace(cells), "\0\u200b\ufeff")
     gaps = pc.is_in(pc.utf8_lower(cells), pa.array([marker.strip().lower() for marker in markers]))
     return pc.if_else(gaps, None, cells)
+
+
+def usual_unit(sample: Column) -> str:
+    """The unit that at least half of these cells have, such as mm, % or $, or else ""."""
+    amounts = (re.match(_AMOUNT, unicodedata.normalize("NFKC", cell)) for cell in sample.to_pylist())
+    units = Counter(amount["before"] + amount["after"] for amount in amounts if amount)
+    return next((unit for unit, count in units.items() if unit and 2 * count >= len(sample)), "")
+
+
+def in_unit(cells: Column, unit: str) -> Column:
+    """The numbers of the cells that have this unit, and null for the others."""
+    if not unit:
+        return cells
+    sign, before, number, after = pc.extract_regex(pc.utf8_normalize(cells, "NFKC"), _AMOUNT).flatten()
+    has_unit = pc.equal(pc.binary_join_element_wise(before, after, ""), unit)
+    return pc.if_else(has_unit, pc.binary_join_element_wise(sign, number, ""), None)
 
 
 def _matching(cells: Column, pattern: str) -> Column:
@@ -54,11 +84,8 @@ def _whole_numbers(cells: Column) -> Column:
     return pc.utf8_ltrim(_matching(cells, r"[+-]?\d{1,18}"), "+").cast(pa.int64())
 
 
-def _numbers(cells: Column, mark: str, unit: bool = False) -> Column:
-    cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "−", "-")
-    if unit:
-        cells = _matching(cells, rf"[-(]?{_UNIT}[^%]*|[^%]*{_UNIT}")
-        cells = pc.replace_substring_regex(cells, f" ?{_UNIT} ?", "")
+def _numbers(cells: Column, mark: str) -> Column:
+    cells = pc.replace_substring_regex(pc.utf8_normalize(cells, "NFKC"), "[−–]", "-")
     cells = pc.replace_substring_regex(cells, r"^\((.+)\)$|^(.+)-$", r"-\1\2")  # as accountants write them
     group = "[, '’]" if mark == "." else "[. '’]"
     whole = rf"(?:\d+|[1-9]\d?\d?(?:{group}\d\d\d)+)"
@@ -85,7 +112,7 @@ def _duration(hours: Column, minutes: Column, seconds: Column | float) -> Column
 def _clock(parts: Column) -> Column:
     hours, half = _part(parts, "h"), pc.struct_field(parts, "half")
     hours = pc.if_else(pc.and_(pc.equal(hours, 12), pc.not_equal(half, "")), 0.0, hours)
-    hours = pc.if_else(pc.equal(half, "pm"), pc.add(hours, 12), hours)
+    hours = pc.if_else(pc.and_(pc.equal(half, "pm"), pc.less(hours, 12)), pc.add(hours, 12), hours)
     return _duration(hours, _part(parts, "min"), _part(parts, "s"))
 
 
@@ -93,8 +120,9 @@ def _times(cells: Column) -> Column:
     return _clock(pc.extract_regex(pc.utf8_lower(cells), f"^{_CLOCK}$"))
 
 
-def _dates(cells: Column, pattern: str, month: str = "%m") -> Column:
-    parts = pc.extract_regex(pc.utf8_lower(cells), f"^{pattern}(?:(?:t|,? +){_CLOCK} ?{_ZONE})?$")
+def _dates(cells: Column, pattern: str) -> Column:
+    parts = pc.extract_regex(pc.utf8_lower(cells), f"^{_MOMENT % pattern}$")
+    month = "%b" if _MONTH in pattern else "%m"
     day = pc.binary_join_element_wise(*(pc.struct_field(parts, name) for name in "ymd"), " ")
     short, long = (pc.strptime(day, f"{year} {month} %d", "us", error_is_null=True) for year in ("%y", "%Y"))
     midnight = pc.if_else(pc.equal(pc.utf8_length(pc.struct_field(parts, "y")), 2), short, long)
@@ -108,21 +136,11 @@ NOTATIONS: dict[str, Callable[[Column], Column]] = {
     "whole numbers": _whole_numbers,
     "numbers with a decimal point": partial(_numbers, mark="."),
     "numbers with a decimal comma": partial(_numbers, mark=","),
-    "amounts with a decimal point": partial(_numbers, mark=".", unit=True),
-    "amounts with a decimal comma": partial(_numbers, mark=",", unit=True),
     "true or false": _booleans,
     "times": _times,
-    "dates, year-first": partial(_dates, pattern=r"(?P<y>\d{4})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)"),
-    "dates, day-first": partial(_dates, pattern=rf"(?P<d>\d\d?)[-/.](?P<m>\d\d?)[-/.]{_YEAR}"),
-    "dates, month-first": partial(_dates, pattern=rf"(?P<m>\d\d?)[-/](?P<d>\d\d?)[-/]{_YEAR}"),
-    "dates like 31 Jan 2024": partial(
-        _dates, pattern=rf"(?P<d>\d\d?)[-/ ](?P<m>[a-z]{{3,9}})[-/ ]{_YEAR}", month="%b"
-    ),
-    "dates like Jan 31, 2024": partial(
-        _dates, pattern=rf"(?P<m>[a-z]{{3,9}}) (?P<d>\d\d?),? {_YEAR}", month="%b"
-    ),
+    **{name: partial(_dates, pattern=pattern) for name, pattern in _DATES.items()},
 }
-WHOLE, POINT, COMMA = list(NOTATIONS)[:3]
+WHOLE, POINT, COMMA = NUMBERS = list(NOTATIONS)[:3]
 # Arrow's own parser reads the usual spelling of these, many times faster than a pattern does.
 _ARROW_TYPES = {WHOLE: pa.int64(), POINT: pa.float64(), "dates, year-first": pa.timestamp("us")}
 

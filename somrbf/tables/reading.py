@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import chain, islice, takewhile
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,30 +15,18 @@ from somrbf.arrays import Integers
 from somrbf.errors import InputError
 from somrbf.tables import limits
 from somrbf.tables.cells import Part, file_parts
-from somrbf.tables.conversion import (
-    BLANK,
-    CODES,
-    attempt,
-    choose_notations,
-    convert,
-    kind_of,
-    possible_values,
-    without_codes,
-)
+from somrbf.tables.conversion import Survey, choose_notations, convert, survey, without_codes
+from somrbf.tables.kinds import field_in, kind_of
 from somrbf.tables.limits import check_limit
-from somrbf.tables.names import counted, is_positional, listed, match_names
+from somrbf.tables.misreadings import meant_as_values
+from somrbf.tables.names import counted, is_positional, listed, match_names, quoted
 from somrbf.tables.notations import (
-    MISSING_VALUES,
     POINT,
     WHOLE,
     Column,
-    looks_like_value,
-    without,
 )
 from somrbf.tables.options import ReadOptions
 from somrbf.tables.sources import PathLike, source_files
-
-__all__ = ["ReadOptions", "Reading", "read", "read_batches", "read_table", "source_files"]
 
 
 @dataclass(frozen=True)
@@ -69,31 +57,16 @@ class Reading:
     def misreading(self, name: str) -> tuple[str, str] | None:
         """For text that is meant as values, their kind and what stands in the way."""
         cells = self.table[name]
-        if cells.type != pa.string():
-            return None
-        present = cells.drop_null()
-        sample = without(present[:: len(present) // 200 + 1], MISSING_VALUES).drop_null().to_pylist()
-        if sum(map(looks_like_value, sample)) <= len(sample) / 5:
-            return None
-        best = attempt(cells, ("number", "date", "time"))
-        share = len(best.strays) / (len(best.strays) + pc.count(best.values).as_py())
-        variety = pc.count_distinct(best.values).as_py()
-        is_rare = share < 0.1 or (len(best.strays) == 1 and share < 0.5)
-        # Labels such as 1, 2, 3A are few and all recur. Measurements vary, however often a word replaces one.
-        words = pc.count_distinct(cells.take(best.strays)).as_py()
-        is_measured = variety > max(10, 4 * words)
-        if (is_rare or is_measured) and (complaint := best.complaint(cells, name)):
+        best = meant_as_values(cells) if cells.type == pa.string() else None
+        if best and (complaint := best.complaint(cells, name)):
             return kind_of(best.values.type), f"{self.place(complaint[0])} {complaint[1]}"
         return None
-
-
-# For each column, what its cells could be, with the values where they are at hand.
-_Survey: TypeAlias = dict[str, dict[str, Column | None]]
 
 
 @dataclass(frozen=True)
 class _Plan:
     notations: dict[str, str | None]  # of the columns to keep
+    surveys: dict[str, Survey]
     notes: tuple[str, ...]
 
 
@@ -137,15 +110,15 @@ def read_batches(path: PathLike, options: ReadOptions = ReadOptions()) -> Iterat
         yield _whole(name, first, options)
         return
     # A first pass settles each column's type, which the last row of a file can still change.
-    possible: dict[str, set[str]] = {}
+    surveys: dict[str, Survey] = {}
     schema = first[0].cells.schema
     for part in chain(first, parts):
         schema = _shared_schema([schema, part.cells.schema], name)
-        for column, fits in _survey(part.cells, name, options).items():
-            possible[column] = possible.get(column, set(fits)) & set(fits)
-    plan = _plan(possible, first[0].has_header, options)
+        for column, found in _surveys(part.cells, name, options).items():
+            surveys[column] = surveys.get(column, found).joined(found)
+    plan = _plan(surveys, first[0].has_header, options)
     for part in _parts(path, options, streaming=True):
-        yield _convert(name, [part], part.cells.cast(schema), plan, {}, options)
+        yield _convert(name, [part], part.cells.cast(schema), plan, options)
         plan = replace(plan, notes=())
 
 
@@ -185,9 +158,8 @@ def _shared_schema(schemas: list[pa.Schema], name: str) -> pa.Schema:
 def _whole(name: str, parts: list[Part], options: ReadOptions) -> Reading:
     schema = _shared_schema([part.cells.schema for part in parts], name)
     cells = pa.concat_tables(part.cells.cast(schema) for part in parts)
-    survey = _survey(cells, name, options)
-    plan = _plan({column: set(fits) for column, fits in survey.items()}, parts[0].has_header, options)
-    return _convert(name, parts, cells, plan, survey, options)
+    plan = _plan(_surveys(cells, name, options), parts[0].has_header, options)
+    return _convert(name, parts, cells, plan, options)
 
 
 def _as_text(column: Column) -> Column | None:
@@ -201,58 +173,60 @@ def _declared_labels(cells: pa.Table, name: str, options: ReadOptions) -> list[s
     return [*match_names(options.categories, cells.column_names, name), *coded]
 
 
-def _survey(cells: pa.Table, name: str, options: ReadOptions) -> _Survey:
+def _surveys(cells: pa.Table, name: str, options: ReadOptions) -> dict[str, Survey]:
     labels = _declared_labels(cells, name, options)
     numbers = match_names(options.numbers, cells.column_names, name)
 
-    def examine(column: str) -> dict[str, Column | None]:
+    def examine(column: str) -> Survey:
         if (text := _as_text(cells[column])) is None:
-            return {}
-        fits = {} if column in labels else possible_values(text, options.missing, column not in numbers)
-        if not fits:
+            return Survey()
+        found = Survey() if column in labels else survey(text, options.missing, column not in numbers)
+        if not found.fits:
             longest = pc.max(pc.utf8_length(text)).as_py() or 0
             check_limit(name, longest, limits.MAX_CELL_LENGTH, "characters in a cell")
-        return fits
+        return found
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         examined = (pool.map if len(cells) > 10_000 else map)(examine, cells.column_names)
         return dict(zip(cells.column_names, examined, strict=True))
 
 
-def _plan(possible: dict[str, set[str]], has_header: bool, options: ReadOptions) -> _Plan:
-    unused = [name for name, fits in possible.items() if BLANK in fits and is_positional(name)]
+def _plan(surveys: dict[str, Survey], has_header: bool, options: ReadOptions) -> _Plan:
+    unused = [name for name, each in surveys.items() if each.only_blanks and is_positional(name)]
     if not has_header:  # positions matter, so only the last columns can go
-        unused = list(takewhile(set(unused).__contains__, reversed(possible)))
-    kept = {name: fits for name, fits in possible.items() if name not in unused}
+        unused = list(takewhile(set(unused).__contains__, reversed(surveys)))
+    kept = {name: each for name, each in surveys.items() if name not in unused}
     notations, notes = choose_notations(kept, options), []
     if unused:
         notes.append(f"Skipped {counted(len(unused), 'column')} with no name and no cells.")
-    if codes := [name for name, fits in kept.items() if CODES in fits]:
+    if codes := [name for name, each in kept.items() if each.has_codes]:
         notes.append(f"Kept as labels, with all their digits: {listed(codes)}; --numbers says otherwise.")
-    for notation in dict.fromkeys(notations.values()):
-        if notation not in (None, WHOLE, POINT):
-            notes.append(f"Read as {notation}: {listed([n for n in kept if notations[n] == notation])}.")
+    unusual: dict[str, list[str]] = {}
+    for name, notation in notations.items():
+        if notation and ((unit := kept[name].unit) or notation not in (WHOLE, POINT)):
+            unusual.setdefault(f"{notation}, in {quoted(unit)}" if unit else notation, []).append(name)
+    notes += [f"Read as {how}: {listed(names)}." for how, names in unusual.items()]
     if options.missing:
         notes.append(f"Read as missing: {listed(options.missing)}.")
-    return _Plan(notations, tuple(notes))
+    return _Plan(notations, kept, tuple(notes))
 
 
-def _convert(
-    name: str, parts: list[Part], cells: pa.Table, plan: _Plan, survey: _Survey, options: ReadOptions
-) -> Reading:
-    labels, typed, table = _declared_labels(cells, name, options), {}, {}
+def _convert(name: str, parts: list[Part], cells: pa.Table, plan: _Plan, options: ReadOptions) -> Reading:
+    labels, typed, table, fields = _declared_labels(cells, name, options), {}, {}, []
     for column, notation in plan.notations.items():
         values = typed[column] = cells[column]
+        found = plan.surveys[column]
         if (text := values.cast(pa.string()) if column in labels else _as_text(values)) is not None:
-            known = survey.get(column, {}).get(notation or "")
-            values = convert(text, notation, options.missing) if known is None else known
+            known = found.fits.get(notation or "")
+            values = convert(text, notation, found.unit, options.missing) if known is None else known
             if notation and parts[0].is_text:
                 typed[column] = values
         values = without_codes(values, options.missing)
         table[column] = values.dictionary_encode() if column in labels else values
+        fields.append(field_in(column, table[column].type, found.unit if notation else ""))
     return Reading(
         name,
-        pa.table(table),
+        pa.table(table, pa.schema(fields)),
         parts[0].has_header,
         np.concatenate([part.row_numbers for part in parts]),
         tuple((part.file.name, len(part.cells)) for part in parts),

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from somrbf.errors import InputError
-from somrbf.tables.conversion import kind_of
+from somrbf.tables.kinds import kind_of
 from somrbf.tables.names import name_key, quoted
 from somrbf.tables.notations import Column
 from somrbf.tables.reading import Reading

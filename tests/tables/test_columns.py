@@ -170,3 +170,11 @@ def test_spellings_of_a_label_are_one_category_and_one_group(save):
     assert dataset.structure.groups.tolist() == [0, 0, 0, 1, 1, 1]
     assert (description.columns[0].distinct, description.columns[0].summary) == (2, '"N", "S"')
     assert any('spellings of a label in "rig": "n", "s"' in note for note in description.notes)
+
+
+@pytest.mark.parametrize("cell", ["01/02/2024", "1,234"])
+def test_describe_shows_cells_with_two_meanings_as_written(save, cell):
+    reading = read(save(f"x;y\n{cell};1\n{cell};2\n"))
+    assert (
+        describe(reading, select_columns(reading, targets=[], strict=False)).columns[0].summary == f'"{cell}"'
+    )

@@ -101,3 +101,17 @@ def test_declared_categories_keep_their_case(save):
 def test_long_serials_that_round_alike_are_different_labels():
     encoding = fit_encoding(pa.table({"lot": ["1" * 20, "a"]}), ["lot"])
     assert encoding.encode(pa.table({"lot": ["1" * 19 + "2"]})).unseen.all()
+
+
+def test_new_rows_may_leave_out_the_training_unit_but_not_change_it(save):
+    encoding = fit_encoding(read(save("size\n6.4 mm\n7 mm\n")).table.take([0, 1]), ["size"])
+    for cell in ("6.5mm", "6.5"):
+        assert encoding.encode(read(save(f"size\n{cell}\n"))).values.tolist() == [[6.5]]
+    for rows in (read(save("size\n6.5 cm\n")), pa.table({"size": ["6.5 cm"]})):
+        with pytest.raises(InputError, match='in "cm", but was in "mm"'):
+            encoding.encode(rows)
+
+
+def test_a_category_stays_one_when_its_new_labels_share_a_unit(save):
+    encoding = fit_encoding(pa.table({"dose": ["1 g", "10 mg", "20 mg"]}), ["dose"])
+    assert encoding.encode(read(save("dose\n20 mg\n10 mg\n"))).values.tolist() == [[0, 0, 1], [0, 1, 0]]

@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 
 from somrbf.errors import InputError
 from somrbf.tables import limits
-from somrbf.tables.reading import ReadOptions, read, read_batches, read_table, source_files
+from somrbf.tables.reading import ReadOptions, read, read_batches, read_table
+from somrbf.tables.sources import source_files
 
 PLAIN = "metal,load,y\nsteel,1.5,10\nbrass,2.25,20\nzinc,-3,30\n"
 EXPECTED = {"metal": ["steel", "brass", "zinc"], "load": [1.5, 2.25, -3], "y": [10, 20, 30]}
@@ -95,6 +96,15 @@ def test_small_and_odd_tables_keep_all_their_rows(save, text, expected):
         (["(1.5)", "2.5-", "−3", "+4", "１２"], [-1.5, -2.5, -3, 4, 12]),
         (["1e-3", "1.5D+02"], [0.001, 150]),
         (["12%", "7.5 %"], [12, 7.5]),
+        (["-$1,200.50", "$ 3", "($4)"], [-1200.5, 3, -4]),
+        (["6.4 mm", "7mm", "n/a", "-1e2\xa0mm"], [6.4, 7, None, -100]),
+        (["6,4 kg/m³", "1.200,5 kg/m3"], [6.4, 1200.5]),
+        (["20 °C", "–5 ℃"], [20, -5]),
+        (["1e3", "2e3"], [1000, 2000]),
+        (["1.5\u200b", "2"], [1.5, 2]),
+        (["$5", "€6", "7%"], ["$5", "€6", "7%"]),
+        (["1A", "2A", "1B"], ["1A", "2A", "1B"]),
+        (["2WD"] * 20 + ["AWD"], ["2WD"] * 20 + ["AWD"]),
         (["1.5", "n/a", "", "#DIV/0!", "NaN", "-"], [1.5, None, None, None, None, None]),
         (["1.5", "NaN"], [1.5, None]),
         (["007", "12"], ["007", "12"]),
@@ -108,7 +118,12 @@ def test_small_and_odd_tables_keep_all_their_rows(save, text, expected):
         ),
         (["01.02.2024"], [datetime(2024, 2, 1)]),
         (["5 March 2024", "6-Mar-24"], [datetime(2024, 3, 5), datetime(2024, 3, 6)]),
-        (["Mar 5, 2024"], [datetime(2024, 3, 5)]),
+        (["5 Sept. 2024", "05SEP2024", "Thu, 5th September 2024"], [datetime(2024, 9, 5)] * 3),
+        (["Mar 5, 2024", "Tuesday, March 5th, 2024", "Mar-05-2024"], [datetime(2024, 3, 5)] * 3),
+        (["5/Mar/2024 1:00 PM", "5-Mar-24 13:00 PM"], [datetime(2024, 3, 5, 13)] * 2),
+        (["5MAR2024"], [datetime(2024, 3, 5)]),
+        (["2024-Mar-05"], [datetime(2024, 3, 5)]),
+        (["2024年3月5日"], [datetime(2024, 3, 5)]),
         (["2024-03-05T10:00:00.5+02:00"], [datetime(2024, 3, 5, 8, 0, 0, 500_000)]),
         (["6:30", "25:00:01"], [timedelta(hours=6.5), timedelta(hours=25, seconds=1)]),
     ],
@@ -166,6 +181,43 @@ def test_a_line_break_in_a_cell_far_down_a_large_file_stays_in_its_cell(tmp_path
 def test_missing_codes_match_numbers_by_value_and_words_in_any_case(save):
     table = read_table(save("x;y\n-200,0;1\n1,5;Void\n2;3\n3;4\n"), missing=[-200, "void"])
     assert table.to_pydict() == {"x": [None, 1.5, 2, 3], "y": [1, None, 3, 4]}
+
+
+def test_a_number_can_mark_gaps_among_dates_and_amounts(save):
+    table = read_table(save("day,size\n2024-01-31,-999\n-999,2 mm\n2024-01-31,-999 mm\n"), missing=[-999])
+    day = datetime(2024, 1, 31)
+    assert table.to_pydict() == {"day": [day, None, day], "size": [None, 2, None]}
+
+
+@pytest.mark.parametrize(
+    ("usual", "other", "message"),
+    [
+        ("{}.5 mm", "{}.5 cm", '"20.5 cm" in "x", which is not a number in mm'),
+        ("{}.5", "{}.5 mm", '"20.5 mm" in "x", which is not a number'),
+        ("{}.5", "{},5", 'not a number written like "1.5"'),
+        ("2024-01-{}", "{}.01.2024", 'not a date written like "2024-01-1"'),
+    ],
+)
+def test_measurements_that_change_their_unit_or_notation_are_refused(save, usual, other, message):
+    cells = [(usual if at < 20 else other).format(at) for at in range(1, 30)]
+    with pytest.raises(InputError, match=f"Row 21 .*{message}"):
+        read_table(save("x;y\n" + "".join(f"{cell};1\n" for cell in cells)))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "values"),
+    [
+        ("998", "1.017", ["998", "1.017"]),
+        ("1 mm", "2 cm", ["1 mm", "2 cm"]),
+        ("1 mm", "2.5 mm", [1, 2.5]),
+        ("NA", "2 mm", [None, 2]),
+    ],
+)
+def test_files_read_in_batches_settle_a_column_together(save, tmp_path, first, second, values):
+    save(f"x,y\n{first},1\n", "in/a.csv")
+    save(f"x,y\n{second},1\n", "in/b.csv")
+    batches = pa.concat_tables(batch.table for batch in read_batches(tmp_path / "in"))
+    assert batches["x"].to_pylist() == read(tmp_path / "in").table["x"].to_pylist() == values
 
 
 def test_skipped_rows_are_counted_and_the_rest_keep_their_numbers(save):

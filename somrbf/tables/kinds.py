@@ -1,0 +1,41 @@
+"""The kinds of column that a model can use, whatever their Arrow type."""
+
+import numpy as np
+import pyarrow as pa
+
+from somrbf.arrays import Floats
+from somrbf.tables.notations import Column
+
+
+def kind_of(type_: pa.DataType) -> str:
+    """number, date, time, category or other."""
+    types = pa.types
+    if types.is_integer(type_) or types.is_floating(type_) or types.is_decimal(type_):
+        return "number"
+    if types.is_timestamp(type_) or types.is_date(type_):
+        return "date"
+    if types.is_duration(type_) or types.is_time(type_):
+        return "time"
+    labels = (types.is_string, types.is_large_string, types.is_boolean, types.is_dictionary, types.is_null)
+    return "category" if any(test(type_) for test in labels) else "other"
+
+
+def as_floats(column: Column) -> Floats:
+    """Numbers as they are, dates in days since 1970 and times in hours, with NaN for gaps."""
+    kind = kind_of(column.type)
+    if kind == "date":
+        return (column.to_numpy() - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+    if kind == "time":
+        if pa.types.is_time(column.type):
+            column = column.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.duration("ns"))
+        return column.to_numpy() / np.timedelta64(1, "h")
+    return column.cast(pa.float64(), safe=False).to_numpy()
+
+
+def field_in(name: str, type_: pa.DataType, unit: str) -> pa.Field:
+    return pa.field(name, type_, metadata={"unit": unit} if unit else None)
+
+
+def unit_of(table: pa.Table, name: str) -> str:
+    """The unit that stood in each cell of the column, or ""."""
+    return (table.field(name).metadata or {}).get(b"unit", b"").decode()

@@ -1,0 +1,97 @@
+"""Text that is meant as values, and what keeps it from being read as them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from somrbf.arrays import Integers
+from somrbf.tables.kinds import kind_of
+from somrbf.tables.names import quoted
+from somrbf.tables.notations import (
+    MISSING_VALUES,
+    NOTATIONS,
+    NUMBERS,
+    Column,
+    in_unit,
+    looks_like_value,
+    parse,
+    usual_unit,
+    without,
+)
+
+_RIVALS = {
+    "point": ("comma", "--decimal-mark point or --decimal-mark comma"),
+    "day-first": ("month-first", "--date-order day-first or --date-order month-first"),
+}
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """The nearest that a column of text comes to being values."""
+
+    values: Column
+    unit: str
+    strays: Integers  # the rows that this reading fails on
+    disputed: Integers  # the rows that a rival notation reads otherwise
+    choice: str  # the options that settle such a dispute
+
+    def complaint(self, cells: Column, name: str) -> tuple[int, str] | None:
+        """The first row at fault, and the rest of a sentence that starts with its place."""
+        if not len(rows := self.strays if len(self.strays) else self.disputed):
+            return None
+        row, word = int(rows[0]), quoted(cells[int(rows[0])].as_py())
+        start = f"has {word} in {quoted(name)}, which"
+        if not len(self.strays):
+            return row, f"{start} can be read in two ways. Pass {self.choice}."
+        kind = kind_of(self.values.type) + (f" in {self.unit}" if self.unit else "")
+        if looks_like_value(cells[row].as_py()) and len(good := cells.filter(self.values.is_valid())):
+            kind += f" written like {quoted(good[0].as_py())}"
+        others = f" (one of {len(rows):,} such cells)" if len(rows) > 1 else ""
+        advice = f"Correct it, or pass --missing {word} to read it as a gap."
+        return row, f"{start} is not a {kind}{others}. {advice}"
+
+
+def attempt(cells: Column, kinds: Collection[str]) -> Attempt:
+    """Read text as values of one of these kinds, by the notation that reads the most of it."""
+    filled = without(cells, MISSING_VALUES)
+    unit = usual_unit(_sample(filled)) if "number" in kinds else ""
+    distinct = pa.chunked_array([filled.unique()])
+    rows, distinct = pc.index_in(filled, distinct), in_unit(distinct, unit)
+    trials = {notation: parse(_sample(distinct), notation) for notation in (NUMBERS if unit else NOTATIONS)}
+    gaps = {name: trial.null_count for name, trial in trials.items() if kind_of(trial.type) in kinds}
+    close = [name for name in gaps if gaps[name] == min(gaps.values())][:3]
+    readings = {name: parse(distinct, name).take(rows) for name in close}
+    best = min(readings, key=lambda name: readings[name].null_count)
+    values, disputed, choice = readings[best], np.empty(0, np.int64), ""
+    for ending, (rival_ending, options) in _RIVALS.items():
+        rival = readings.get(best.replace(ending, rival_ending))
+        if best.endswith(ending) and rival is not None and rival.null_count == values.null_count:
+            disputed, choice = np.flatnonzero(pc.not_equal(values, rival).fill_null(False)), options
+    strays = np.flatnonzero(pc.and_(values.is_null(), filled.is_valid()))
+    return Attempt(values, unit, strays, disputed, choice)
+
+
+def meant_as_values(cells: Column) -> Attempt | None:
+    """The best attempt at a column, unless it rather holds labels."""
+    sample = without(_sample(cells), MISSING_VALUES).drop_null()
+    bare = in_unit(sample, usual_unit(sample)).drop_null().to_pylist()
+    if sum(map(looks_like_value, bare)) <= len(sample) / 5:
+        return None
+    best = attempt(cells, ("number", "date", "time"))
+    share = len(best.strays) / (len(best.strays) + pc.count(best.values).as_py())
+    # 4WD among 2WD is one label of a few, however rare.
+    is_rare = (share < 0.1 or (len(best.strays) == 1 and share < 0.5)) and not (best.unit and share)
+    # Labels such as 1, 2, 3A are few and all recur. Measurements vary, however often a word replaces one.
+    words = cells.take(best.strays)
+    if share <= 0.5:  # many numbers in one other unit or notation are like one word
+        words = pc.utf8_ltrim(words, "0123456789+-.,/: ")
+    is_measured = pc.count_distinct(best.values).as_py() > max(10, 4 * pc.count_distinct(words).as_py())
+    return best if is_rare or is_measured else None
+
+
+def _sample(cells: Column) -> Column:
+    present = cells.drop_null()
+    return present[:: len(present) // 200 + 1]
