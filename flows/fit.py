@@ -8,7 +8,7 @@ from somrbf.flows.declaring import settings_flow
 from somrbf.flows.folds import submit_folds, submit_table, test_for
 from somrbf.flows.running import Outcome, Run, start_run
 from somrbf.flows.submitting import Pending
-from somrbf.flows.trials import TABLES, Case, network_arguments, submit_map, submit_trials, tables_of
+from somrbf.flows.trials import TABLES, Case, submit_centres, submit_map, submit_trials, tables_of
 from somrbf.models import AUTO, SAVED_MODELS, TABLE_MODELS, check_size, check_used, in_order, projects
 from somrbf.plugins import is_plugin
 from somrbf.reports.reading import held_out_as
@@ -85,8 +85,8 @@ def _submit_predictor(run: Run, case: Case, settings: FitSettings) -> object:
         from somrbf.flows.auto import fit_auto_in_stages
 
         return fit_auto_in_stages(run, case, settings)
-    stages = network_arguments(run, "tuned", settings.model, case, settings)
-    networks = run.submit(fit_to_keep, f"{settings.model} · {case.name}", *stages)
+    (start,) = submit_centres(run, [("tuned", settings.model, case)], settings).values()
+    networks = run.submit(fit_to_keep, f"{settings.model} · {case.name}", *start)
     if not projects(settings.model):
         return networks
     return run.submit(

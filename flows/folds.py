@@ -30,17 +30,8 @@ def submit_folds(
             sample = run.submit(
                 cut_fold, f"split · {name}", dataset, settings.folds, fold, seed_of(settings.seed, repetition)
             )
-            cases.append(
-                Case(
-                    name,
-                    repetition,
-                    fold,
-                    seed_of(settings.seed, repetition, fold),
-                    sample,
-                    light,
-                    alone,
-                )
-            )
+            seed = seed_of(settings.seed, repetition, fold)
+            cases.append(Case(name, repetition, fold, seed, sample, light, alone))
     return cases
 
 

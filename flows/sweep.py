@@ -27,7 +27,8 @@ def sweep(settings: SweepSettings) -> Outcome:
         tables = {
             name: run.submit(join_points, f"join {name}", points, parts) for name, parts in by_point.items()
         }
-        columns = run.stored(submitted[0][0][0].sample.inputs.train).bundle.tree["shape"][1]
+        first_cases, _ = submitted[0]
+        columns = run.value(first_cases[0].sample.inputs.test).shape[1]
         report = run.submit(
             report_sweep,
             "report",

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from somrbf.evaluation.scores import Trial
 from somrbf.flows.submitting import Pending, Submitter
@@ -27,6 +27,8 @@ from somrbf.tasks.projection import fading_of, project
 from somrbf.tasks.significance import test_significance
 
 TABLES = ("scores", "predictions", "comparisons")
+# A network's rows, labels, centres, whether to standardise, and its blueprint.
+Start: TypeAlias = tuple[Any, ...]
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,8 @@ def submit_trials(
     for case in cases if any(map(projects, models)) else ():
         submit_map(run, case, settings)
     grid = list(product(protocols, models, cases))
-    submit_steps(run, [_centre_step(run, *each, settings) for each in grid if each[1] in NETWORKS])
-    outcomes = submit_steps(run, [_fit_step(run, *each, settings) for each in grid])
+    starts = submit_centres(run, [each for each in grid if each[1] in NETWORKS], settings)
+    outcomes = submit_steps(run, [_fit_step(run, *each[1:], starts.get(each), settings) for each in grid])
     index = [
         Trial(protocol, short_name(model), case.repetition, case.fold, case.seed)
         for protocol, model, case in grid
@@ -96,16 +98,10 @@ def submit_steps(run: Submitter, steps: list[Step]) -> list[Pending]:
     results: dict[int, Pending] = {}
     for members in tasks.values():
         stage, action, _, case, _ = steps[members[0]]
-        label = (
-            f"{action} {', '.join(dict.fromkeys(short_name(steps[at].model) for at in members))} "
-            f"· {case.name}"
-        )
-        results |= dict(
-            zip(
-                members,
-                run.submit_together(stage, label, [steps[at].arguments for at in members]),
-                strict=True,
-            )
+        models = ", ".join(dict.fromkeys(short_name(steps[at].model) for at in members))
+        calls = [steps[at].arguments for at in members]
+        results.update(
+            zip(members, run.submit_together(stage, f"{action} {models} · {case.name}", calls), strict=True)
         )
     return [results[at] for at in range(len(steps))]
 
@@ -120,25 +116,27 @@ def submit_map(run: Submitter, case: Case, settings: MapSettings) -> Pending:
     return run.submit(project, f"project by {settings.projection} · {case.name}", *arguments)
 
 
-def network_arguments(
-    run: Submitter, protocol: str, model: str, case: Case, settings: ModelSettings
-) -> tuple[Any, ...]:
-    """What the fitting stage starts from: rows, labels, centres and the network's settings."""
-    step = _centre_step(run, protocol, model, case, settings)
-    rows, labels, plan = step.arguments
-    blueprint = network_of(model, protocol, settings, case.seed).blueprint()
-    return rows, labels, *submit_steps(run, [step]), plan.standardize, blueprint
+def submit_centres(
+    run: Submitter, grid: list[tuple[str, str, Case]], settings: ModelSettings
+) -> dict[tuple[str, str, Case], Start]:
+    """By protocol, model and case, what the fitting stage starts from."""
+    steps, blueprints = [], []
+    for protocol, model, case in grid:
+        space, network = NETWORKS[model].space, network_of(model, protocol, settings, case.seed)
+        rows = submit_map(run, case, settings).positions if projects(model) else case.sample[space]
+        arguments = rows, case.sample.labels, network.centre_plan()
+        steps.append(Step(select_centres, "select centres of", model, case, arguments))
+        blueprints.append(network.blueprint())
+    starts = {}
+    for trial, step, centres, blueprint in zip(
+        grid, steps, submit_steps(run, steps), blueprints, strict=True
+    ):
+        rows, labels, plan = step.arguments
+        starts[trial] = rows, labels, centres, plan.standardize, blueprint
+    return starts
 
 
-def _centre_step(run: Submitter, protocol: str, model: str, case: Case, settings: ModelSettings) -> Step:
-    rows = (
-        submit_map(run, case, settings).positions if projects(model) else case.sample[NETWORKS[model].space]
-    )
-    plan = network_of(model, protocol, settings, case.seed).centre_plan()
-    return Step(select_centres, "select centres of", model, case, (rows, case.sample.labels, plan))
-
-
-def _fit_step(run: Submitter, protocol: str, model: str, case: Case, settings: ModelSettings) -> Step:
+def _fit_step(run: Submitter, model: str, case: Case, start: Start | None, settings: ModelSettings) -> Step:
     inputs, labels = case.sample.inputs, case.sample.labels
     if model in BASELINES:
         return Step(predict_constant, "predict", model, case, (labels, model))
@@ -153,17 +151,11 @@ def _fit_step(run: Submitter, protocol: str, model: str, case: Case, settings: M
         return Step(
             fit_auto_and_predict, "learn", model, case, (inputs, labels, auto_of(settings, case.seed))
         )
-    if model not in NETWORKS:
+    if start is None:
         return Step(fit_peer, "train", model, case, (inputs, labels, Plugin.of(model), case.seed))
     fading = None
     if settings.fade and projects(model):
         fading = run.submit(
             fading_of, f"fade · {case.name}", submit_map(run, case, settings).projector, inputs, settings.fade
         )
-    return Step(
-        fit_and_predict,
-        "fit",
-        model,
-        case,
-        (*network_arguments(run, protocol, model, case, settings), fading),
-    )
+    return Step(fit_and_predict, "fit", model, case, (*start, fading))
