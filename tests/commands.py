@@ -7,8 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 SOMRBF = [sys.executable, "-P", "-m", "somrbf.flows.cli"]
+MARKUP = '<img src=x onerror="document.title=1">$x^$'
 SMALL_STUDY = {
     "repetitions": 2,
     "nodes": 400,
@@ -55,3 +57,17 @@ def measurements(rows=120, seed=0, noise=0.05):
         np.sin(table.heat / 15) + table.flow**2 + (table.alloy == "b") + random.normal(0, noise, rows)
     )
     return table
+
+
+def fit_two_targets(folder):
+    """The results of a fit on a table with a code for gaps, and markup in a name and a label."""
+    from somrbf.flows.fit import fit
+
+    table = measurements(200, noise=0.01)
+    table = table.assign(cost=3 * table.heat, **{MARKUP: [MARKUP, "plain"] * 100})
+    table.loc[:3, "heat"] = -200
+    table.to_csv(folder / "runs.csv", index=False)
+    chosen = {"target": ["yield", "cost"], "missing": ["-200"], "model": "rbf-full", "folds": 3}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SOMRBF_HOME", str(folder))
+        return fit(table=str(folder / "runs.csv"), **chosen).folder

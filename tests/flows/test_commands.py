@@ -1,42 +1,24 @@
 """The command line: its errors, describe and predict."""
 
-import os
-import shutil
 import subprocess
 import sys
-from html.parser import HTMLParser
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from commands import measurements
+from commands import MARKUP, fit_two_targets, measurements
 from numpy.testing import assert_allclose
 
 from somrbf import RBFRegressor, load, save
 from somrbf.flows.cli import COMMANDS, main
-from somrbf.flows.fit import fit
 
 pytestmark = pytest.mark.usefixtures("home")
-MARKUP = '<img src=x onerror="document.title=1">$x^$'
 
 
 @pytest.fixture(scope="module")
 def fitted(server, tmp_path_factory):
-    """A fit of two targets, on a table with a code for gaps and markup in a name and a label."""
-    folder, table = tmp_path_factory.mktemp("fitted"), measurements(200, noise=0.01)
-    table = table.assign(cost=3 * table.heat, **{MARKUP: [MARKUP, "plain"] * 100})
-    table.loc[:3, "heat"] = -200
-    table.to_csv(folder / "runs.csv", index=False)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SOMRBF_HOME", str(folder))
-        return fit(
-            table=str(folder / "runs.csv"),
-            target=["yield", "cost"],
-            missing=["-200"],
-            model="rbf-full",
-            folds=3,
-        ).folder
+    return fit_two_targets(tmp_path_factory.mktemp("fitted"))
 
 
 def new_rows(rows=6):
@@ -133,50 +115,6 @@ def test_help_describe_and_predict_import_neither_prefect_nor_scikit_learn(fitte
     run = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True, check=False)
     assert run.returncode == 0, run.stderr
     assert "new.csv: 6 rows and 4 columns" in run.stdout and "prediction_yield_lower" in run.stdout
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.sources, self.text = [], ""
-        self.feed(html)
-
-    def handle_starttag(self, tag, attributes):
-        self.sources += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, data):
-        self.text += data
-
-
-def test_in_a_browser_the_report_is_whole_offline_and_shows_markup_as_text(fitted, tmp_path):
-    if not (
-        browser := shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    ):
-        pytest.skip("Chromium is not installed")
-    quiet = [
-        "--disable-gpu",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-    ]
-    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    command = [
-        browser,
-        "--headless",
-        *quiet,
-        *as_root,
-        f"--user-data-dir={tmp_path}",
-        "--dump-dom",
-        Path(fitted, "report.html").as_uri(),
-    ]
-    page = Page(subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout)
-    assert MARKUP in page.text and "A model of yield and cost" in page.text
-    assert all(source.startswith(("data:image/png", "#")) for source in page.sources)
-    assert sum(source.startswith("data:") for source in page.sources) == 5
-    assert 'Read as missing: "-200"' in page.text
 
 
 @pytest.mark.parametrize("command", COMMANDS)
