@@ -166,7 +166,7 @@ def _blank_rows(columns: list[Column], rows: int) -> Flags:
     for column in columns:
         if not blank.any():
             break
-        blank &= pc.equal(pc.utf8_trim_whitespace(column), "").fill_null(True).to_numpy()
+        blank &= pc.or_(pc.utf8_is_space(column), pc.equal(column, "")).fill_null(True).to_numpy()
     return blank
 
 

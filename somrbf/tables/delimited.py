@@ -118,6 +118,14 @@ def _quotes_below_first_line(file: Path) -> bool:
         return content.find(b'"', re.search(rb"[\r\n]|$", content).start()) >= 0  # type: ignore[union-attr]
 
 
+def _checked(block: pa.Table) -> pa.Table:
+    """Raises UnicodeError. Arrow's own check goes cell by cell, which takes a third of its reading time."""
+    for column in block.columns:
+        for chunk in column.chunks:
+            str(chunk.buffers()[2], "utf-8")
+    return block
+
+
 def _arrow_blocks(file: Path, encoding: str, mark: str, width: int, streaming: bool) -> Iterator[pa.Table]:
     long_rows = []
 
@@ -140,21 +148,21 @@ def _arrow_blocks(file: Path, encoding: str, mark: str, width: int, streaming: b
             pad_short_rows=True,
             invalid_row_handler=refuse,
         ),
-        "convert_options": pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        "convert_options": pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+        ),
     }
     try:
         with open_bytes(file) as stream:
             if streaming:
-                yield from (pa.table(batch) for batch in pyarrow.csv.open_csv(stream, **settings))
+                yield from (_checked(pa.table(batch)) for batch in pyarrow.csv.open_csv(stream, **settings))
             else:
-                yield pyarrow.csv.read_csv(stream, **settings)
+                yield _checked(pyarrow.csv.read_csv(stream, **settings))
     except pa.ArrowInvalid as error:
         if long_rows and long_rows[0] is None:
             # Only a read on one thread knows the row's number.
             yield from _arrow_blocks(file, encoding, mark, width, streaming=True)
         if long_rows:
             raise too_many_cells(file.name, long_rows[0]) from None
-        if "UTF8" in str(error):
-            raise UnicodeError from error
         check_limit(file.name, MAX_LINE_BYTES + ("straddl" in str(error)), MAX_LINE_BYTES, "bytes in a line")
         raise

@@ -1,7 +1,8 @@
 """Where a table starts among a file's first rows, and what its columns are called."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import compress, zip_longest
 from statistics import median_high, mode
 
@@ -28,13 +29,21 @@ class _Row:
     """A row's cells, and what it has in the columns that hold values further down."""
 
     cells: list[str]
-    values: list[str]
-    words: list[str]
     is_comment: bool
+    valued: list[bool]
+    is_value: Callable[[str], bool | None]  # None for a gap
+
+    @cached_property
+    def values(self) -> list[str]:
+        return [cell for cell in compress(self.cells, self.valued) if self.is_value(cell)]
+
+    @cached_property
+    def words(self) -> list[str]:
+        return [cell for cell in compress(self.cells, self.valued) if self.is_value(cell) is False]
 
     @property
     def filled(self) -> int:
-        return sum(map(bool, self.cells))
+        return len(self.cells) - self.cells.count("")
 
     @property
     def steps(self) -> Floats:
@@ -42,8 +51,9 @@ class _Row:
 
     def could_name(self) -> bool:
         """Words above values, and not a stray among them: numbers in a header are in order."""
-        is_ordered = abs(np.sign(self.steps).sum()) == len(self.values) - 1
-        return bool(self.words) and (len(self.words) >= len(self.values) or is_ordered)
+        if not self.words:
+            return False
+        return len(self.words) >= len(self.values) or abs(np.sign(self.steps).sum()) == len(self.values) - 1
 
     def is_axis(self) -> bool:
         """Numbers in even steps, as wavelengths are."""
@@ -103,11 +113,7 @@ def _examine(grid: Grid, options: ReadOptions) -> tuple[dict[int, _Row], list[_R
 
     columns = zip_longest(*(map(verdict, rows[at]) for at in body))
     valued = [column.count(True) > 2 * column.count(False) for column in columns]
-    examined = {}
-    for at, row in rows.items():
-        cells = list(compress(row, valued))
-        values, words = ([cell for cell in cells if verdict(cell) is wanted] for wanted in (True, False))
-        examined[at] = _Row(row, values, words, at in comments)
+    examined = {at: _Row(row, at in comments, valued, verdict) for at, row in rows.items()}
     return examined, [examined[at] for at in body]
 
 
@@ -115,10 +121,12 @@ def _top(rows: dict[int, _Row], body: list[_Row], width: int) -> int:
     """The header's position, or that of the first row of data if there is no header."""
     rows = {at: row for at, row in rows.items() if not row.is_comment or len(row.cells) == width} or rows
     usual = median_high(row.filled for row in body)
+    whole = (at for at, row in rows.items() if row.filled >= usual and row.values and not row.words)
+    surely_data = next(whole, max(rows))
+    rows = {at: row for at, row in rows.items() if at <= surely_data}
     wide = [at for at, row in rows.items() if row.filled > usual / 2]
     data = [at for at, row in rows.items() if row.values and not row.could_name()]
-    surely_data = next((at for at in data if rows[at].filled >= usual and not rows[at].words), max(rows) + 1)
-    worded = [at for at in wide if at < surely_data and rows[at].could_name()]
+    worded = [at for at in wide if rows[at].could_name()]
     if not worded:
         return min([*wide, *(at for at in data if len(rows[at].cells) == width)], default=min(rows))
     # Rows of data may have stray words too, but they have values as well.
