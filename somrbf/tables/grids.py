@@ -10,6 +10,7 @@ from somrbf.errors import InputError
 
 HEAD_ROWS = 400
 BATCH_ROWS = 100_000
+BATCH_BYTES = 32 * 2**20
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from somrbf.arrays import Integers
 from somrbf.errors import InputError
 from somrbf.tables import limits
-from somrbf.tables.cells import Part, file_parts
 from somrbf.tables.conversion import Survey, choose_notations, convert, survey, without_codes
+from somrbf.tables.formats import file_parts
 from somrbf.tables.kinds import field_in, kind_of
 from somrbf.tables.limits import check_limit
 from somrbf.tables.misreadings import meant_as_values
@@ -26,6 +26,7 @@ from somrbf.tables.notations import (
     Column,
 )
 from somrbf.tables.options import ReadOptions
+from somrbf.tables.rows import Part
 from somrbf.tables.sources import PathLike, source_files
 
 
