@@ -1,4 +1,4 @@
-"""Array types, and the one operation on rows that every part needs."""
+"""Array types, and the operations on rows that every part needs."""
 
 from typing import Any, TypeAlias
 
@@ -16,3 +16,10 @@ def distinct_rows(rows: Floats) -> tuple[Integers, Integers]:
     as_bytes = np.ascontiguousarray(rows + 0.0).view(np.dtype((np.void, rows.itemsize * rows.shape[1])))
     _, first, kinds = np.unique(as_bytes.ravel(), return_index=True, return_inverse=True)
     return first, kinds
+
+
+def tree_of(points: Floats) -> Any:
+    """A k-d tree that is quick to build. Its import is slow, and most predictions need none."""
+    from scipy.spatial import KDTree
+
+    return KDTree(points, leafsize=32, balanced_tree=False)

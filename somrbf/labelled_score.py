@@ -18,14 +18,10 @@ class LabelledScoreMixin:
         targets = check_array(y, ensure_2d=False, ensure_all_finite="allow-nan", input_name="y")
         check_consistent_length(predictions := self.predict(X), targets)
         weights, scores = checked_weights(sample_weight, len(targets)), []
-        for actual, predicted in zip(
-            *(each.reshape(len(each), -1).T for each in (targets, predictions)), strict=True
-        ):
+        columns = (each.reshape(len(each), -1).T for each in (targets, predictions))
+        for actual, predicted in zip(*columns, strict=True):
             if not (known := ~np.isnan(actual)).any():
                 raise InputError("Every target is NaN, so no row is labelled.")
-            scores.append(
-                r2_score(
-                    actual[known], predicted[known], sample_weight=None if weights is None else weights[known]
-                )
-            )
+            own_weights = None if weights is None else weights[known]
+            scores.append(r2_score(actual[known], predicted[known], sample_weight=own_weights))
         return float(np.mean(scores))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from somrbf.arrays import Floats, Integers, distinct_rows
+from somrbf.arrays import Floats, Integers, distinct_rows, tree_of
 from somrbf.network.scaling import Scaling
 
 # A twin is this many times nearer than the eighth neighbour.
@@ -17,12 +17,11 @@ def twin_groups(rows: Floats) -> Integers | None:
     if len(rows) < _FEWEST_ROWS:
         return None
     from scipy.sparse import coo_array, csgraph
-    from scipy.spatial import KDTree
 
     random, columns = np.random.default_rng(0), rows.shape[1]
     # A tree is slow in many columns, and twins stay close under any projection.
     sketch = rows if columns <= _SKETCH_COLUMNS else rows @ random.normal(size=(columns, _SKETCH_COLUMNS))
-    tree = KDTree(sketch, balanced_tree=False)
+    tree = tree_of(sketch)
 
     def links(own: Integers) -> tuple[Integers, Integers]:
         distances, near = tree.query(sketch[own], _NEIGHBOURS + 1)

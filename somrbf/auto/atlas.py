@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from somrbf.arrays import Flags, Floats, Integers
+from somrbf.arrays import Flags, Floats, Integers, tree_of
 from somrbf.auto.distance import Distance, neighbouring_blocks
 from somrbf.auto.gates import Gates, by_cell
 
@@ -64,9 +64,3 @@ def build_atlas(rows: Floats, checked: Flags, distance: Distance, size: CellSize
         further = np.setdiff1d(np.concatenate([own, guests.get(cell, own[:0])]), nearest)
         members.append(np.concatenate([nearest, further]).astype(np.int32))
     return Atlas(gates, coordinates, np.concatenate(members), np.cumsum([0, *map(len, members)]))
-
-
-def tree_of(points: Floats) -> Any:
-    from scipy.spatial import KDTree
-
-    return KDTree(points, leafsize=32, balanced_tree=False)

@@ -78,10 +78,8 @@ def _derivatives(
 ) -> dict[str, Derivatives]:
     """By the name of the field. Until the end, a last axis holds each row's Σⱼ Dᵢⱼ αⱼ and Σⱼ Dᵢⱼ Cᵢⱼ."""
     slopes, radial, factors, bent = _contractions(similarity, seen.rows, weights, inverse, pieces)
-    parts, terms = (
-        _by_amplitude(similarity, seen, weights, inverse, radial),
-        similarity.scatter_terms(seen.rows),
-    )
+    parts = _by_amplitude(similarity, seen, weights, inverse, radial)
+    terms = similarity.scatter_terms(seen.rows)
     by_row = {
         "amplitudes": parts,
         "sharpness": radial[:, CONSTANT:],

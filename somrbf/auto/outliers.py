@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from somrbf.arrays import Flags, Floats
-from somrbf.auto.atlas import tree_of
+from somrbf.arrays import Flags, Floats, tree_of
 from somrbf.auto.distance import learn_distance
 from somrbf.auto.similarity import Observations
 from somrbf.network.scaling import Scaling

@@ -118,14 +118,14 @@ def _shuffled_distinct(
     X: Floats, y: Floats, groups: Integers | None, random: np.random.Generator
 ) -> tuple[Scaling, Observations, Integers]:
     """The distinct rows, shuffled so that any head of them is a sample, and each row's place there."""
-    training, kinds = TrainingSet.with_kinds(X, y, standardize=True, groups=groups)
+    training = TrainingSet.of(X, y, standardize=True, groups=groups)
     # Sorted along one direction first, so that neither the table's order nor its units change the samples.
     order = random.permutation(np.argsort(training.rows @ random.normal(size=X.shape[1]), kind="stable"))
     if groups is not None and training.subset(order[:_CHECKED_ROWS]).groups is None:
         raise InputError("Nearly all the distinct, labelled rows are in one group, so none can be held out.")
     codes = training.with_twins_grouped().groups
     seen = Observations(training.rows, training.targets[:, 0], training.weights, codes).subset(order)
-    return training.scaling, seen, np.argsort(order)[kinds]
+    return training.scaling, seen, np.argsort(order)[training.kinds]
 
 
 def _uncertainty(seen: Observations, distance: Distance) -> Uncertainty:

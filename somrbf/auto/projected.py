@@ -14,10 +14,8 @@ def fit_projected(seen: Observations, checked: Flags, unlabelled: Floats, seed: 
     """No candidate if the rows cannot be projected. The map sees no target, so it serves every fold."""
     from somrbf.network.two_step import SOMRBFRegressor, default_network
 
-    rows, targets = (
-        np.vstack([seen.rows, unlabelled]),
-        np.append(seen.targets, np.full(len(unlabelled), np.nan)),
-    )
+    rows = np.vstack([seen.rows, unlabelled])
+    targets = np.append(seen.targets, np.full(len(unlabelled), np.nan))
     errors = seen.targets.copy()
     try:
         model = SOMRBFRegressor(random_state=seed).fit(rows, targets)

@@ -8,7 +8,6 @@ import numpy as np
 
 from somrbf.arrays import Flags, Floats
 from somrbf.kernels.threads import row_chunks
-from somrbf.network.basis import Basis
 from somrbf.network.neurons import Neurons
 from somrbf.network.scaling import Scaling
 from somrbf.twins import kinds_of
@@ -33,7 +32,7 @@ class KnownRegion:
         rows = scaling.apply(X[random.permutation(len(X))[:_CANDIDATES]])
         rows = rows[random.permutation(np.unique(kinds_of(rows), return_index=True)[1])]
         landmarks = rows[:_LANDMARKS]
-        squares = _neurons(landmarks).distances(rows)
+        squares = Neurons.at(landmarks).distances(rows)
         np.fill_diagonal(squares, np.inf)
         gaps = np.sqrt(squares.min(axis=1))
         reach = _MARGIN * float(np.quantile(gaps, _USUAL_SHARE)) if len(rows) > 1 else 0.0
@@ -43,14 +42,10 @@ class KnownRegion:
 
     @cached_property
     def _layer(self) -> Neurons:
-        return _neurons(self.landmarks)
+        return Neurons.at(self.landmarks)
 
     def excludes(self, X: Floats) -> Flags:
         far = np.empty(len(X), bool)
         for chunk in row_chunks(len(X), 4 * len(self.landmarks)):
             far[chunk] = self._layer.distances(self.scaling.apply(X[chunk])).min(axis=1) > self.reach**2
         return far
-
-
-def _neurons(points: Floats) -> Neurons:
-    return Neurons(Basis(), points, np.ones(len(points)))

@@ -34,17 +34,14 @@ def in_blocks(
     trials: list[Trial], labels: list[Labels], outcomes: list[HeldOut]
 ) -> tuple[list[Trial], list[Labels], list[HeldOut]]:
     """Trials on a single test set, cut so that each block of its rows stands as a fold."""
-    parts = [
-        (
-            replace(trial, fold=int(block)),
-            replace(truth, test=truth.test[own], test_rows=truth.test_rows[own]),
-            replace(outcome, predictions=outcome.predictions[own]),
-        )
-        for trial, truth, outcome in zip(trials, labels, outcomes, strict=True)
-        for block in np.unique(np.asarray(truth.blocks))
-        for own in [truth.blocks == block]
-    ]
-    return [part[0] for part in parts], [part[1] for part in parts], [part[2] for part in parts]
+    cut_trials, cut_labels, cut_outcomes = [], [], []
+    for trial, truth, outcome in zip(trials, labels, outcomes, strict=True):
+        for block in np.unique(np.asarray(truth.blocks)):
+            own = truth.blocks == block
+            cut_trials.append(replace(trial, fold=int(block)))
+            cut_labels.append(replace(truth, test=truth.test[own], test_rows=truth.test_rows[own]))
+            cut_outcomes.append(replace(outcome, predictions=outcome.predictions[own]))
+    return cut_trials, cut_labels, cut_outcomes
 
 
 def score_table(trials: list[Trial], labels: list[Labels], outcomes: list[HeldOut]) -> pa.Table:
@@ -89,6 +86,10 @@ def values_of(records: list[Record], column: str) -> Floats:
     return np.array([record[column] for record in records])
 
 
+def verdict_of(gain: float, p: float) -> str:
+    return "tie" if p >= LEVEL else "better" if gain > 0 else "worse"
+
+
 def comparison_table(scores: pa.Table, method: str, with_paper_test: bool) -> pa.Table:
     """Every model against each one listed before it, with Holm's correction per protocol and target."""
     records: list[Record] = []
@@ -106,21 +107,19 @@ def comparison_table(scores: pa.Table, method: str, with_paper_test: bool) -> pa
                 "model": model,
                 "baseline": baseline,
                 "test": method,
-            }
-            record |= {
                 "mean_gain": test.gain,
                 "sd": test.sd,
                 "low": test.interval[0],
                 "high": test.interval[1],
+                "statistic": test.statistic,
+                "p": test.p,
             }
-            record |= {"statistic": test.statistic, "p": test.p}
             if with_paper_test:
                 paper = paired_test(*pair, "paper", resolution=resolution)
                 record |= {"paper_sd": paper.sd, "paper_z": paper.statistic, "paper_p": paper.p}
             family.append(record)
         for record, p in zip(family, holm(values_of(family, "p")), strict=True):
-            verdict = "tie" if p >= LEVEL else "better" if record["mean_gain"] > 0 else "worse"
-            records.append({**record, "p_adjusted": p, "verdict": verdict})
+            records.append({**record, "p_adjusted": p, "verdict": verdict_of(record["mean_gain"], p)})
     return pa.Table.from_pylist(records)
 
 

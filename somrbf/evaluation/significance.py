@@ -71,10 +71,8 @@ def paired_test(
     if method == "paper":
         p, reach = special.ndtr(-abs(statistic)), special.ndtri((1 + confidence) / 2)
     else:
-        p, reach = (
-            2 * special.stdtr(count - 1, -abs(statistic)),
-            special.stdtrit(count - 1, (1 + confidence) / 2),
-        )
+        p = 2 * special.stdtr(count - 1, -abs(statistic))
+        reach = special.stdtrit(count - 1, (1 + confidence) / 2)
     if method == "wilcoxon" and gains.any():
         from scipy.stats import wilcoxon
 

@@ -59,9 +59,8 @@ def split_rows(structure: Structure, folds: int, fold: int, seed: int) -> tuple[
         # Where the same inputs recur throughout, testing them all would leave nothing to learn from.
         if 2 * (train & labelled & np.isin(codes, codes[test])).sum() > (train & labelled).sum():
             present = np.random.default_rng(seed).permutation(np.unique(codes[test]))
-            test &= np.isin(
-                codes, np.array_split(present, min(folds, len(present)))[fold % min(folds, len(present))]
-            )
+            shares = np.array_split(present, min(folds, len(present)))
+            test &= np.isin(codes, shares[fold % len(shares)])
         train &= ~np.isin(codes, codes[test])
     if not (train & labelled).any():
         raise InputError(

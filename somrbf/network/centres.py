@@ -7,7 +7,6 @@ import numpy as np
 
 from somrbf.arrays import Floats, Integers
 from somrbf.kernels.threads import single_thread
-from somrbf.network.basis import Basis
 from somrbf.network.blueprint import Centres
 from somrbf.network.clusters import kmeans
 from somrbf.network.neurons import Neurons
@@ -56,7 +55,7 @@ def diameter(rows: Floats) -> float:
 
 
 def _squared_distances(points: Floats) -> Floats:
-    return Neurons(Basis(), points, np.ones(len(points))).distances(points)
+    return Neurons.at(points).distances(points)
 
 
 def _filled_up(chosen: Integers, rows: int, count: int, seed: int) -> Integers:

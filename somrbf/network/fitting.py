@@ -85,9 +85,8 @@ def check_solvable(training: TrainingSet, centres: Centres, blueprint: Blueprint
     basis, terms = blueprint.basis, term_count(columns, blueprint.degree)
     if terms > rows:
         raise InputError(
-            f"A polynomial of degree {blueprint.degree} in {columns} columns has {terms:,} terms, "
-            "but there are "
-            f"only {rows:,} distinct rows. Use a kernel that needs no such polynomial, such as gaussian."
+            f"A polynomial of degree {blueprint.degree} in {columns} columns has {terms:,} terms, but there "
+            f"are only {rows:,} distinct rows. Use a kernel that needs no such polynomial, such as gaussian."
         )
     if centres.points is not None and count <= (needed := term_count(columns, basis.needed_degree)):
         raise InputError(

@@ -66,9 +66,8 @@ def _interpolate(layer: Layer, training: TrainingSet, smoothing: float) -> Netwo
                 return network
         del lower
     raise InputError(
-        f"The system is too ill-conditioned to solve with smoothing={smoothing:g}: rows are too "
-        "close together "
-        'for this kernel and width. Use smoothing="auto", or a smaller width.'
+        f"The system is too ill-conditioned to solve with smoothing={smoothing:g}: rows are too close "
+        'together for this kernel and width. Use smoothing="auto", or a smaller width.'
     )
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -37,6 +38,11 @@ class Neurons:
     centres: Floats
     widths: Floats
 
+    @classmethod
+    def at(cls, points: Floats) -> Self:
+        """For measuring `distances` to the points."""
+        return cls(Basis(), points, np.ones(len(points)))
+
     def __len__(self) -> int:
         return len(self.centres)
 
@@ -70,7 +76,7 @@ class Neurons:
         shape = (self.basis.code == L1, code, self.basis.order)
 
         def fill(chunk: slice) -> None:
-            _fill(rows[chunk], *self._blocks, *shape, matrix[chunk], np.empty(WIDTH))
+            _evaluate(rows[chunk], *self._blocks, *shape, None, matrix[chunk], np.empty(WIDTH))
 
         def fill_from_products(chunk: slice) -> None:
             mean, centred, lengths = self._centred
@@ -89,7 +95,7 @@ class Neurons:
         sums = np.zeros((len(rows), weights.shape[1]))
         shape = (self.basis.code == L1, self.basis.code, self.basis.order)
         over_rows(
-            lambda chunk: _sum(rows[chunk], *self._blocks, *shape, weights, sums[chunk]),
+            lambda chunk: _evaluate(rows[chunk], *self._blocks, *shape, weights, sums[chunk], None),
             len(rows),
             self._work_per_row,
         )
@@ -116,21 +122,27 @@ def _activate(x: Floats, centres: Floats, parameters: Floats, l1: bool, code: in
 
 
 @kernel
-def _fill(
+def _evaluate(
     rows: Floats,
     centres: Floats,
     parameters: Floats,
     l1: bool,
     code: int,
     order: int,
-    matrix: Floats,
-    scratch: Floats,
+    weights: Floats | None,
+    out: Floats,
+    scratch: Floats | None,
 ) -> None:
+    """Add the weighted sums to `out`; without weights, fill it with the values. Each way compiles apart."""
     for first in range(0, len(rows), _ROWS_TOGETHER):
         for block in range(len(centres)):
             for row in range(first, min(first + _ROWS_TOGETHER, len(rows))):
                 values = _activate(rows[row], centres[block], parameters[block], l1, code, order)
-                _store_some(matrix[row, block * WIDTH :], values, scratch)
+                if scratch is not None:
+                    _store_some(out[row, block * WIDTH :], values, scratch)
+                if weights is not None:
+                    for target in range(out.shape[1]):
+                        out[row, target] += total(values * load(weights[block, target]))
 
 
 @kernel
@@ -176,22 +188,3 @@ def _store_some(cells: Floats, values: Lanes, scratch: Floats) -> None:
         store(scratch, values)
         for lane in range(len(cells)):
             cells[lane] = scratch[lane]
-
-
-@kernel
-def _sum(
-    rows: Floats,
-    centres: Floats,
-    parameters: Floats,
-    l1: bool,
-    code: int,
-    order: int,
-    weights: Floats,
-    sums: Floats,
-) -> None:
-    for first in range(0, len(rows), _ROWS_TOGETHER):
-        for block in range(len(centres)):
-            for row in range(first, min(first + _ROWS_TOGETHER, len(rows))):
-                values = _activate(rows[row], centres[block], parameters[block], l1, code, order)
-                for target in range(sums.shape[1]):
-                    sums[row, target] += total(values * load(weights[block, target]))

@@ -26,6 +26,7 @@ class TrainingSet:
     weights: Floats
     groups: Integers | None
     scaling: Scaling
+    kinds: Integers  # For each given row of some weight, the row that it became, before any `subset`.
 
     @classmethod
     def of(
@@ -36,18 +37,6 @@ class TrainingSet:
         weights: Floats | None = None,
         groups: Integers | None = None,
     ) -> Self:
-        return cls.with_kinds(X, y, standardize, weights, groups)[0]
-
-    @classmethod
-    def with_kinds(
-        cls,
-        X: Floats,
-        y: Floats,
-        standardize: bool,
-        weights: Floats | None = None,
-        groups: Integers | None = None,
-    ) -> tuple[Self, Integers]:
-        """Also gives the distinct row that each row of some weight has become."""
         weights = np.ones(len(X)) if weights is None else weights
         used = np.flatnonzero(weights > 0)
         X, y, weights = X[used], y[used].reshape(len(used), -1), weights[used]
@@ -60,7 +49,7 @@ class TrainingSet:
         if not np.abs(rows).max() < _LARGEST_COORDINATE:
             raise InputError("The inputs are too large to measure distances between. Use standardize=True.")
         kept_groups = None if groups is None else _merged_groups(groups[used], first, kinds)
-        return cls(rows, y[first] + np.column_stack(shifts), total, kept_groups, scaling), kinds
+        return cls(rows, y[first] + np.column_stack(shifts), total, kept_groups, scaling, kinds)
 
     def __len__(self) -> int:
         return len(self.rows)

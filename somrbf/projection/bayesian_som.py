@@ -111,9 +111,8 @@ class BayesianSOM(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             check_number("radius", self.radius, above=0)
         if columns > MOST_COLUMNS:
             raise InputError(
-                "A Bayesian SOM keeps a full covariance per node, so it takes at most "
-                f"{MOST_COLUMNS} columns, "
-                f"not {columns}. Project the rows first."
+                f"A Bayesian SOM keeps a full covariance per node, so it takes at most {MOST_COLUMNS} "
+                f"columns, not {columns}. Project the rows first."
             )
 
     def _train(self, rows: Floats, weights: Floats, random: np.random.RandomState) -> None:

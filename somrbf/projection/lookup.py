@@ -120,4 +120,4 @@ def _square(x: Floats, prototype: Floats) -> float:
     for column in range(len(x)):
         gap = prototype[column] - x[column]
         square += gap * gap
-    return square
+    return float(square)

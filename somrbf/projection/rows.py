@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial import KDTree
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from somrbf.arrays import Floats, Integers, distinct_rows
+from somrbf.arrays import Floats, Integers, distinct_rows, tree_of
 from somrbf.errors import InputError
 from somrbf.kernels.jit import kernel
 from somrbf.kernels.lanes import WIDTH, first_lane, load
@@ -96,8 +95,8 @@ class NearestPoints:
         return np.take_along_axis(distances, order, 1), np.take_along_axis(indices, order, 1)
 
     @cached_property
-    def _tree(self) -> KDTree:
-        return KDTree(self.points, leafsize=32, balanced_tree=False)
+    def _tree(self) -> Any:
+        return tree_of(self.points)
 
     @cached_property
     def _factors(self) -> tuple[Floats, Floats]:

@@ -10,16 +10,8 @@ from typing import Any, TypeVar
 from somrbf.reports.document import Figure
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = (
-    "#0072b2",
-    "#e69f00",
-    "#009e73",
-    "#d55e00",
-    "#cc79a7",
-    "#56b4e9",
-    "#7b8794",
-)
-COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY, "#000000", "#8c6d31")
+BLUE, ORANGE, RED, GREY = "#0072b2", "#e69f00", "#d55e00", "#7b8794"
+COLOURS = (BLUE, ORANGE, "#009e73", RED, "#cc79a7", "#56b4e9", "#000000", "#8c6d31")
 MOST_PANELS = 30
 _STYLE = {
     "font.size": 9,
@@ -80,10 +72,8 @@ def panels(
     from matplotlib.figure import Figure as Canvas
 
     if len(items) > MOST_PANELS:
-        caption, items = (
-            f"{caption} The first {MOST_PANELS} of {len(items):,} are shown.",
-            items[:MOST_PANELS],
-        )
+        caption += f" The first {MOST_PANELS} of {len(items):,} are shown."
+        items = items[:MOST_PANELS]
     columns = min(columns, len(items))
     rows = math.ceil(len(items) / columns)
     # A few panels can afford to be larger.

@@ -167,9 +167,8 @@ def _responses(model: TableModel, X: Floats, effects: Floats, target: int, actua
     order = np.argsort(-effects, kind="stable")[:_MOST_CURVES]
     main = [at for at in order if effects[at] >= _MAIN_SHARE * effects.max()]
     caption = (
-        f"Predicted {model.targets[target]} as one input moves and the others keep their values, "
-        "averaged over "
-        "the rows nearby. Dots lie closer where there are more rows. It shows the model, not "
-        "cause and effect."
+        f"Predicted {model.targets[target]} as one input moves and the others keep their values, averaged "
+        "over the rows nearby. Dots lie closer where there are more rows. It shows the model, not cause "
+        "and effect."
     )
     return panels(caption, main, draw, columns=3, size=(3.6, 2.3), sharey=True)

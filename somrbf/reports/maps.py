@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from somrbf.arrays import Floats, distinct_rows
+from somrbf.arrays import Floats, distinct_rows, tree_of
 from somrbf.reports.document import Figure
 from somrbf.reports.drawing import label, panels
 
@@ -15,8 +15,6 @@ _ROWS_BEHIND_A_PIXEL = 8
 
 def filled_in(positions: Floats, values: Floats) -> tuple[Floats, tuple[float, ...]]:
     """An image of the values over the first two axes, with its extent. Each pixel takes the nearest row's."""
-    from scipy.spatial import cKDTree
-
     known = ~np.isnan(values)
     plane = np.pad(positions, ((0, 0), (0, 1)))[:, :2]
     first, kinds = distinct_rows(plane[known])
@@ -25,7 +23,7 @@ def filled_in(positions: Floats, values: Floats) -> tuple[Floats, tuple[float, .
     high = np.where(high > low, high, low + 1)
     pixels = np.stack(np.meshgrid(*np.linspace(low, high, _PIXELS).T), axis=-1)
     count = min(len(first), 1 if positions.shape[1] <= 2 else _ROWS_BEHIND_A_PIXEL)
-    _, nearest = cKDTree(plane[known][first]).query(pixels, k=range(1, count + 1))
+    _, nearest = tree_of(plane[known][first]).query(pixels, k=range(1, count + 1))
     return means[nearest].mean(axis=-1), (low[0], high[0], low[1], high[1])
 
 

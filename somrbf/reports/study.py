@@ -4,15 +4,12 @@ from typing import Any
 
 from somrbf.arrays import Floats
 from somrbf.evaluation.sample import Labels
-from somrbf.evaluation.scores import LEVEL
 from somrbf.models import ORACLE
 from somrbf.plugins import short_name
-from somrbf.reports import published
-from somrbf.reports.document import Report, Section, Table, number, p_value
+from somrbf.reports.beside_paper import beside_paper
+from somrbf.reports.document import Report, Section, number
 from somrbf.reports.errors import Contest, error_figure, error_ratio, error_table, pairs_table
 from somrbf.reports.maps import values_over_map
-from somrbf.settings import StudySettings
-from somrbf.synthetic.functions import PAPER_FUNCTIONS
 
 # Each projected network, and its twin on the raw inputs.
 TWINS = {"som-rbf": "rbf", "som-rbf-full": "rbf-full"}
@@ -44,13 +41,12 @@ def study_report(
         if pairs := _twins(own[0]) or [(model, "mean") for model in own[0].entrants]:
             tests.append(pairs_table(own, pairs, f"Under the {protocol} protocol."))
     method = (
-        "Two-sided paired t-tests over the repetitions. p is adjusted by Holm's method for all pairs "
-        "of models on "
-        "one target; the intervals are not. comparisons.parquet has every pair."
+        "Two-sided paired t-tests over the repetitions. p is adjusted by Holm's method for all pairs of "
+        "models on one target; the intervals are not. comparisons.parquet has every pair."
     )
     sections = [Section("Errors", errors), Section("Does projecting help?", [method, *tests])]
     if settings["manifold"] == "double_swiss_roll" and (
-        beside := _beside_paper(settings, by_protocol.get("paper", []))
+        beside := beside_paper(settings, by_protocol.get("paper", []))
     ):
         verdict.append(beside[0])
         sections.append(beside[1])
@@ -97,85 +93,7 @@ def _findings(contests: list[Contest]) -> list[str]:
         wins = sum(contest.verdict(best, "mean") == "better" for contest in varying)
         lines.append(
             f"{protocol}: {best} is best overall, with {number(error_ratio(varying, best, 'mean'), 2)} "
-            "times the MSE of "
-            f"predicting the mean, which it significantly beats on {wins} of {len(varying)} "
-            "non-constant functions."
+            f"times the MSE of predicting the mean, which it significantly beats on {wins} of "
+            f"{len(varying)} non-constant functions."
         )
     return lines
-
-
-def published_cell(baseline: str, model: str, function: str) -> tuple[float, ...]:
-    """The paper's mean gain, its standard deviation, and p."""
-    return tuple(row[list(PAPER_FUNCTIONS).index(function)] for row in published.GAINS[baseline, model])
-
-
-def _cautions(contests: list[Contest]) -> str:
-    """What the published tables leave out: the mean as a baseline, and a constant term."""
-    varying = [contest for contest in contests if contest.varies]
-    networks = [model for baseline, model in published.GAINS if baseline == "zero"]
-    losses = sum(
-        max(published_cell("zero", model, each.target)[0] for model in networks)
-        < each.error("zero") - each.error("mean")
-        for each in varying
-    )
-    return (
-        f"The paper's baseline is zero. On {losses} of these {len(varying)} non-constant functions, its "
-        "best network "
-        "gains less over zero than predicting the mean does here. Its networks also lack a constant "
-        "term, which "
-        "handicaps the plain one most: --degree 0 adds that term alone, and the tuned protocol also "
-        "tunes widths."
-    )
-
-
-def _conclusion(gain: float, p: float) -> str:
-    return "tie" if p >= LEVEL else "better" if gain > 0 else "worse"
-
-
-def _beside_paper(settings: dict[str, Any], contests: list[Contest]) -> tuple[str, Section] | None:
-    """Tables I to III with the published figures, judged by the paper's own test."""
-    contests = [contest for contest in contests if contest.target in PAPER_FUNCTIONS]
-    tables, agreements = [], []
-    for baseline, numeral in published.TABLE_NUMBERS.items():
-        models = [m for b, m in published.GAINS if b == baseline and contests and (m, b) in contests[0].tests]
-        rows, marks = [], []
-        for contest in contests if models else []:
-            rows.append([contest.target, "here\npaper"])
-            marks.append(["", "quiet"])
-            for model in models:
-                test = contest.test(model, baseline)
-                both = (
-                    (test["mean_gain"], test["paper_sd"], test["paper_p"]),
-                    published_cell(baseline, model, contest.target),
-                )
-                ours, theirs = (_conclusion(gain, p) for gain, _, p in both)
-                agreements.append(ours == theirs)
-                figures = "\n".join(f"{number(gain)} ± {number(sd)}, {p_value(p)}" for gain, sd, p in both)
-                rows[-1].append(
-                    figures + ("" if ours == theirs else f"\ndiffers: {ours} here, {theirs} there")
-                )
-                marks[-1].append("good" if ours == theirs else "bad")
-        if rows:
-            caption = f"Table {numeral}: gain in MSE over {baseline}, as mean ± standard deviation."
-            tables.append(Table(caption, ["function", "", *models], rows, marks))
-    if not tables:
-        return None
-    usual = StudySettings().resolved().model_dump()
-    changed = [
-        name
-        for name, value in settings.items()
-        if value != usual[name] and name not in ("seed", "models", "protocols", "functions")
-    ]
-    caveat = f" This run changed {', '.join(changed)}." if changed else ""
-    summary = (
-        f"By the paper's own test, {sum(agreements)} of {len(agreements)} conclusions agree with its Tables "
-        f"I to III.{caveat}"
-    )
-    explanation = (
-        f"The published figures are from {published.CITATION}. Green cells reach the paper's "
-        "conclusion, and orange "
-        "ones do not. Both rows use the paper's test, one tail of |z| at 0.05, which calls about one "
-        "true tie in "
-        "eight significant; the verdicts elsewhere on this page do not."
-    )
-    return summary, Section("Beside the paper", [summary, explanation, _cautions(contests), *tables])

@@ -7,7 +7,7 @@ from scipy import stats
 
 from somrbf import InputError, paired_test
 from somrbf.evaluation.significance import holm
-from somrbf.reports.study import published_cell
+from somrbf.reports.beside_paper import published_cell
 
 BASELINE, MODEL = np.random.default_rng(0).gamma(4, size=(2, 20)) + np.array([[0.7], [0]])
 
