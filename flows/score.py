@@ -3,7 +3,6 @@
 import glob
 from collections import Counter
 from contextlib import ExitStack
-from itertools import takewhile
 from pathlib import Path
 
 from somrbf.errors import InputError
@@ -73,7 +72,7 @@ def _arrived(place: str, stack: ExitStack) -> list[Path]:
     try:
         return source_files(path)
     except InputError:
-        folder = Path(*takewhile(lambda part: not glob.has_magic(part), Path(path).parts))
-        if folder.is_dir():
+        absent = [each for each in (Path(path), *Path(path).parents) if not each.exists()]
+        if not absent or glob.has_magic(absent[-1].name):
             return []
-        raise InputError(f"There is no folder {folder}. Check the job's folder, or create it.") from None
+        raise InputError(f"There is no folder {absent[-1]}. Create it, or correct the job.") from None

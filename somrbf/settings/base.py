@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from inspect import get_annotations
+from os.path import isfile
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -15,9 +16,9 @@ def _listed(value: Any) -> Any:
 
 
 def split(value: Any) -> Any:
-    return list(
-        dict.fromkeys(part.strip() for each in _listed(value) for part in each.split(",") if part.strip())
-    )
+    """A list's items, cut at commas, but for those in the path of a user's module."""
+    lists = ([each] if isfile(each.rpartition(":")[0]) else each.split(",") for each in _listed(value))  # noqa: PTH113
+    return list(dict.fromkeys(part.strip() for parts in lists for part in parts if part.strip()))
 
 
 Texts = Annotated[list[str], BeforeValidator(_listed)]

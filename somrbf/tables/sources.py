@@ -31,7 +31,10 @@ def source_files(path: PathLike) -> list[Path]:
         found = [file for file in place.glob("*") if file.suffix.lower() in tables]
         nothing = f"The folder {path} holds no tables. Name a file, or a pattern such as {place / '*/*.csv'}."
     else:
-        found = [Path(name) for name in glob.glob(str(place), recursive=True)]  # noqa: PTH207
+        # A folder that exists is taken literally, although its name may hold brackets.
+        root = next(filter(os.path.isdir, place.parents), Path())
+        pattern = Path(glob.escape(str(root))) / (place.relative_to(root) if root.parts else place)
+        found = [Path(name) for name in glob.glob(str(pattern), recursive=True)]  # noqa: PTH207
         nothing = f"There is no file {path}. Check its name and folder."
     files = sorted(file for file in found if file.is_file() and not _is_hidden(file.name))
     if not files:

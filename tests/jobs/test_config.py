@@ -3,6 +3,8 @@ import pytest
 from somrbf import InputError
 from somrbf.flows.checking import check_job
 from somrbf.jobs.config import find_job, load_jobs
+from somrbf.settings import CompareSettings
+from somrbf.tables.sources import source_files
 
 FIT = '[jobs.a]\nflow = "fit"\ntable = "rows.csv"\ntarget = "yield"\n'
 
@@ -13,6 +15,19 @@ def test_paths_are_taken_from_the_files_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "inner")
     parameters = load_jobs()["a"].parameters
     assert (parameters["table"], parameters["n_centres"]) == (str(tmp_path / "rows.csv"), 5)
+
+
+def test_a_projects_folder_may_have_brackets_and_commas_in_its_name(tmp_path, monkeypatch):
+    (folder := tmp_path / "Kilns, Inc [2]").mkdir()
+    monkeypatch.chdir(folder)
+    for name in ("rows.csv", "mine.py"):
+        (folder / name).touch()
+    (folder / "somrbf.toml").write_text(
+        '[jobs.a]\nflow = "compare"\ntable = "*.csv"\ntarget = "y"\nmodels = "rbf,mine.py:Model"'
+    )
+    served = CompareSettings.checked(load_jobs()["a"].parameters)
+    assert served.models == ["rbf", f"{folder / 'mine.py'}:Model"]
+    assert source_files(served.table) == [folder / "rows.csv"]
 
 
 def test_a_mistake_in_one_job_stops_no_other(home, tmp_path):
