@@ -16,7 +16,13 @@ from somrbf.tables.labels import as_labels, label_counts
 from somrbf.tables.names import counted, is_positional, listed, match_names, quoted
 from somrbf.tables.notations import Column
 from somrbf.tables.reading import Reading
-from somrbf.tables.suspicions import NEAR_COPY_CORRELATION, correlation, is_named_as_identifier, missing_code
+from somrbf.tables.suspicions import (
+    NEAR_COPY_CORRELATION,
+    correlation,
+    ends_in_its_sum,
+    is_named_as_identifier,
+    missing_code,
+)
 
 
 @dataclass(frozen=True)
@@ -100,6 +106,7 @@ def select_columns(
             problems += _problems(reading, record, numbers_among(not_missing))
             notes += _remarks(record, table[name])
     inputs = [record.name for record in records if record.role == "input"]
+    problems = _unnamed_total(reading, [*inputs, *targets]) + problems
     if len(table) == 0:
         problems = [f"{reading.name} has no rows of data. Check the file."]
     elif len(table) == 1:
@@ -171,6 +178,16 @@ def _problems(reading: Reading, record: ColumnRecord, genuine: list[float]) -> l
         return [
             f"{name} in {reading.name} is {code} in {counted(found[1], 'row')}, far from its other values. "
             f"Pass --missing {code} if that marks a gap, or --not-missing {code} if it was measured."
+        ]
+    return []
+
+
+def _unnamed_total(reading: Reading, used: list[str]) -> list[str]:
+    table = reading.table
+    filled = [n for n in used if kind_of(table[n].type) == "number" and table[n][-1:].drop_null()]
+    if filled and all(ends_in_its_sum(as_floats(table[name])) for name in filled):
+        return [
+            f"{reading.place(len(table) - 1)} holds the sum of the rows above in {listed(filled)}. Delete it."
         ]
     return []
 

@@ -21,7 +21,7 @@ from somrbf.tables.options import SEPARATORS, ReadOptions
 from somrbf.tables.sources import PACKED, open_bytes
 
 # A table has too few letters to tell more encodings apart: "°C" alone passes for Chinese.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _TITLE_LINES = 8
 
 
@@ -43,7 +43,7 @@ def text_grid(file: Path, options: ReadOptions, streaming: bool) -> Grid:
     else:
         blocks = _arrow_blocks(file, encoding, mark, width, streaming or file.suffix.lower() in PACKED)
     rows = _with_spaced_names(rows, head) if mark == " " else rows
-    return Grid(rows, blocks, f"Read as {encoding} text, split at each {separator}.", is_aligned=mark == " ")
+    return Grid(rows, blocks, f"Read as {encoding} text, split at each {separator}.", mark)
 
 
 def _encoding(file: Path) -> str:

@@ -20,7 +20,12 @@ class Grid:
     head: list[list[str]]
     blocks: Iterator[pa.Table]
     note: str
-    is_aligned: bool = False  # split at runs of spaces, where a gap leaves no trace of its column
+    separator: str = ""
+
+    @property
+    def is_aligned(self) -> bool:
+        """Split at runs of spaces, where a gap leaves no trace of its column."""
+        return self.separator == " "
 
 
 def blocks_of(rows: Iterable[list[str]], width: int, file: str) -> Iterator[pa.Table]:

@@ -9,6 +9,7 @@ from statistics import median_high, mode
 import numpy as np
 
 from somrbf.arrays import Floats
+from somrbf.errors import InputError
 from somrbf.tables.conversion import numbers_among
 from somrbf.tables.grids import Grid
 from somrbf.tables.names import counted, quoted, tidy
@@ -70,7 +71,7 @@ class _Row:
         return {word for word in words if word[0] not in "([" and not word.endswith(":")}
 
 
-def find_header(grid: Grid, options: ReadOptions) -> Header:
+def find_header(grid: Grid, options: ReadOptions, file: str) -> Header:
     """A header has words above columns of values. Titles may stand above it, and units below."""
     rows, body = _examine(grid, options)
     if not rows:
@@ -86,6 +87,12 @@ def find_header(grid: Grid, options: ReadOptions) -> Header:
         above = tidy(" ".join(cell for row in grid.head[:top] for cell in row))
         notes.append(f"Skipped {counted(top, 'row')} above the table: {quoted(above)}.")
     if not is_present:
+        if options.header is None and grid.separator == "," and _is_cut_at_decimals(rows.get(top - 1), body):
+            raise InputError(
+                f"Row {top + 1} of {file} has more cells than row {top} has names. If its commas are decimal "
+                f"marks, put semicolons between the columns and pass --separator semicolon. If row {top} "
+                "is a title, pass --no-header."
+            )
         notes.append("There is no header, so columns are named by position; --header says otherwise.")
         return Header([""] * width, False, top, notes)
     first_row = top + 1
@@ -94,6 +101,15 @@ def find_header(grid: Grid, options: ReadOptions) -> Header:
         notes.append(f"Skipped row {first_row + 1} as units or a second header: {units}.")
         first_row += 1
     return Header([tidy(name) for name in rows[top].cells], True, first_row, notes)
+
+
+def _is_cut_at_decimals(above: _Row | None, body: list[_Row]) -> bool:
+    """Whether the row above could name the columns, were every other comma a decimal mark."""
+    if above is None or above.is_comment:
+        return False
+    cells = [cell for row in body for cell in row.cells]
+    is_wider = len(above.cells) < max(len(row.cells) for row in body) <= 2 * len(above.cells)
+    return is_wider and all(cell.removeprefix("-").isdecimal() for cell in cells)
 
 
 def _examine(grid: Grid, options: ReadOptions) -> tuple[dict[int, _Row], list[_Row]]:

@@ -82,13 +82,15 @@ def meant_as_values(cells: Column) -> Attempt | None:
         return None
     best = attempt(cells, ("number", "date", "time"))
     share = len(best.strays) / (len(best.strays) + pc.count(best.values).as_py())
-    # 4WD among 2WD is one label of a few, however rare.
-    is_rare = (share < 0.1 or (len(best.strays) == 1 and share < 0.5)) and not (best.unit and share)
+    variety = pc.count_distinct(best.values).as_py()
+    if share and best.unit.isalpha() and variety <= 3:  # AWD beside 2WD and 4WD, however rare
+        return None
+    is_rare = share < 0.1 or (len(best.strays) == 1 and share < 0.5)
     # Labels such as 1, 2, 3A are few and all recur. Measurements vary, however often a word replaces one.
     words = cells.take(best.strays)
     if share <= 0.5:  # many numbers in one other unit or notation are like one word
         words = pc.utf8_ltrim(words, "0123456789+-.,/: ")
-    is_measured = pc.count_distinct(best.values).as_py() > max(10, 4 * pc.count_distinct(words).as_py())
+    is_measured = variety > max(10, 4 * pc.count_distinct(words).as_py())
     return best if is_rare or is_measured else None
 
 

@@ -64,7 +64,8 @@ def usual_unit(sample: Column) -> str:
     """The unit that at least half of these cells have, such as mm, % or $, or else ""."""
     amounts = (re.match(_AMOUNT, unicodedata.normalize("NFKC", cell)) for cell in sample.to_pylist())
     units = Counter(amount["before"] + amount["after"] for amount in amounts if amount)
-    return next((unit for unit, count in units.items() if unit and 2 * count >= len(sample)), "")
+    common = (unit for unit, count in units.items() if 2 * count >= len(sample))
+    return next((unit for unit in common if unit.lower() not in ("", "am", "pm")), "")
 
 
 def in_unit(cells: Column, unit: str) -> Column:

@@ -37,7 +37,7 @@ class Part:
 
 
 def grid_parts(file: Path, grid: Grid, options: ReadOptions) -> Iterator[Part]:
-    header = find_header(grid, options)
+    header = find_header(grid, options, file.name)
     if not header.names:
         raise InputError(f"{file.name} holds no table. Check the file.")
     width = len(header.names)
@@ -46,7 +46,7 @@ def grid_parts(file: Path, grid: Grid, options: ReadOptions) -> Iterator[Part]:
     if renamed := [new for old, new in zip(given, names, strict=True) if old != new]:
         notes.append(f"Some names repeat, so the later columns are called {listed(renamed)}.")
     last_named = max((at for at, name in enumerate(header.names) if name), default=width - 1)
-    tallies = {_EMPTY: [0, 0], _COMMENTS: [0, 0], _SHORT: [0, 0]}  # how many rows, and the first
+    tallies: dict[str, tuple[int, int]] = {}  # for each note, how many rows and the first of them
     done = 0
     for block, following in pairwise(chain(_gathered(grid.blocks, file), [None])):
         assert block is not None
@@ -60,18 +60,25 @@ def grid_parts(file: Path, grid: Grid, options: ReadOptions) -> Iterator[Part]:
         if short.any() or grid.is_aligned:
             marked = pc.starts_with(block.column(0), "#").fill_null(False).to_numpy()
             comments = marked & (short | pc.equal(block.column(0), "#").fill_null(False).to_numpy())
-        keep = ~(empty | comments)
+        repeats = _repeats(block, header.names)
+        keep = ~(empty | comments | repeats)
         footer = _footer(block, keep, short) if following is None else []
         keep[footer] = False
         _check_rows(file, block, numbers, keep & short & grid.is_aligned, keep, width)
-        for what, rows in {_EMPTY: empty, _COMMENTS: comments, _SHORT: short & keep}.items():
-            count, first = tallies[what]
-            tallies[what] = [count + int(rows.sum()), first or int(numbers[rows][:1].sum())]
+        for what, rows in {
+            _EMPTY: empty,
+            _COMMENTS: comments,
+            _REPEATS: repeats,
+            _SHORT: short & keep,
+        }.items():
+            if rows.any():
+                count, first = tallies.get(what, (0, numbers[rows][0]))
+                tallies[what] = (count + int(rows.sum()), first)
         for at in footer:
             text = quoted(tidy(" ".join(_row(block, at))))
             notes.append(f"Skipped row {numbers[at]} as a total or a footnote: {text}.")
         if following is None:
-            notes += [what.format(counted(n, "row"), first) for what, (n, first) in tallies.items() if n]
+            notes += [what.format(counted(n, "row"), first) for what, (n, first) in tallies.items()]
         cells = pa.table(block.columns[:width], names=names)
         yield Part(file, cells if keep.all() else cells.filter(keep), numbers[keep], header.is_present, notes)
         notes = []
@@ -79,6 +86,7 @@ def grid_parts(file: Path, grid: Grid, options: ReadOptions) -> Iterator[Part]:
 
 _EMPTY = "Skipped {} of blank cells, from row {}."
 _COMMENTS = "Skipped {} of comments, from row {}."
+_REPEATS = "Skipped {} where the header repeats, from row {}."
 _SHORT = "Found {} with too few cells, from row {}; the last columns are missing there."
 
 
@@ -105,6 +113,16 @@ def _blank_rows(columns: list[Column], rows: int) -> Flags:
             break
         blank &= pc.or_(pc.utf8_is_space(column), pc.equal(column, "")).fill_null(True).to_numpy()
     return blank
+
+
+def _repeats(block: pa.Table, names: list[str]) -> Flags:
+    """The rows that repeat the header, as they do where exports were joined end to end."""
+    # A row of data may well equal a header of numbers, or a header of one word.
+    same = np.full(len(block), sum(not looks_like_value(name) for name in names if name) > 1)
+    for column, name in zip(block.columns, names, strict=False):
+        if same.any():
+            same &= pc.equal(pc.utf8_trim(column, " \ufeff"), name).fill_null(not name).to_numpy()
+    return same
 
 
 def _row(block: pa.Table, at: int) -> list[str]:

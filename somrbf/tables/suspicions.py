@@ -1,6 +1,7 @@
-"""Columns that would mislead a model: identifiers, codes for gaps, and copies of the target."""
+"""Columns that would mislead a model: identifiers, codes for gaps, totals, and copies of the target."""
 
 import re
+from math import isclose
 
 import numpy as np
 
@@ -48,6 +49,16 @@ def missing_code(values: Floats) -> tuple[float, int] | None:
         if is_code:
             return code, count
     return None
+
+
+def ends_in_its_sum(values: Floats) -> bool:
+    """Whether the last value is the others' rounded sum, and too large to be so by chance."""
+    rest = values[:-1][np.isfinite(values[:-1])]
+    return (
+        len(rest) > 0
+        and abs(values[-1]) > 3 * np.abs(rest).max()
+        and isclose(values[-1], rest.sum(), rel_tol=1e-3)
+    )
 
 
 def correlation(first: Floats, second: Floats) -> float:

@@ -178,3 +178,11 @@ def test_describe_shows_cells_with_two_meanings_as_written(save, cell):
     assert (
         describe(reading, select_columns(reading, targets=[], strict=False)).columns[0].summary == f'"{cell}"'
     )
+
+
+@pytest.mark.parametrize("last", [",55", "45,55"])
+def test_a_last_row_of_sums_without_a_label_stops_a_fit(save, last):
+    rows = "x,y\n" + "".join(f"{at},{at + 1}\n" for at in range(10))
+    with pytest.raises(InputError, match=r'Row 12 .* sum of the rows above in .*"y"'):
+        select_columns(read(save(rows + last)), targets=["y"])
+    assert not select_columns(read(save(rows + "10,55")), targets=["y"]).problems

@@ -27,6 +27,9 @@ SPELLINGS = {
     "windows": "\ufeff" + PLAIN.replace("\n", "\r\n"),
     "old mac": PLAIN.replace("\n", "\r"),
     "utf-16": PLAIN.replace(",", "\t").encode("utf-16"),
+    "utf-16, big-endian without a mark": PLAIN.encode("utf-16-be"),
+    "utf-32": PLAIN.encode("utf-32"),
+    "joined exports": PLAIN.replace("10\n", f"10\n\ufeff{HEADER}\n"),
     "decimal commas": PLAIN.replace(",", ";").replace(".", ","),
     "pipes": PLAIN.replace(",", " | "),
     "aligned": "  metal  load   y\n  steel   1.5  10\n  brass  2.25\t20\n  zinc     -3  30",
@@ -78,6 +81,7 @@ def test_every_spelling_of_a_table_reads_alike(save, spelling):
         ("x,y\nNA,NA\n1,2\n3,4\n", {"x": [None, 1, 3], "y": [None, 2, 4]}),
         ('t,y\n"a,\nb",1\nc,2\n', {"t": ["a,\nb", "c"], "y": [1, 2]}),
         ("850,852,854,y\n5,3,4,1\n", {"850": [5], "852": [3], "854": [4], "y": [1]}),
+        ("a,b\nalpha,crab\na,c\n", {"a": ["alpha", "a"], "b": ["crab", "c"]}),
         ("0,1,2,3\n5,3,4,1\n", {"0": [5], "1": [3], "2": [4], "3": [1]}),
         ("how,y\nmean,1\nmode,2\nmean,3\n", {"how": ["mean", "mode", "mean"], "y": [1, 2, 3]}),
         ("T (°C),y\n1,2\n".encode("cp1252"), {"T (°C)": [1], "y": [2]}),
@@ -103,6 +107,7 @@ def test_small_and_odd_tables_keep_all_their_rows(save, text, expected):
         (["1e3", "2e3"], [1000, 2000]),
         (["1.5\u200b", "2"], [1.5, 2]),
         (["$5", "€6", "7%"], ["$5", "€6", "7%"]),
+        (["12 PM", "1 PM"], ["12 PM", "1 PM"]),
         (["1A", "2A", "1B"], ["1A", "2A", "1B"]),
         (["2WD"] * 20 + ["AWD"], ["2WD"] * 20 + ["AWD"]),
         (["1.5", "n/a", "", "#DIV/0!", "NaN", "-"], [1.5, None, None, None, None, None]),
@@ -172,6 +177,12 @@ def test_options_overrule_the_guesses(save):
     assert table.to_pylist() == [{"2019": 7, "2020": "1"}]
 
 
+def test_options_tell_decimal_commas_from_a_title_above_two_columns(save):
+    file = save("x\n1,5\n2,25\n")
+    assert read_table(file, separator="semicolon").to_pydict() == {"x": [1.5, 2.25]}
+    assert read_table(file, header=False).to_pydict() == {"column_1": [1, 2], "column_2": [5, 25]}
+
+
 def test_a_line_break_in_a_cell_far_down_a_large_file_stays_in_its_cell(tmp_path):
     file = tmp_path / "runs.csv"
     file.write_text("x,note\n" + "1.5,plain\n" * 200_000 + '2.5,"two\nlines"\n' * 200_000)
@@ -236,6 +247,9 @@ def test_skipped_rows_are_counted_and_the_rest_keep_their_numbers(save):
         ("d,y\n2024-02-30,1\n2024-02-01,2\n2024-02-02,3\n", "a.csv", "Row 2 .* not a date"),
         ("x,y\n1,2\n3,4,5\n6,7\n8,9\n", "a.csv", "Row 3 of a.csv has more cells"),
         ("x,y\n" + "1,2\n" * 500 + "3,4,5\n", "a.csv", "Row 502 of a.csv has more cells"),
+        ("x\n1,5\n2,5\n3,25\n", "a.csv", "Row 2 .* --separator semicolon.* --no-header"),
+        ("x,y\n1,5,2,5\n3,5,4,5\n", "a.csv", "commas are decimal marks"),
+        ("x,y\n5%,1\n0.06,2\n7%,3\n", "a.csv", "Row 3 .* not a number in %"),
         ("x y z\n1 2 3\n4   6\n7 8 9\n1 2 3\n", "a.txt", "Row 3 of a.txt has fewer"),
         ('x,t\n1,a\n2,b\n3,"c\n4,d\n5,e\n', "a.csv", "Row 4 .* never closes"),
         (b"x,t\n" + b"1,a\n" * 70_000 + b"2,\xe9\n", "a.csv", "--encoding"),
