@@ -38,8 +38,9 @@ _SECONDS_TO_STOP = 5
 def main(arguments: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    name, *options = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
-        _dispatch(sys.argv[1:] if arguments is None else arguments)
+        _dispatch(name, options)
     except InputError as error:
         return _fail(error, BAD_INPUT)
     except BrokenPipeError:
@@ -47,7 +48,7 @@ def main(arguments: list[str] | None = None) -> int:
     except (OSError, MemoryError, RunFailedError) as error:
         return _fail(error, FAILED)
     except KeyboardInterrupt:
-        return _fail(_RESUMES, INTERRUPTED)
+        return _fail(_RESUMES if name in (*settings.FLOW_SETTINGS, "run") else "Interrupted.", INTERRUPTED)
     return 0
 
 
@@ -56,18 +57,17 @@ def _fail(cause: object, status: int) -> int:
     return status
 
 
-def _dispatch(arguments: list[str]) -> None:
-    name = arguments[0] if arguments else "--help"
+def _dispatch(name: str, options: list[str]) -> None:
     if name in ("-h", "--help", "help"):
         return _print_overview()
     if name == "--version":
         return print(import_module("importlib.metadata").version("somrbf"))
     if name == "run":
-        return import_module("somrbf.flows.cli.run").main(arguments[1:])
+        return import_module("somrbf.flows.cli.run").main(options)
     if name not in COMMANDS:
         raise InputError(f'There is no command "{name}". {suggestion(name, [*COMMANDS, "run"])}')
     command = COMMANDS[name]
-    chosen = parse(command.settings, f"somrbf {name}", arguments[1:])
+    chosen = parse(command.settings, f"somrbf {name}", options)
     if command.module:
         return _imported(f"somrbf.flows.cli.{command.module}").main(chosen)
     return _run_flow(name, chosen)

@@ -16,7 +16,17 @@ class Parser(argparse.ArgumentParser):
         super().__init__(*arguments, **options)
 
     def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+        hint = " Join a value that starts with - to its option with =." * message.endswith("one argument")
+        raise InputError(f"{message[0].upper()}{message[1:]}.{hint} See `{self.prog} --help`.")
+
+
+class _Once(argparse.Action):
+    """argparse would keep the last of two values without a word."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, option: str | None = None) -> None:
+        if (first := getattr(namespace, self.dest, value)) != value:
+            parser.error(f'{option} takes one value, but was given "{first}" and "{value}"')
+        setattr(namespace, self.dest, value)
 
 
 def spelled(name: str) -> str:
@@ -54,7 +64,7 @@ def parser_for(kind: type[Settings], program: str) -> Parser:
             elif bool in types:
                 group.add_argument(spelled(name), action=argparse.BooleanOptionalAction, help=text)
             else:
-                action = "append" if any(get_origin(each) is list for each in types) else "store"
+                action: Any = "append" if any(get_origin(each) is list for each in types) else _Once
                 value = (
                     "N" if int in types else "X" if float in types else "NAME" if _choices(field) else "TEXT"
                 )

@@ -140,6 +140,8 @@ def test_every_command_has_help_for_each_of_its_settings(command, capsys):
         ("sweep --vary centers=1,2", 'Did you mean "centres"?'),
         ("sweep --vary n_centres=0,2", "n_centres is '0'"),
         ("compare runs.csv", "--target is required"),
+        ("describe runs.csv --time Date --time Time", '--time takes one value, but was given "Date" and'),
+        ("describe runs.csv --missing -9e9", "to its option with ="),
         ("describe", "TABLE"),
         ("describe absent.csv", "There is no file absent.csv"),
     ],

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from commands import SMALL_STUDY, SOMRBF, measurements, result, somrbf
+from commands import SMALL_STUDY, SOMRBF, measurements, options, result, somrbf
 from distributed import Client
 from pandas.testing import assert_frame_equal
 from pyarrow import fs
@@ -167,8 +167,12 @@ def test_a_worker_never_answers_for_an_edited_file_with_the_old_code(cluster):
             "from sklearn.dummy import DummyRegressor\n"
             f"def flat(): return DummyRegressor(strategy='constant', constant={level})"
         )
-        chosen = ["--models", f"{Path('level.py').absolute()}:flat", "--repetitions", 12]
-        return somrbf("study", *QUICK, *chosen, "--dask", cluster, "--cache", f"{BUCKET}/edited")
+        chosen = [
+            "--models",
+            f"{Path('level.py').absolute()}:flat",
+            *options(**QUICK_STUDY | {"repetitions": 12}),
+        ]
+        return somrbf("study", *chosen, "--dask", cluster, "--cache", f"{BUCKET}/edited")
 
     assert run_with(1).returncode == 0
     assert "Restart Python, or with --dask the workers" in run_with(22).stderr

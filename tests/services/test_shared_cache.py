@@ -5,9 +5,9 @@ import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
-from commands import SOMRBF, record, result, somrbf
+from commands import SOMRBF, options, record, result, somrbf
 from pandas.testing import assert_frame_equal
-from served import QUICK, alone, started
+from served import QUICK, QUICK_STUDY, alone, started
 
 import somrbf as package
 from somrbf import flows, tasks
@@ -16,7 +16,7 @@ from somrbf import flows, tasks
 def test_two_runs_with_temporary_servers_share_a_cache_that_is_being_pruned(tmp_path):
     place = {"cwd": tmp_path, "env": alone()}
     with ExitStack() as stack:
-        command = [*SOMRBF, "study", *QUICK, "--repetitions", 8, "--out"]
+        command = [*SOMRBF, "study", *options(**QUICK_STUDY | {"repetitions": 8}), "--out"]
         runs = [stack.enter_context(started([*command, out], **place)) for out in "ab"]
         while any(run.poll() is None for run in runs):
             assert somrbf("cache", "prune", "--max-size", 0, **place).returncode == 0
