@@ -50,9 +50,7 @@ def retrain(named: RetrainSettings) -> Outcome:
                 arrange_challenge, "find fresh rows", table.dataset, current, state.spent, settings.fresh_rows
             )
         )
-        drift = [
-            f"Drift: {challenge.drift:.0%} of {challenge.unknown:,} new rows lie off the known manifold."
-        ]
+        drift = [f"Drift: {challenge.drift:.0%} of {challenge.new:,} new rows lie off the known manifold."]
         if len(challenge.test):
             judgement = _contest(run, table, current, challenge, settings)
             state = replace(state, spent=np.union1d(state.spent, challenge.hashes))
@@ -110,7 +108,8 @@ def _promote(
 ) -> Outcome:
     model, pending_report, results = submit_fit(run, table, job.settings)
     run.wait()
-    version = store.promote(run.value(model), state)
+    spent = np.union1d(state.spent, run.value(table.dataset).row_hashes())
+    version = store.promote(run.value(model), replace(state, spent=spent))
     report: Report = run.value(pending_report)
     verdict = [f"Promoted version {version} of {job.name}: {reason}.", *drift, *report.verdict]
     context: Any = FlowRunContext.get()

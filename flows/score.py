@@ -27,7 +27,7 @@ MARK = ".scored"
 def score(named: ScoreSettings) -> Outcome:
     job, store = find_job(named.job, "score"), JobStore(named.job)
     settings: ScoreJob = job.settings
-    scorer = Scorer(find_model(settings.model, (config_file() or Path()).parent), settings)
+    model, which = find_model(settings.model, (config_file() or Path()).parent)
     state, lines, failures, known = store.state(), [], [], []
     with ExitStack() as stack:
         files = [file for file in _arrived(settings.folder, stack) if not file.stem.endswith(MARK)]
@@ -40,7 +40,7 @@ def score(named: ScoreSettings) -> Outcome:
                     raise InputError(f"Several files are named {name}, and would share one output.")
                 if state.handled.get(name) == (digest := file_digest(file)):
                     continue
-                scored = score_one(name, scorer, str(file), out.url)
+                scored = score_one(name, Scorer(model, settings), str(file), out.url)
             except Exception as error:
                 if not file.exists():
                     continue  # Moved away since the folder was listed.
@@ -55,7 +55,7 @@ def score(named: ScoreSettings) -> Outcome:
                 state.handled[name] = digest
                 state.failures.pop(name, None)
             store.record(state)
-    verdict = [f"Scored {counted(len(lines), 'new or changed file')}.", *lines, *known]
+    verdict = [f"Scored {counted(len(lines), 'new or changed file')} with {which}.", *lines, *known]
     if lines or failures:
         publish(Report(f"Scoring {job.name}", [*verdict, *failures], []), "score")
     if failures:

@@ -45,7 +45,7 @@ def simulate(stream: Stream, seed: int, job: str) -> pd.DataFrame:
     """For each batch, the true RMSE of the first model, and of the current one before and after the run."""
     from somrbf.flows.retrain import retrain
 
-    Path("somrbf.toml").write_text(f"[jobs.{job}]\n{JOB}")
+    Path("somrbf.toml").write_text(f"[jobs.{job}]\n{JOB}", "utf-8")
     random, models, records = np.random.default_rng(seed), [], []
     for batch in range(BATCHES + 1):
         rows = draw(BATCH_ROWS if batch else FIRST_ROWS, stream.moved(batch), random)
@@ -54,7 +54,7 @@ def simulate(stream: Stream, seed: int, job: str) -> pd.DataFrame:
         rows.to_csv("rows.csv", mode="a" if batch else "w", header=not batch, index=False)
         versions = JobStore(job).state().lineage
         retrain(job=job)
-        models.append(find_model(job))
+        models.append(find_model(job)[0])
         if batch:
             truth = draw(2000, stream.moved(batch), np.random.default_rng(1000))
             errors = [np.sqrt(np.mean((models[at].predict(truth) - truth.y) ** 2)) for at in (0, -2, -1)]
@@ -63,9 +63,7 @@ def simulate(stream: Stream, seed: int, job: str) -> pd.DataFrame:
 
 
 def main(seeds: int) -> None:
-    print(
-        "| stream | challenges | promoted in batch 1, 2, … | worse promoted | first model | current model |"
-    )
+    print("| stream | runs | promoted in batch 1, 2, … | worse promoted | first model | current model |")
     for number, (name, stream) in enumerate(STREAMS.items()):
         runs = pd.concat(simulate(stream, seed, f"stream-{number}-{seed}") for seed in range(seeds))
         promoted = ", ".join(map(str, runs.groupby("batch").promoted.sum()))

@@ -11,10 +11,11 @@ from somrbf.tables.reading import ReadOptions
 
 
 def main(settings: PredictSettings) -> None:
-    model = find_model(settings.model)
+    model, which = find_model(settings.model)
     scored = score_file(
         model, settings.table, settings.out, ReadOptions(**settings.read_options()), settings.gradient
     )
     flagged = f" {scored.flagged:,} of them need care: see {FLAG}." if scored.flagged else ""
     where = f" into {settings.out}" if settings.out else ""
-    print(*scored.notes, f"Scored {counted(scored.rows, 'row')}{where}.{flagged}", sep="\n", file=sys.stderr)
+    summary = f"Scored {counted(scored.rows, 'row')}{where} with {which}.{flagged}"
+    print(*scored.notes, summary, sep="\n", file=sys.stderr)

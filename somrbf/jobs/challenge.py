@@ -21,7 +21,7 @@ FEWEST_BLOCKS = 5
 @dataclass(frozen=True)
 class Challenge:
     fresh: int  # Labelled rows that no model has learned from and no challenge has used.
-    unknown: int  # Rows that the current model has not learned from.
+    new: int  # Rows that have come since the current model was fitted.
     drift: float  # The share of those that lie off its known manifold.
     train: Integers
     test: Integers  # Empty if there are too few fresh rows to decide.
@@ -43,9 +43,11 @@ def arrange(dataset: Dataset, current: TableModel, spent: Integers, fewest: int)
     """The later half of the fresh rows decides. Without a time column, later is further down the table."""
     structure, hashes = dataset.structure, hash_rows(dataset.table, _columns_of(current, dataset))
     unknown = np.flatnonzero(~np.isin(hashes, current.row_hashes))
-    far = current.known.excludes(current.encode(dataset.table.take(unknown)).values)
+    labelled, unspent = structure.labelled[unknown], ~np.isin(hashes[unknown], spent)
+    # No model learns from a row without a target, so only `spent` tells that such a row is old.
+    new, fresh = unknown[labelled | unspent], unknown[labelled & unspent]
+    far = current.known.excludes(current.encode(dataset.table.take(new)).values)
     drift = float(far.mean()) if len(far) else 0.0
-    fresh = unknown[structure.labelled[unknown] & ~np.isin(hashes[unknown], spent)]
     fresh = np.sort(fresh[np.unique(hashes[fresh], return_index=True)[1]])
     moments = np.arange(len(hashes)) if structure.times is None else structure.times
     test = fresh[moments[fresh] >= np.median(moments[fresh])] if len(fresh) >= fewest else fresh[:0]
@@ -56,7 +58,7 @@ def arrange(dataset: Dataset, current: TableModel, spent: Integers, fewest: int)
         held_out |= np.isin(structure.groups, new_groups)
     if len(np.unique(structure.blocks(test))) < FEWEST_BLOCKS:
         test = fresh[:0]
-    return Challenge(len(fresh), len(unknown), drift, np.flatnonzero(~held_out), test, hashes[fresh])
+    return Challenge(len(fresh), len(new), drift, np.flatnonzero(~held_out), test, hashes[fresh])
 
 
 @dataclass(frozen=True)

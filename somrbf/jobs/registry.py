@@ -3,7 +3,6 @@
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -30,7 +29,7 @@ class JobState:
     handled: dict[str, str] = field(default_factory=dict)
     # Digests of the files that a score job could not score.
     failures: dict[str, str] = field(default_factory=dict)
-    # Hashes of the rows that have trained a promoted model or taken part in a challenge.
+    # Hashes of the rows that were in the table at a promotion, or have taken part in a challenge.
     spent: Integers = field(default_factory=lambda: np.empty(0, np.uint64))
 
 
@@ -63,9 +62,7 @@ class JobStore:
         versions = [int(each.name) for each in self.path.glob("models/*") if each.name.isdigit()]
         version = max(versions, default=0) + 1
         save(model, self.model_path(version))
-        self.record(
-            replace(state, lineage=[*state.lineage, version], spent=np.union1d(state.spent, model.row_hashes))
-        )
+        self.record(replace(state, lineage=[*state.lineage, version]))
         return version
 
     def roll_back(self) -> tuple[int, int]:
@@ -79,11 +76,11 @@ class JobStore:
         return state.lineage[-1], state.lineage[-2]
 
 
-def find_model(name: str, base: Path = Path()) -> Any:
-    """The current model of a job of that name, or else the model in that folder."""
+def find_model(name: str, base: Path = Path()) -> tuple[TableModel, str]:
+    """The current model of a job of that name, or else the model in that folder; and which it is."""
     store = JobStore(name) if JOB_NAME.fullmatch(name) else None
     if store and (lineage := store.state().lineage):
-        return load(store.model_path(lineage[-1]))
+        return load(store.model_path(lineage[-1])), f"version {lineage[-1]} of the job {name}"
     place = name if "://" in name else base / Path(name).expanduser()
     if store and not Path(place).exists():
         raise InputError(f'"{name}" is neither a model\'s folder nor a job that has promoted a model.')
@@ -91,4 +88,4 @@ def find_model(name: str, base: Path = Path()) -> Any:
         raise InputError(
             f"{name} holds a {type(model).__name__}, which knows no columns. Use a model from `somrbf fit`."
         )
-    return model
+    return model, f"the model in {name}"

@@ -59,7 +59,7 @@ def remove_model(folder: Folder) -> None:
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Read what `save` or `somrbf fit` wrote: the model's folder, or the run's folder that holds it."""
-    folder = Folder.at(path)
+    folder = Folder(Folder.at(path).url.removesuffix(f"/{MANIFEST}"))
     if not folder.has(MANIFEST) and (folder / "model").has(MANIFEST):
         folder /= "model"
     if not folder.has(MANIFEST):

@@ -75,7 +75,9 @@ def bias():
 
 
 def test_the_first_run_promotes_its_model(notices):
-    assert retrained_with(measurements()).startswith("Promoted version 1 of kiln")
+    # The rows without a target are old from now on, and count in no later drift.
+    rows = pd.concat([measurements(), measurements(30, seed=50).assign(**{"yield": None})])
+    assert retrained_with(rows).startswith("Promoted version 1 of kiln")
     assert abs(bias()) < 0.05 and notices == ["somrbf: kiln promoted a model"]
 
 
@@ -140,7 +142,7 @@ def test_two_runs_of_a_job_never_overlap():
 
 def test_each_file_is_scored_once_and_a_bad_one_stops_no_other(notices):
     Path("inbox").mkdir()
-    assert score(job="inbox").verdict == ["Scored 0 new or changed files."]
+    assert score(job="inbox").verdict == ["Scored 0 new or changed files with version 1 of the job kiln."]
     measurements(5).drop(columns="heat").to_csv("inbox/a.csv", index=False)
     measurements(6).to_csv("inbox/b.csv", index=False)
     measurements(7).to_parquet("inbox/c.parquet")
@@ -167,7 +169,7 @@ def test_a_file_whose_output_was_blocked_is_scored_once_the_way_is_clear():
 
 def test_a_pattern_may_match_nothing_but_its_folder_must_exist():
     Path("somrbf.toml").write_text(JOBS.replace('folder = "inbox"', 'folder = "inbox/z?.csv"'))
-    assert score(job="inbox").verdict == ["Scored 0 new or changed files."]
+    assert score(job="inbox").verdict == ["Scored 0 new or changed files with version 1 of the job kiln."]
     Path("somrbf.toml").write_text(JOBS.replace('folder = "inbox"', 'folder = "inbx/*.csv"'))
     with pytest.raises(InputError, match=r"There is no folder .*inbx"):
         score(job="inbox")

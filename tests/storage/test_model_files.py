@@ -54,7 +54,7 @@ def test_models_saved_by_earlier_releases_still_answer_alike(folder):
 def test_a_generator_as_seed_does_not_stop_a_save(tmp_path):
     model = RBFRegressor(centres="random", random_state=np.random.RandomState(0)).fit(X, X[:, 0])
     save(model, tmp_path)
-    assert_allclose(load(tmp_path).predict(X), model.predict(X))
+    assert_allclose(load(tmp_path / "model.json").predict(X), model.predict(X))
 
 
 def test_saving_again_leaves_only_the_new_model_and_the_users_files(saved, tmp_path_factory):
