@@ -71,7 +71,7 @@ def survey(cells: Column, missing: Collection[str], keep_codes: bool) -> Survey:
 
 def _survey(cells: Column, missing: Collection[str], keep_codes: bool) -> Survey:
     first = _filled(cells[:20], missing).drop_null()
-    if not all(map(looks_like_value, in_unit(first, usual_unit(first)).fill_null("").to_pylist())):
+    if not all(map(looks_like_value, in_unit(first, usual_unit(first[:1])).fill_null("").to_pylist())):
         return Survey()
     filled = _filled(cells, missing)
     if filled.null_count == len(filled):
@@ -79,7 +79,7 @@ def _survey(cells: Column, missing: Collection[str], keep_codes: bool) -> Survey
     sample = filled.drop_null()[:100]
     if keep_codes and pc.all(pc.ascii_is_alnum(sample)).as_py() and _holds_codes(filled):
         return Survey(has_codes=True)
-    unit, gaps = usual_unit(sample), filled.null_count
+    unit, gaps = usual_unit(sample[:1]), filled.null_count  # all must have the first cell's unit
     sample, filled = in_unit(sample, unit), in_unit(filled, unit)
     fits: dict[str, Column | None] = {}
     for notation in NUMBERS if unit else NOTATIONS:

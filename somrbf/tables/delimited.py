@@ -88,7 +88,10 @@ def _fit(lines: list[str], mark: str) -> _Fit:
 
 
 def _separator(lines: list[str]) -> str:
-    """The separator that brings out the most values. Cutting at decimal commas brings out no more."""
+    """The separator that brings out the most values. Cutting at decimal commas brings out no more.
+
+    The sniffers of csv, CleverCSV and DuckDB each misjudge some of the files in the tests.
+    """
     lines = [line for line in lines if line.strip()]
     enough = max(3, min(50, 100_000 // max([1, *map(len, lines)])))
     lines = lines[:1] + lines[1:][-enough:]

@@ -15,11 +15,12 @@ def label_keys(labels: pa.Array) -> pa.Array:
 def as_labels(column: Column) -> Column:
     """Each label in its commonest spelling. A dictionary declares its labels, so they stay apart."""
     cells = column.cast(pa.string())
-    if pa.types.is_dictionary(column.type):
-        return cells
-    spellings = label_counts(cells)["label"]
+    spellings = cells.unique()
     keys = label_keys(spellings)
-    return spellings.take(pc.index_in(keys, keys)).take(pc.index_in(cells, spellings))
+    if pa.types.is_dictionary(column.type) or len(keys.unique()) == len(keys):
+        return cells
+    ranked = label_counts(cells)["label"]
+    return ranked.take(pc.index_in(keys, label_keys(ranked))).take(pc.index_in(cells, spellings))
 
 
 def label_counts(cells: Column) -> pa.Table:

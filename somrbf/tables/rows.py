@@ -120,8 +120,8 @@ def _repeats(block: pa.Table, names: list[str]) -> Flags:
     # A row of data may well equal a header of numbers, or a header of one word.
     same = np.full(len(block), sum(not looks_like_value(name) for name in names if name) > 1)
     for column, name in zip(block.columns, names, strict=False):
-        if same.any():
-            same &= pc.equal(pc.utf8_trim(column, " \ufeff"), name).fill_null(not name).to_numpy()
+        if name and same.any():
+            same &= pc.is_in(column, pa.array([name, f" {name}", f"\ufeff{name}"])).to_numpy()
     return same
 
 

@@ -115,3 +115,8 @@ def test_new_rows_may_leave_out_the_training_unit_but_not_change_it(save):
 def test_a_category_stays_one_when_its_new_labels_share_a_unit(save):
     encoding = fit_encoding(pa.table({"dose": ["1 g", "10 mg", "20 mg"]}), ["dose"])
     assert encoding.encode(read(save("dose\n20 mg\n10 mg\n"))).values.tolist() == [[0, 0, 1], [0, 1, 0]]
+
+
+def test_gaps_stay_apart_from_labels_that_are_merged():
+    (fitted,) = fit_encoding(pa.table({"on": [None, "yes", "YES", "yes", None, "no"]}), ["on"]).inputs
+    assert (fitted.labels, fitted.fill) == (("yes", "", "no"), (3 / 6, 2 / 6, 1 / 6))
