@@ -12,7 +12,7 @@ from typing import Any
 
 from somrbf.errors import RunFailedError
 from somrbf.storage.folder import Folder
-from somrbf.storage.tree import Tree, from_parquet, from_tree, to_parquet, to_tree
+from somrbf.storage.tree import Tree, from_parquet, from_tree, nodes_of, to_parquet, to_tree
 
 FILE_NAME = re.compile(r"\w+-[0-9a-f]{16}\.parquet")
 
@@ -44,16 +44,7 @@ class Bundle:
         return content
 
     def leaves(self) -> list[Tree]:
-        found, waiting = [], [self.tree]
-        while waiting:
-            node = waiting.pop()
-            if isinstance(node, dict) and "sha256" in node:
-                found.append(node)
-            elif isinstance(node, dict):
-                waiting.extend(node["fields"].values() if "object" in node else node.values())
-            elif isinstance(node, list):
-                waiting.extend(node)
-        return found
+        return [node for node in nodes_of(self.tree) if "sha256" in node]
 
     def verify(self) -> None:
         for leaf in self.leaves():

@@ -18,7 +18,7 @@ from somrbf.stopping import checkpoint
 from somrbf.storage.bundle import Bundle, DamagedError, digest_of, open_bundle, read_manifest, write_bundle
 from somrbf.storage.folder import Folder
 from somrbf.storage.leases import forget, lease, survey
-from somrbf.storage.tree import Tree, branch, to_parquet, to_tree
+from somrbf.storage.tree import Tree, branch, nodes_of, to_parquet, to_tree
 from somrbf.workspace import workspace
 
 MANIFEST = "manifest.json"
@@ -49,17 +49,9 @@ def key_of(function: Callable[..., Any], arguments: Any) -> str:
         return digest_of(to_parquet(leaf)[0])
 
     tree = to_tree(arguments, describe)
-    code = [code_digest(module) for module in sorted({function.__module__, *_modules_in(tree)})]
+    modules = {node["object"].partition(":")[0] for node in nodes_of(tree) if "object" in node}
+    code = [code_digest(module) for module in sorted({function.__module__, *modules})]
     return digest_of([function.__name__, code, tree])[:KEY_LENGTH]
-
-
-def _modules_in(tree: Tree) -> Iterator[str]:
-    if isinstance(tree, dict) and "object" in tree:
-        yield tree["object"].partition(":")[0]
-        tree = tree["fields"]
-    for item in tree.values() if isinstance(tree, dict) else tree if isinstance(tree, list) else ():
-        if isinstance(item, dict | list):
-            yield from _modules_in(item)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ Parquet file. Reading builds only this package's own dataclasses and estimators,
 
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from typing import Any, TypeAlias
 
@@ -69,6 +69,17 @@ def from_tree(tree: Tree, leaf: Callable[[Tree], Any]) -> Any:
 def branch(tree: Tree, step: str | int) -> Tree:
     """The tree of an object's field, or of a list's item."""
     return tree[step] if isinstance(step, int) else tree["fields"][step]
+
+
+def nodes_of(tree: Tree) -> Iterator[dict[str, Any]]:
+    """Every object, leaf and other tagged value in a tree."""
+    waiting = [tree]
+    while waiting:
+        if isinstance(node := waiting.pop(), dict):
+            yield node
+            waiting.extend((node["fields"] if "object" in node else node).values())
+        elif isinstance(node, list):
+            waiting.extend(node)
 
 
 def _is_ours(kind: Any) -> bool:
