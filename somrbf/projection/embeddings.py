@@ -14,7 +14,7 @@ from sklearn.utils.extmath import randomized_svd, svd_flip
 
 from somrbf.arrays import Floats
 from somrbf.errors import check_choice, check_number
-from somrbf.kernels.threads import single_thread
+from somrbf.kernels.threads import row_chunks, single_thread
 from somrbf.projection.base import Projection
 from somrbf.projection.dimension import choose_dimensions
 from somrbf.projection.rows import checked_rows, distinct, subsample
@@ -24,7 +24,7 @@ PROJECTIONS = ("som", "pca", "mds", "isomap", "lle")
 _MAX_EXACT_COLUMNS = 300
 _LANDMARKS = 200
 _STRESS_STEPS = 50
-_LLE_RIDGE = 1e-3
+_LLE_RIDGE, _LLE_SHIFT = 1e-3, 1e-10
 
 
 def make_projection(name: str, n_dimensions: int | None = None, random_state: Any = None) -> Projection:
@@ -37,20 +37,23 @@ def make_projection(name: str, n_dimensions: int | None = None, random_state: An
     return EMBEDDINGS[name](n_dimensions, random_state=random_state)
 
 
-def _principal_axes(centred: Floats, count: int, random: np.random.RandomState) -> Floats:
-    """The first `count` axes as rows. Those along which nothing varies are zero."""
-    if centred.shape[1] > _MAX_EXACT_COLUMNS:
-        _, lengths, axes = randomized_svd(centred, count, random_state=random)
-        variances = lengths**2
-    else:
-        _, variances, axes = np.linalg.svd(centred.T @ centred, hermitian=True)
+def _principal_plane(rows: Floats, count: int, random: np.random.RandomState) -> Plane:
+    """The mean and the first `count` axes. Those along which nothing varies are zero."""
+    chunks = row_chunks(len(rows), 4 * rows.shape[1])
+    mean = rows.mean(axis=0)
+    with single_thread():
+        if rows.shape[1] > _MAX_EXACT_COLUMNS:
+            _, lengths, axes = randomized_svd(rows - mean, count, random_state=random)
+            variances = lengths**2
+        else:
+            products = sum((centred := rows[chunk] - mean).T @ centred for chunk in chunks)
+            _, variances, axes = np.linalg.svd(products, hermitian=True)
     axes = svd_flip(None, axes[variances > 1e-14 * variances[0]][:count], u_based_decision=False)[1]
-    return np.pad(axes, ((0, count - len(axes)), (0, 0)))
+    return Plane(mean, np.pad(axes, ((0, count - len(axes)), (0, 0))))
 
 
 def _principal_coordinates(points: Floats, count: int, random: np.random.RandomState) -> Floats:
-    centred = points - points.mean(axis=0)
-    return centred @ _principal_axes(centred, count, random).T
+    return _principal_plane(points, count, random).place(points)
 
 
 class PCA(Projection):
@@ -86,9 +89,7 @@ class PCA(Projection):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         rows = checked_rows(X, self)
         self.n_dimensions_ = choose_dimensions(rows, self.n_dimensions)
-        mean, random = rows.mean(axis=0), check_random_state(self.random_state)
-        with single_thread():
-            self.surface_ = Plane(mean, _principal_axes(rows - mean, self.n_dimensions_, random))
+        self.surface_ = _principal_plane(rows, self.n_dimensions_, check_random_state(self.random_state))
         return self
 
 
@@ -228,22 +229,35 @@ class LLE(_Embedding):
 
     def _embed(self, rows: Floats, random: np.random.RandomState) -> Floats:
         from scipy.sparse import eye_array
-        from scipy.sparse.linalg import eigsh
+        from scipy.sparse.linalg import LinearOperator, eigsh, splu
 
         from somrbf.projection.graph import neighbour_graph
 
         blends = neighbour_graph(rows, self.n_neighbours_)
-        for row, (start, stop) in enumerate(zip(blends.indptr, blends.indptr[1:], strict=False)):
-            gaps = (rows[blends.indices[start:stop]] - rows[row]) / blends.data[start:stop].max()
-            ridge = _LLE_RIDGE * max(np.sum(gaps**2), 1) * np.eye(len(gaps))
-            weights = np.linalg.solve(gaps @ gaps.T + ridge, np.ones(len(gaps)))
-            blends.data[start:stop] = weights / weights.sum()
+        degrees = np.diff(blends.indptr)
+        for degree in np.unique(degrees):
+            own = np.flatnonzero(degrees == degree)
+            for chunk in row_chunks(len(own), degree * max(degree, rows.shape[1])):
+                edges = blends.indptr[own[chunk], None] + np.arange(degree)
+                gaps = rows[blends.indices[edges]] - rows[own[chunk], None]
+                blends.data[edges] = _blend_weights(gaps / blends.data[edges].max(axis=1)[:, None, None])
         misfit = eye_array(len(rows)) - blends
         # The shift keeps the matrix invertible, for the constant vector has no misfit.
-        _, vectors = eigsh(
-            (misfit.T @ misfit).tocsc(), self.n_dimensions_ + 1, sigma=-1e-10, v0=random.randn(len(rows))
-        )
+        matrix = (misfit.T @ misfit + _LLE_SHIFT * eye_array(len(rows))).tocsc()
+        # It is positive definite, so it needs no pivoting, and its factors stay much sparser without.
+        factors = splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+        inverse = LinearOperator(matrix.shape, factors.solve, dtype=float)
+        _, vectors = eigsh(inverse, self.n_dimensions_ + 1, v0=random.randn(len(rows)))
         return vectors * np.sqrt(len(rows))
+
+
+def _blend_weights(gaps: Floats) -> Floats:
+    """For gaps to neighbours as (rows, neighbours, columns), the weights of sum 1 that best cancel them."""
+    products = gaps @ gaps.mT
+    sizes = np.trace(products, axis1=1, axis2=2).clip(1)
+    products += _LLE_RIDGE * sizes[:, None, None] * np.eye(gaps.shape[1])
+    weights = np.linalg.solve(products, np.ones(gaps.shape[1]))
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 EMBEDDINGS: dict[str, type[PCA] | type[_Embedding]] = {"pca": PCA, "mds": MDS, "isomap": Isomap, "lle": LLE}

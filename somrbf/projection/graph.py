@@ -47,12 +47,12 @@ def relax(positions: Floats, graph: csr_array) -> Floats:
     edges = triu(graph).tocoo()
     identity = eye_array(len(positions), format="csr")
     incidence = identity[edges.row] - identity[edges.col]
-    degrees, velocity = np.diff(graph.indptr)[:, None], np.zeros_like(positions)
+    ends, degrees, velocity = incidence.T, np.diff(graph.indptr)[:, None], np.zeros_like(positions)
     for _ in range(_RELAXATION_STEPS):
         gaps = incidence @ positions
         lengths = np.sqrt(np.einsum("ed,ed->e", gaps, gaps))
         gaps *= np.divide(edges.data - lengths, lengths, out=lengths, where=lengths > 0)[:, None]
-        velocity = _MOMENTUM * velocity + incidence.T @ gaps / degrees
+        velocity = _MOMENTUM * velocity + ends @ gaps / degrees
         positions = positions + velocity
     return positions
 

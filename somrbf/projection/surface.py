@@ -26,8 +26,9 @@ class Plane:
     axes: Floats
 
     def place(self, rows: Floats) -> Floats:
+        chunks = row_chunks(len(rows), 4 * rows.shape[1])
         with single_thread():
-            return (rows - self.mean) @ self.axes.T
+            return np.concatenate([(rows[chunk] - self.mean) @ self.axes.T for chunk in chunks])
 
     def points_at(self, positions: Floats) -> Floats:
         with single_thread():
