@@ -1,6 +1,6 @@
 """Time somrbf beside its peers, which are first installed into an environment of their own.
 
-python3 benchmarks/run.py [som lookup networks dimension reading interfaces] [--out FOLDER]
+python3 benchmarks/run.py [GROUP ...] [--out FOLDER]
 """
 
 import subprocess

@@ -13,6 +13,7 @@ from scipy.spatial import cKDTree
 from timing import OURS, Contender, Race
 
 from somrbf import SOM
+from somrbf.kernels.threads import thread_count
 from somrbf.projection.quality import map_quality
 
 
@@ -82,6 +83,7 @@ def _exact(
 ) -> Race:
     start = rows[np.random.default_rng(0).integers(len(rows), size=math.prod(shape))]
     som = SOM(shape, epochs=epochs, radius=radius, radius_decay=0.99, init=start, shuffle=False)
+    plain(rows, start, shape, 1, radius)  # Compiles it.
     contenders = {
         OURS: lambda: som.fit(rows).prototypes_,
         "plain loop": lambda: plain(rows, start, shape, epochs, radius),
@@ -89,13 +91,11 @@ def _exact(
     if len(shape) == 2:
         contenders["numbasom"] = _numbasom(rows, shape[0], 10 * len(rows), epochs * len(rows))
         contenders["fastersom"] = Contender(lambda: _fastersom(rows, shape[0], 20), 20 / epochs)
-    return Race(
-        name,
-        contenders,
-        target,
-        lambda r: f"prototypes differ by {np.abs(r[OURS] - r['plain loop']).max():.0e}",
-        (1,),
-    )
+    return Race(name, contenders, target, _largest_gap)
+
+
+def _largest_gap(prototypes: dict[str, np.ndarray]) -> str:
+    return f"prototypes differ by {np.abs(prototypes[OURS] - prototypes['plain loop']).max():.1g}"
 
 
 def _with_quality(
@@ -120,12 +120,11 @@ def _with_quality(
         ]
         ours, theirs = (map_quality(rows, each) for each in maps)
         return (
-            f"against fastersom: quantisation {ours.quantisation_error:.3g} to "
-            f"{theirs.quantisation_error:.3g}, "
-            f"topographic {ours.topographic_error:.2f} to {theirs.topographic_error:.2f}"
+            f"quantisation {ours.quantisation_error:.3g} and {theirs.quantisation_error:.3g}, "
+            f"topographic {ours.topographic_error:.2f} and {theirs.topographic_error:.2f}"
         )
 
-    return Race(name, contenders, target, errors, (1, 2) if algorithm == "batch" else (1,))
+    return Race(name, contenders, target, errors)
 
 
 def som_races() -> Iterator[Race]:
@@ -135,11 +134,12 @@ def som_races() -> Iterator[Race]:
     for shape in ((10_000,), (22, 22, 21), (10, 10, 10, 10)):
         yield _exact(f"SOM, {len(shape)}-D lattice", surface(1000, 8, len(shape)), shape, 100, 3.0)
     wide = surface(20_000, 64)
-    yield _with_quality("SOM, workload B, online", wide, 100, 8, "online", target=3)
-    yield _with_quality(
-        "SOM, workload B, online, float32", wide.astype(np.float32), 100, 8, "online", target=3
-    )
-    yield _with_quality("SOM, workload B, batch", wide, 100, 8, "batch", target=3)
+    for algorithm in ("online", "batch"):
+        for rows, kind in ((wide, ""), (wide.astype(np.float32), ", float32")):
+            yield _with_quality(f"SOM, workload B, {algorithm}{kind}", rows, 100, 8, algorithm, target=3)
+        yield _with_quality(f"SOM, 500 columns, {algorithm}", surface(5000, 500), 40, 8, algorithm)
+        yield _with_quality(f"SOM, 10 × 10 nodes, {algorithm}", surface(20_000, 10), 10, 20, algorithm)
+        yield _with_quality(f"SOM, 500,000 rows, {algorithm}", surface(500_000, 10), 50, 3, algorithm)
     yield _with_quality("SOM, 64 columns of noise, batch", noise(20_000, 64), 100, 3, "batch", target=1)
     online_noise = _with_quality(
         "SOM, 64 columns of noise, online", noise(5000, 64), 100, 2, "online", target=1
@@ -148,9 +148,6 @@ def som_races() -> Iterator[Race]:
     online_noise.contenders.pop("fastersom")
     online_noise.check = None
     yield online_noise
-    for algorithm in ("online", "batch"):
-        yield _with_quality(f"SOM, 500 columns, {algorithm}", surface(5000, 500), 40, 8, algorithm)
-        yield _with_quality(f"SOM, 10 × 10 nodes, {algorithm}", surface(20_000, 10), 10, 20, algorithm)
 
 
 def _by_product(rows: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
@@ -160,38 +157,37 @@ def _by_product(rows: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
     )
 
 
+def _agreement(found: dict) -> str:
+    expected = found["cKDTree"][1]
+    return f"{np.mean(found[OURS][: len(expected)] == expected):.0%} of winners agree"
+
+
+def _lookup(columns: int, side: int, count: int, make=surface, dtype=np.float64) -> Race:
+    som = SOM((side, side), epochs=4, random_state=0).fit(make(4000, columns).astype(dtype))
+    rows = make(count, columns, seed=1).astype(dtype)
+    tree, few, some = cKDTree(som.prototypes_), rows[: 200_000 // columns], rows[:20_000]
+    contenders = {
+        OURS: partial(som.winners, rows),
+        "cKDTree": Contender(lambda: tree.query(few, workers=thread_count()), len(few) / count),
+        "matrix product": Contender(partial(_by_product, some, som.prototypes_), len(some) / count),
+    }
+    kind = " of noise" if make is noise else ", float32" if dtype is np.float32 else ""
+    return Race(f"Lookup, {count:,} × {columns}{kind}, {side**2:,} nodes", contenders, 1, _agreement)
+
+
 def lookup_races() -> Iterator[Race]:
-    shapes = [
-        (6, 100, 200_000, surface),
-        (64, 100, 50_000, surface),
-        (64, 100, 20_000, noise),
-        (500, 40, 20_000, surface),
-        (500, 10, 20_000, surface),
-    ]
-    for columns, side, count, make in shapes:
-        som, rows = (
-            SOM((side, side), epochs=4, random_state=0).fit(make(4000, columns)),
-            make(count, columns, seed=1),
-        )
-        tree, few = cKDTree(som.prototypes_), rows[:2000]
-        contenders = {
-            OURS: partial(som.winners, rows),
-            "cKDTree": Contender(partial(tree.query, few, workers=-1), len(few) / count),
-            "matrix product": Contender(partial(_by_product, rows[:10_000], som.prototypes_), 10_000 / count),
-        }
-        name = f"Lookup, {count:,} × {columns}{' of noise' if make is noise else ''}, {side**2:,} nodes"
-        yield Race(
-            name,
-            contenders,
-            1,
-            lambda r: f"{np.mean(r[OURS][:2000] == r['cKDTree'][1]):.0%} of winners agree",
-        )
-        if columns == 6:
-            singly = {
-                name: partial(one_by_one, find, few)
-                for name, find in ((OURS, som.winners), ("cKDTree", tree.query))
-            }
-            yield Race("Lookup, 2,000 single rows", singly, 1, cores=(1,))
+    for count in (2000, 100_000, 2_000_000):
+        yield _lookup(6, 100, count)
+    for columns, side in ((3, 10), (16, 30), (64, 100)):
+        yield _lookup(columns, side, 100_000)
+    yield _lookup(64, 100, 100_000, dtype=np.float32)
+    yield _lookup(64, 100, 20_000, noise)
+    for side in (10, 40):
+        yield _lookup(500, side, 20_000)
+    som = SOM((100, 100), epochs=4, random_state=0).fit(rows := surface(2000, 6))
+    finders = {OURS: som.winners, "cKDTree": cKDTree(som.prototypes_).query}
+    singly = {name: partial(one_by_one, find, rows + 0.1) for name, find in finders.items()}
+    yield Race("Lookup, 2,000 single rows", singly, 1)
 
 
 def one_by_one(function, rows: np.ndarray) -> None:

@@ -1,22 +1,27 @@
 """Timing contenders side by side. It reads Linux's account of memory and cores."""
 
+import ctypes
 import gc
 import os
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
 from io import StringIO
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import psutil
 import pyarrow
 import torch
 from threadpoolctl import threadpool_limits
 
 OURS = "somrbf"
-_SECONDS_OF_REPEATS, _MOST_REPEATS = 1.0, 5
+CORES = (1, 2)
+_SECONDS_OF_REPEATS, _MOST_REPEATS, _LONG = 1.0, 30, 5.0
+# Idle threads of BLAS and OpenMP spin for a while, on a core that the next contender needs.
+_SETTLING_SECONDS = 0.15
 
 
 @dataclass
@@ -34,17 +39,24 @@ class Race:
     target: float | None = None
     # Given each contender's result, says how good they are.
     check: Callable[[dict[str, Any]], str] | None = None
-    cores: tuple[int, ...] = (1, 2)
+
+
+class Measured(NamedTuple):
+    seconds: float
+    megabytes: float
+    result: Any = None
 
 
 def _pin(cores: list[int]) -> None:
-    for thread in Path("/proc/self/task").iterdir():
-        with suppress(ProcessLookupError):
-            os.sched_setaffinity(int(thread.name), cores)
+    for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
+        with suppress(ProcessLookupError, psutil.NoSuchProcess):
+            for thread in process.threads():
+                os.sched_setaffinity(thread.id, cores)
 
 
 @contextmanager
 def on_cores(count: int) -> Iterator[None]:
+    """Hold this process and its children, a Prefect server too, to so many cores."""
     allowed = sorted(os.sched_getaffinity(0))
     _pin(allowed[:count])
     torch.set_num_threads(count)
@@ -58,35 +70,44 @@ def _megabytes(name: str) -> float:
     return int(re.findall(rf"{name}:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
 
 
-def measure(contender: Contender) -> tuple[float, float, Any]:
-    """The best time of a few runs, the memory that the first one added at its peak, and a result."""
+def _timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+        started = time.perf_counter()
+        result = work()
+        return time.perf_counter() - started, result
+
+
+def once(work: Callable[[], Any]) -> Measured:
+    """The time of one run, and the memory that it added at its peak."""
     gc.collect()
     pyarrow.default_memory_pool().release_unused()
+    ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
-    before, times, peak, result = _megabytes("VmRSS"), [], 0.0, None
-    while len(times) < _MOST_REPEATS and (
-        sum(times) < _SECONDS_OF_REPEATS or (len(times) < 2 and times[0] < 15)
-    ):
-        result, started = None, time.perf_counter()
-        with redirect_stdout(StringIO()):
-            result = contender.work()
-        times.append(time.perf_counter() - started)
-        peak = peak if len(times) > 1 else max(0.0, _megabytes("VmHWM") - before)
-    return min(times) / contender.share, peak, result
+    before = _megabytes("VmRSS")
+    time.sleep(_SETTLING_SECONDS)
+    seconds, result = _timed(work)
+    return Measured(seconds, max(0.0, _megabytes("VmHWM") - before), result)
 
 
-def run(race: Race) -> list[dict[str, Any]]:
-    records = []
-    for cores in race.cores:
-        with on_cores(cores):
-            timed = {
-                name: measure(each if isinstance(each, Contender) else Contender(each))
-                for name, each in race.contenders.items()
-            }
-        note = race.check({name: result for name, (_, _, result) in timed.items()}) if race.check else ""
-        shared = {"work": race.name, "cores": cores, "target": race.target, "note": note}
-        records += [
-            shared | {"contender": name, "seconds": seconds, "megabytes": peak}
-            for name, (seconds, peak, _) in timed.items()
-        ]
-    return records
+def best_of(contender: Contender) -> Measured:
+    """Unless the first run is long, memory is that of the second, which loads no code."""
+    measured = once(contender.work)
+    times = [measured.seconds]
+    if measured.seconds < _LONG:
+        measured = once(contender.work)
+        times.append(measured.seconds)
+    while sum(times[1:] or times) < _SECONDS_OF_REPEATS and len(times) < _MOST_REPEATS:
+        times.append(_timed(contender.work)[0])
+    return measured._replace(seconds=min(times) / contender.share)
+
+
+def run(race: Race) -> dict[str, Any]:
+    """The race's record. Each contender has its seconds and megabytes on each count of cores."""
+    timed: dict[str, list[Measured]] = {name: [] for name in race.contenders}
+    for name, each in race.contenders.items():
+        for cores in CORES:
+            with on_cores(cores):
+                timed[name].append(best_of(each if isinstance(each, Contender) else Contender(each)))
+    note = race.check({name: runs[0].result for name, runs in timed.items()}) if race.check else ""
+    figures = {name: [each[:2] for each in runs] for name, runs in timed.items()}
+    return {"work": race.name, "target": race.target, "note": note, "contenders": figures}
