@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from somrbf.evaluation.intervals import crossed_coverage, scaled_errors
 from somrbf.evaluation.sample import HeldOut, Labels, Sample, Split
 from somrbf.evaluation.scores import Trial
 from somrbf.projection.quality import MapQuality
+from somrbf.reports.accuracy import Tested
 from somrbf.reports.comparison import comparison_report
 from somrbf.reports.document import Report
 from somrbf.reports.errors import contests_of, descent_sections
@@ -83,30 +83,9 @@ def report_fit(
     outcomes: list[HeldOut],
 ) -> Report:
     """Draw a model's accuracy, and how it depends on its inputs."""
-    errors = scaled_errors(labels, outcomes)
-    coverage = crossed_coverage(
-        errors if len(errors) > 1 else np.array_split(errors[0], 5), table.dataset.group_count
-    )
-    actual, predicted = (
-        np.concatenate([each.test for each in labels]),
-        np.concatenate([each.predictions for each in outcomes]),
-    )
-    contests, rows = (
-        contests_of(results.scores, results.comparisons),
-        whole.inputs.train[whole.labels.labelled],
-    )
-    return fit_report(
-        model,
-        table.description,
-        tested_on,
-        contests,
-        actual,
-        predicted,
-        coverage,
-        rows,
-        positions.train,
-        whole.labels,
-    )
+    contests = contests_of(results.scores, results.comparisons)
+    tested = Tested.of(tested_on, labels, outcomes, table.dataset.group_count)
+    return fit_report(model, table.description, contests, tested, whole, positions.train)
 
 
 @stage("report")

@@ -8,6 +8,7 @@ from threading import Lock
 from typing import Any, TypeVar
 
 from somrbf.reports.document import Figure
+from somrbf.tables.description import format_value
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, RED, GREY = "#0072b2", "#e69f00", "#d55e00", "#7b8794"
@@ -55,6 +56,13 @@ def log_axis(axis: Any) -> None:
     axis.set_major_locator(locator)
     axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
     axis.set_minor_locator(ticker.NullLocator())
+
+
+def moment_ticks(low: float, high: float, kind: str) -> tuple[list[float], list[str]]:
+    """Two ticks for a range of dates or times, on whole days or hours where the range allows."""
+    ticks = [low + share * (high - low) for share in (0.15, 0.85)]
+    ticks = [float(round(tick)) for tick in ticks] if high - low > 4 else ticks
+    return ticks, [format_value(tick, kind) for tick in ticks]
 
 
 def panels(

@@ -6,7 +6,7 @@ import numpy as np
 
 from somrbf.arrays import Floats, distinct_rows, tree_of
 from somrbf.reports.document import Figure
-from somrbf.reports.drawing import label, panels
+from somrbf.reports.drawing import label, moment_ticks, panels
 
 _PIXELS = 120
 # A map of more than two dimensions is seen along the others, so several rows stand behind a pixel.
@@ -27,25 +27,45 @@ def filled_in(positions: Floats, values: Floats) -> tuple[Floats, tuple[float, .
     return means[nearest].mean(axis=-1), (low[0], high[0], low[1], high[1])
 
 
-def show_image(axes: Any, image: Floats, title: str, extent: Any = None, colours: str = "viridis") -> None:
+def show_image(
+    axes: Any, image: Floats, title: str, extent: Any = None, colours: str = "viridis", kind: str = "number"
+) -> None:
     from matplotlib.ticker import MaxNLocator
 
-    shown = axes.imshow(
-        image, origin="lower", extent=extent, aspect="auto", cmap=colours, interpolation="nearest"
-    )
+    low, high = _colour_range(image)
+    look = {"origin": "lower", "aspect": "auto", "interpolation": "nearest"}
+    shown = axes.imshow(image, extent=extent, cmap=colours, vmin=low, vmax=high, **look)
     axes.set(title=label(title, 26), xticks=[], yticks=[])
     axes.spines[:].set_visible(False)
-    axes.figure.colorbar(
-        shown, cax=axes.inset_axes((1.03, 0, 0.05, 1)), ticks=MaxNLocator(3, integer=image.dtype.kind == "i")
+    bar = axes.figure.colorbar(
+        shown,
+        cax=axes.inset_axes((1.03, 0, 0.05, 1)),
+        ticks=MaxNLocator(3, integer=image.dtype.kind == "i"),
+        extend=["neither", "min", "max", "both"][int(image.min() < low) + 2 * int(image.max() > high)],
     )
+    if kind in ("date", "time"):
+        ticks, names = moment_ticks(low, high, kind)
+        bar.set_ticks(ticks, labels=names, fontsize=7)
+
+
+def _colour_range(image: Floats) -> tuple[float, float]:
+    """All values, unless a few lie so far out that the rest would share one colour."""
+    least, low, high, most = np.quantile(image, [0, 0.02, 0.98, 1])
+    room = 2 * (high - low) or np.inf
+    return low if low - least > room else least, high if most - high > room else most
 
 
 def values_over_map(
-    positions: Floats, values: Floats, names: list[str], caption: str, main: bool = False
+    positions: Floats,
+    values: Floats,
+    names: list[str],
+    caption: str,
+    main: bool = False,
+    kinds: list[str] | None = None,
 ) -> Figure:
     def draw(axes: Any, column: int) -> None:
         image, extent = filled_in(positions, values[:, column])
-        show_image(axes, image, names[column], extent)
+        show_image(axes, image, names[column], extent, kind=kinds[column] if kinds else "number")
 
     if (dimensions := positions.shape[1]) > 2:
         caption += f" The map has {dimensions} dimensions, and is seen along all but its first two."

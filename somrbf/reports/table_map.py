@@ -16,6 +16,7 @@ from somrbf.reports.maps import show_image, values_over_map
 from somrbf.reports.reading import reading_section
 from somrbf.tables.description import Description
 from somrbf.tables.encoding import Encoding
+from somrbf.tables.names import counted
 
 _ESTIMATORS = {
     "auto": "maximum likelihood, corrected for noise; the default",
@@ -50,9 +51,11 @@ def map_report(
         if isinstance(som, SOM)
         else f"{type(som).__name__} projection"
     )
+    space = counted(len(encoding.inputs), "input")
+    if rows.shape[1] > len(encoding.inputs):
+        space += f" ({rows.shape[1]:,} columns, with one for each category)"
     verdict = [
-        f"The {len(rows):,} rows lie near a surface of about {estimate:.1f} dimensions, in "
-        f"{rows.shape[1]:,} columns.",
+        f"The {len(rows):,} rows lie near a surface of about {estimate:.1f} dimensions, in {space}.",
         f"The {what} has a trustworthiness of {quality.trustworthiness:.2f} and an injectivity of "
         f"{quality.injectivity:.2f}.",
     ]
@@ -130,6 +133,7 @@ def _planes(encoding: Encoding, rows: Floats, projector: Projector, positions: F
         for each in encoding.inputs
         for at in range(len(each.fill))
     ]
+    kinds = [each.kind for each in encoding.inputs for _ in each.fill]
     shown = np.unique(np.linspace(0, len(names) - 1, min(len(names), 2 * MOST_PANELS)).round().astype(int))
     caption = "Each column over the map, in its own units."
     if len(shown) < len(names):
@@ -137,11 +141,18 @@ def _planes(encoding: Encoding, rows: Floats, projector: Projector, positions: F
     pages = np.array_split(shown, -(-len(shown) // MOST_PANELS))
     if not isinstance(som := projector.projection, SOM):
         return [
-            values_over_map(positions, rows[:, page], [names[at] for at in page], caption) for page in pages
+            values_over_map(
+                positions,
+                rows[:, page],
+                [names[at] for at in page],
+                caption,
+                kinds=[kinds[at] for at in page],
+            )
+            for page in pages
         ]
     prototypes = projector.scaling.undo(som.prototypes_).reshape(*som.shape_, -1)
 
     def draw(axes: Any, column: int) -> None:
-        show_image(axes, _flat(prototypes[..., column], np.mean), names[column])
+        show_image(axes, _flat(prototypes[..., column], np.mean), names[column], kind=kinds[column])
 
     return [panels(caption, list(page), draw, size=(2.25, 1.9)) for page in pages]

@@ -211,6 +211,15 @@ def test_a_good_model_of_a_skewed_target_is_said_to_beat_the_mean():
     assert "explains" in outcome.verdict[0]
 
 
+def test_a_few_wild_targets_are_pointed_out_with_their_rows():
+    table = measurements(200)
+    table.loc[[16, 90], "yield"] += [300, 200]
+    outcome = fit(table=written(table), **QUICK)
+    assert "from 2 rows, most from data row 17," in outcome.verdict[1]
+    assert "<td>91</td>" in Path(outcome.folder, "report.html").read_text("utf-8")
+    assert "squared error" not in " ".join(fit(table=written(measurements(200)), **QUICK).verdict)
+
+
 def test_a_near_copy_of_the_target_is_pointed_out_beside_the_verdict():
     table = measurements()
     outcome = fit(
