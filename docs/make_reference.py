@@ -19,8 +19,8 @@ INTRODUCTION = f"""# Commands
 
 `python docs/make_reference.py` writes this page from the settings. An option is also a parameter of its
 flow, and a key of a job in `somrbf.toml`, with `_` for `-`. A list takes commas, or the option several
-times; a column's name may hold a comma too. The exit status is 0 for success, 2 for bad input, 130 after
-Ctrl-C and 1 for any other failure.
+times; a column's name may hold a comma too. Any other option may be given once. The exit status is 0 for
+success, 2 for bad input, 130 after Ctrl-C and 1 for any other failure.
 
 | model | rows that it sees | centres |
 |---|---|---|
@@ -51,7 +51,7 @@ def _table(kind: type[Settings], names: list[str], spell: Any = spelled) -> list
     rows = [
         f"| `{each}` | {help_for(kind.model_fields[name])} |" for each, name in zip(shown, names, strict=True)
     ]
-    return ["", "| setting | meaning |", "|---|---|", *rows]
+    return ["", "| setting | meaning |", "|---|---|", *rows] if rows else []
 
 
 def _shown(value: Any) -> str:
@@ -69,7 +69,13 @@ def reference() -> str:
             if title in SHARED
         ]
         also = f" It also takes the options for {', '.join(links)}." if links else ""
-        lines += ["", f"## {name}", "", f"`{usage}`. {kind.__doc__}{also}", *_table(kind, sections["main"])]
+        lines += [
+            "",
+            f"## {name}",
+            "",
+            f"`{usage}`. {kind.__doc__}{also}",
+            *_table(kind, sections.get("main", [])),
+        ]
         shared |= {title: (kind, names) for title, names in sections.items() if title in SHARED}
     for title, heading in SHARED.items():
         lines += ["", f"## {heading}", *_table(*shared[title])]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,12 @@ from somrbf.storage.bundle import digest_of
 from somrbf.storage.inputs import file_digests, on_disk
 from somrbf.storage.model_files import load
 from somrbf.table_model import TableModel
-from somrbf.tables.names import name_key
+from somrbf.tables.names import counted, name_key
 from somrbf.tasks.challenge import arrange_challenge, judge_challenge
 from somrbf.tasks.tables import take_rows
+
+# A table that has only lost rows has been cleaned, but beyond this share it may have been cut short.
+MOST_WITHDRAWN = 0.2
 
 
 @settings_flow("retrain", lambda each: f"retrain {each.job}")
@@ -34,36 +38,43 @@ def retrain(named: RetrainSettings) -> Outcome:
     job, store = find_job(named.job, "retrain"), JobStore(named.job)
     settings: RetrainJob = job.settings
     check_fit(settings)
-    state = store.state()
+    before = store.state()
     with on_disk(settings.table) as path:
-        if state.handled == _seen(file_digests(path), settings):
-            return Outcome([f"The table is unchanged, so version {state.lineage[-1]} stays."])
+        if not named.force and before.handled == _seen(file_digests(path), settings):
+            return Outcome([f"The table is unchanged, so version {before.lineage[-1]} stays."])
     with start_run("retrain", settings, TABLES) as run:
         table = submit_table(run, settings)
-        state = replace(state, handled=_seen(run.inputs, settings))
-        current: TableModel | None = load(store.model_path(state.lineage[-1])) if state.lineage else None
-        if current is None or not _same_names(run.value(table.dataset.targets), current.targets):
-            reason = "the job has new targets" if current else "it is the first"
-            return _promote(run, job, store, state, table, reason, [])
-        challenge: Challenge = run.value(
-            run.submit(
-                arrange_challenge, "find fresh rows", table.dataset, current, state.spent, settings.fresh_rows
-            )
-        )
-        drift = [f"Drift: {challenge.drift:.0%} of {challenge.new:,} new rows lie off the known manifold."]
+        state = replace(before, handled=_seen(run.inputs, settings))
+        promote = partial(_promote, run, job, store, table)
+        if not state.lineage or named.force:
+            return promote(state, "it was forced" if state.lineage else "it is the first")
+        current: TableModel = load(store.model_path(state.lineage[-1]))
+        # No challenge could be fair: a model that reads a leaking column wins against any that may not.
+        if state.handled["settings"] != before.handled["settings"]:
+            return promote(state, "the job's settings have changed")
+        if not _same_names(run.value(table.dataset.targets), current.targets):
+            return promote(state, "the job has other targets")
+        known = table.dataset, current, state.spent, settings.fresh_rows
+        challenge: Challenge = run.value(run.submit(arrange_challenge, "find fresh rows", *known))
+        gone = f"{counted(challenge.withdrawn, 'row')} that version {state.lineage[-1]} learned from"
+        if not challenge.unlearned and 0 < challenge.withdrawn <= MOST_WITHDRAWN * len(current.row_hashes):
+            return promote(state, f"the table has lost {gone}")
+        drift = f"Drift: {challenge.drift:.0%} of {challenge.new:,} new rows lie off the known manifold."
+        notes = [drift] if challenge.new else []
         if len(challenge.test):
             judgement = _contest(run, table, current, challenge, settings)
             state = replace(state, spent=np.union1d(state.spent, challenge.hashes))
             finding = _finding(judgement, current, len(challenge.test))
             if judgement.promote:
-                return _promote(run, job, store, state, table, finding, drift)
+                return promote(state, finding, *notes)
             finding = f"Not promoted: {finding}."
         else:
             finding = f"Waiting: {challenge.fresh:,} fresh rows, and a challenge needs {_needed(settings)}."
+        if challenge.withdrawn:
+            notes.append(f"The table has lost or changed {gone}. To refit now, retrain with --force.")
         store.record(state)
-        return run.finish(
-            Report(f"Retraining {job.name}", [f"{finding} Version {state.lineage[-1]} stays.", *drift], [])
-        )
+        verdict = [f"{finding} Version {state.lineage[-1]} stays.", *notes]
+        return run.finish(Report(f"Retraining {job.name}", verdict, []))
 
 
 def _finding(judgement: Judgement, current: TableModel, rows: int) -> str:
@@ -82,10 +93,10 @@ def _needed(settings: RetrainJob) -> str:
 
 
 def _seen(digests: dict[str, str], settings: RetrainJob) -> dict[str, str]:
-    chosen = settings.model_dump(
-        mode="json", exclude={*RunSettings.model_fields, "table"}, exclude_defaults=True
-    )
-    return {"table": digest_of(digests), "settings": digest_of(chosen)}
+    """`settings` covers those that shape the model."""
+    others = {*RunSettings.model_fields, "table", "fresh_rows"} - {"seed"}
+    chosen = settings.model_dump(mode="json", exclude=others, exclude_defaults=True)
+    return {"table": digest_of([digests, settings.fresh_rows]), "settings": digest_of(chosen)}
 
 
 def _same_names(these: Sequence[str], those: Sequence[str]) -> bool:
@@ -104,14 +115,14 @@ def _contest(
 
 
 def _promote(
-    run: Run, job: Job, store: JobStore, state: JobState, table: Pending, reason: str, drift: list[str]
+    run: Run, job: Job, store: JobStore, table: Pending, state: JobState, reason: str, *notes: str
 ) -> Outcome:
     model, pending_report, results = submit_fit(run, table, job.settings)
     run.wait()
     spent = np.union1d(state.spent, run.value(table.dataset).row_hashes())
     version = store.promote(run.value(model), replace(state, spent=spent))
     report: Report = run.value(pending_report)
-    verdict = [f"Promoted version {version} of {job.name}: {reason}.", *drift, *report.verdict]
+    verdict = [f"Promoted version {version} of {job.name}: {reason}.", *notes, *report.verdict]
     context: Any = FlowRunContext.get()
     notify(context.flow_run, "promoted a model", "\n".join(verdict))
     return run.finish(replace(report, verdict=verdict), tables_of(results))

@@ -1,8 +1,8 @@
 """Applying a model to the files that arrive in a folder."""
 
-import glob
 from collections import Counter
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from somrbf.errors import InputError
@@ -14,11 +14,10 @@ from somrbf.jobs.registry import JobStore, find_model
 from somrbf.reports.document import Report
 from somrbf.settings import ScoreJob, ScoreSettings
 from somrbf.storage.folder import Folder
-from somrbf.storage.inputs import NoFileError, file_digest, on_disk
+from somrbf.storage.inputs import NoFileError, arrived_in, file_digest, on_disk
 from somrbf.tables.names import counted
-from somrbf.tables.sources import source_files
 from somrbf.tasks.scoring import Scorer, score_one
-from somrbf.workspace import config_file
+from somrbf.workspace import config_folder
 
 MARK = ".scored"
 
@@ -27,20 +26,21 @@ MARK = ".scored"
 def score(named: ScoreSettings) -> Outcome:
     job, store = find_job(named.job, "score"), JobStore(named.job)
     settings: ScoreJob = job.settings
-    model, which = find_model(settings.model, (config_file() or Path()).parent)
-    state, lines, failures, known = store.state(), [], [], []
-    with ExitStack() as stack:
-        files = [file for file in _arrived(settings.folder, stack) if not file.stem.endswith(MARK)]
+    model, which = find_model(settings.model, config_folder())
+    state, folder = store.state(), Folder.at(settings.out)
+    lines, failures, known, earlier = [], [], [], 0
+    with _arrived(settings.folder) as files:
         namesakes = Counter(file.name for file in files)
         for file in files:
-            name, digest = file.name, ""
-            out = Folder.at(settings.out) / f"{name}{MARK}.{settings.format}"
+            name, output, digest = file.name, f"{file.name}{MARK}.{settings.format}", ""
             try:
                 if namesakes[name] > 1:
                     raise InputError(f"Several files are named {name}, and would share one output.")
-                if state.handled.get(name) == (digest := file_digest(file)):
+                digest = file_digest(file)
+                if not named.force and _is_scored(state.handled.get(name, ""), digest, folder, output):
+                    earlier += 1
                     continue
-                scored = score_one(name, Scorer(model, settings), str(file), out.url)
+                scored = score_one(name, Scorer(model, settings), str(file), (folder / output).url)
             except Exception as error:
                 if not file.exists():
                     continue  # Moved away since the folder was listed.
@@ -51,28 +51,31 @@ def score(named: ScoreSettings) -> Outcome:
                 failures.append(f"{name}: {error}")
                 state.failures[name] = digest
             else:
-                lines.append(f"{name}: {counted(scored.rows, 'row')}, {scored.flagged:,} flagged, in {out}")
-                state.handled[name] = digest
+                rows = f"{counted(scored.rows, 'row')}, {scored.flagged:,} flagged"
+                lines.append(f"{name}: {rows}, in {folder / output}")
+                state.handled[name] = f"{digest} {folder / output}"
                 state.failures.pop(name, None)
             store.record(state)
-    verdict = [f"Scored {counted(len(lines), 'new or changed file')} with {which}.", *lines, *known]
+    count = f"Scored {counted(len(lines), 'new or changed file')} with {which}."
+    again = f" To redo the {earlier:,} scored before: somrbf score {job.name} --force" if earlier else ""
     if lines or failures:
-        publish(Report(f"Scoring {job.name}", [*verdict, *failures], []), "score")
+        publish(Report(f"Scoring {job.name}", [count, *lines, *known, *failures], []), "score")
     if failures:
-        raise InputError(f"{verdict[0]} {counted(len(failures), 'file')} failed. {' '.join(failures)}")
-    return Outcome(verdict)
+        raise InputError(f"{count} {counted(len(failures), 'file')} failed. {' '.join(failures)}")
+    return Outcome([count + again, *lines, *known])
 
 
-def _arrived(place: str, stack: ExitStack) -> list[Path]:
-    """The files that are there now. An empty folder is normal, and a missing one is a mistake."""
-    try:
-        path = stack.enter_context(on_disk(place))
-    except NoFileError:
-        return []
-    try:
-        return source_files(path)
-    except InputError:
-        absent = [each for each in (Path(path), *Path(path).parents) if not each.exists()]
-        if not absent or glob.has_magic(absent[-1].name):
-            return []
-        raise InputError(f"There is no folder {absent[-1]}. Create it, or correct the job.") from None
+def _is_scored(record: str, digest: str, folder: Folder, output: str) -> bool:
+    """An output that was taken away has been delivered. One that is now wanted elsewhere has not."""
+    content, _, place = record.partition(" ")
+    return content == digest and (place == (folder / output).url or folder.has(output))
+
+
+@contextmanager
+def _arrived(place: str) -> Iterator[list[Path]]:
+    with ExitStack() as stack:
+        try:
+            files = arrived_in(stack.enter_context(on_disk(place)))
+        except NoFileError:
+            files = []
+        yield [file for file in files if not file.stem.endswith(MARK)]

@@ -18,11 +18,14 @@ def config_file() -> Path | None:
     return next((file for file in candidates if file.is_file()), None)
 
 
+def config_folder() -> Path:
+    return file.parent if (file := config_file()) else project_folder()
+
+
 def workspace() -> Path:
     if home := os.environ.get("SOMRBF_HOME"):
         return Path(home).expanduser().absolute()
-    config = config_file()
-    return (config.parent if config else project_folder()) / "data" / "somrbf"
+    return config_folder() / "data" / "somrbf"
 
 
 def running_folder() -> Path:

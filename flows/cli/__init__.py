@@ -26,6 +26,7 @@ COMMANDS = {
     "predict": Command(settings.PredictSettings, "predict"),
     "describe": Command(settings.TableSettings, "describe"),
     "rollback": Command(settings.RollbackSettings, "rollback"),
+    "jobs": Command(settings.JobListSettings, "jobs"),
     "serve": Command(settings.ServeSettings, "serve"),
     "cache": Command(settings.CacheSettings, "cache"),
 }

@@ -7,5 +7,5 @@ from somrbf.settings import RollbackSettings
 
 def main(settings: RollbackSettings) -> None:
     store = JobStore(find_job(settings.job, "retrain").name)
-    left, current = store.roll_back()
-    print(f"{store.name} is back at version {current}. Version {left} is kept in {store.model_path(left)}.")
+    left, current = store.roll_back(settings.to)
+    print(f"{store.name} is back at version {current}. To undo: somrbf rollback {store.name} --to {left}")

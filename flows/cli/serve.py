@@ -50,6 +50,7 @@ def main(settings: ServeSettings) -> None:
         from somrbf.flows.checking import check_job
         from somrbf.flows.reaching import reaching_server
         from somrbf.flows.serving import Service
+        from somrbf.jobs.status import status_of
 
         for job in jobs.values():
             check_job(job)
@@ -61,7 +62,7 @@ def main(settings: ServeSettings) -> None:
             print(f"Prefect UI: {without_password(address).removesuffix('/api')}")
             if server:
                 print(_instructions(files, address))
-            print(f"Serving {', '.join(deployments)}. Ctrl-C stops.", flush=True)
+            print(*status_of(jobs), f"Serving {', '.join(deployments)}. Ctrl-C stops.", sep="\n", flush=True)
 
         # Prefect imports a flow from the working directory first, where a folder may be named somrbf.
         os.chdir(files.folder)

@@ -23,6 +23,8 @@ class Challenge:
     fresh: int  # Labelled rows that no model has learned from and no challenge has used.
     new: int  # Rows that have come since the current model was fitted.
     drift: float  # The share of those that lie off its known manifold.
+    withdrawn: int  # Rows that the current model has learned from, and that the table no longer has.
+    unlearned: int  # Labelled rows that it has not learned from.
     train: Integers
     test: Integers  # Empty if there are too few fresh rows to decide.
     hashes: Integers  # Of the fresh rows.
@@ -34,7 +36,7 @@ def _columns_of(current: TableModel, dataset: Dataset) -> list[str]:
     needed = [each.name for each in current.encoding.inputs]
     if lost := next((name for name in needed if name_key(name) not in names), None):
         raise InputError(
-            f'The table has lost "{lost}", which the model needs. Restore it, or start a new job.'
+            f'The table has lost "{lost}", which the model needs. Restore it, or retrain with --force.'
         )
     return [*(names[name_key(name)] for name in needed), *dataset.targets]
 
@@ -58,7 +60,8 @@ def arrange(dataset: Dataset, current: TableModel, spent: Integers, fewest: int)
         held_out |= np.isin(structure.groups, new_groups)
     if len(np.unique(structure.blocks(test))) < FEWEST_BLOCKS:
         test = fresh[:0]
-    return Challenge(len(fresh), len(new), drift, np.flatnonzero(~held_out), test, hashes[fresh])
+    withdrawn, train = int((~np.isin(current.row_hashes, hashes)).sum()), np.flatnonzero(~held_out)
+    return Challenge(len(fresh), len(new), drift, withdrawn, int(labelled.sum()), train, test, hashes[fresh])
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from somrbf.jobs.config import JOB_NAME
 from somrbf.storage.bundle import DamagedError, load_bundle, replace_bundle
 from somrbf.storage.folder import Folder
 from somrbf.storage.leases import only_holder
-from somrbf.storage.model_files import load, save
+from somrbf.storage.model_files import MANIFEST, load, save
 from somrbf.table_model import TableModel
 from somrbf.workspace import workspace
 
@@ -25,7 +26,7 @@ class JobState:
 
     # The versions that were promoted and not rolled back; the last is current.
     lineage: list[int] = field(default_factory=list)
-    # Digests of what has been dealt with: a retrain job's table, or each file of a score job.
+    # Digests of what has been dealt with: a retrain job's table and settings, or each file of a score job.
     handled: dict[str, str] = field(default_factory=dict)
     # Digests of the files that a score job could not score.
     failures: dict[str, str] = field(default_factory=dict)
@@ -58,22 +59,27 @@ class JobStore:
     def model_path(self, version: int) -> Path:
         return self.path / "models" / str(version)
 
+    def versions(self) -> list[int]:
+        names = [each.parent.name for each in self.path.glob(f"models/*/{MANIFEST}")]
+        return sorted(map(int, filter(str.isdecimal, names)))
+
     def promote(self, model: TableModel, state: JobState) -> int:
-        versions = [int(each.name) for each in self.path.glob("models/*") if each.name.isdigit()]
-        version = max(versions, default=0) + 1
+        version = max([0, *self.versions(), *state.lineage]) + 1
         save(model, self.model_path(version))
         self.record(replace(state, lineage=[*state.lineage, version]))
         return version
 
-    def roll_back(self) -> tuple[int, int]:
-        """The version that was current, and the one that now is."""
+    def roll_back(self, to: int | None) -> tuple[int, int]:
+        """The version that was current, and the one that now is: by default, the one before."""
         with self.exclusively():
             state = self.state()
-            if len(state.lineage) < 2:
+            if len(lineage := state.lineage) < (1 if to else 2):
                 raise InputError(f'The job "{self.name}" has no earlier model to return to.')
-            load(self.model_path(state.lineage[-2]))
-            self.record(replace(state, lineage=state.lineage[:-1]))
-        return state.lineage[-1], state.lineage[-2]
+            if (to := to or lineage[-2]) not in self.versions():
+                raise InputError(f'The job "{self.name}" has no version {to}. See `somrbf jobs`.')
+            load(self.model_path(to))
+            self.record(replace(state, lineage=[*takewhile(lambda each: each != to, lineage), to]))
+        return lineage[-1], to
 
 
 def find_model(name: str, base: Path = Path()) -> tuple[TableModel, str]:

@@ -5,6 +5,7 @@ from somrbf.settings.base import RunSettings, Settings
 from somrbf.settings.models import MapSettings, ModelSettings
 from somrbf.settings.operating import (
     CacheSettings,
+    JobListSettings,
     RetrainJob,
     RetrainSettings,
     RollbackSettings,

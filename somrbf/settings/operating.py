@@ -1,8 +1,10 @@
 """The settings of jobs, the server and the cache."""
 
-from typing import Literal
+import re
+from typing import Annotated, Any, Literal
 
-from pydantic import ByteSize
+from pydantic import BeforeValidator, ByteSize
+from pydantic_core import PydanticCustomError
 
 from somrbf.settings.base import PATH, Count, Settings, setting
 from somrbf.settings.tables import FitSettings, ScoringSettings
@@ -17,13 +19,25 @@ class JobSettings(Settings):
 class RetrainSettings(JobSettings):
     """Challenge a job's model with its table's new rows, and promote a better one."""
 
+    force: bool = setting(False, "Fit the table as it stands, and promote the model without a challenge.")
+
 
 class RollbackSettings(JobSettings):
     """Return a job to the model that it had before."""
 
+    to: Count | None = setting(
+        None, "The version to make current, earlier or later; by default the one before."
+    )
+
+
+class JobListSettings(Settings):
+    """List the jobs, with their schedules, their models and what they lack."""
+
 
 class ScoreSettings(JobSettings):
     """Score the new and changed files in a job's folder."""
+
+    force: bool = setting(False, "Score every file again.")
 
 
 class RetrainJob(FitSettings):
@@ -55,16 +69,27 @@ class ServeSettings(Settings):
     port: int = setting(4200, "The port on 127.0.0.1; 0 takes any free one.", ge=0, le=65_535)
 
 
+def _with_unit(unit: str, examples: str) -> BeforeValidator:
+    """A bare 5 could be taken for gigabytes, and empty the cache. Only 0 needs no unit."""
+
+    def check(value: Any) -> Any:
+        if value is not None and not re.fullmatch(rf"0|\d+(\.\d+)?{unit}", str(value)):
+            raise PydanticCustomError("unit", "should have a unit, as {examples}", {"examples": examples})
+        return value
+
+    return BeforeValidator(check)
+
+
 class CacheSettings(Settings):
     """Show the cache's size by stage, or prune it."""
 
     positional = ("action",)
 
     action: Literal["list", "prune"] = setting(..., "What to do.")
-    older_than: str | None = setting(
-        None, "Prune results unused for this long, as 30d, 12h, 45m or 0s.", pattern=r"^\d+(\.\d+)?[dhms]?$"
+    older_than: Annotated[str | None, _with_unit(r"[dhms]", "30d, 12h, 45m or 0s")] = setting(
+        None, "Prune results unused for this long, as 30d, 12h, 45m or 0s."
     )
-    max_size: ByteSize | None = setting(
+    max_size: Annotated[ByteSize | None, _with_unit(r"(?i: ?([kmgt]i?)?b)", "5GB or 500MB")] = setting(
         None, "Prune the longest unused results until the cache is this small, as 5GB."
     )
     cache: str | None = setting(None, "A folder or s3:// URL; by default the workspace's cache/.")

@@ -1,5 +1,6 @@
 """Input tables, known by their content."""
 
+import glob
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -37,6 +38,17 @@ def file_digests(path: str) -> dict[str, str]:
     names = [file.name for file in files]
     unique = len(set(names)) == len(names)
     return {file.name if unique else str(file): file_digest(file) for file in files}
+
+
+def arrived_in(path: str) -> list[Path]:
+    """The tables in a folder or pattern. An empty folder is normal, and a missing one is a mistake."""
+    try:
+        return source_files(path)
+    except InputError:
+        absent = [each for each in (Path(path), *Path(path).parents) if not each.exists()]
+        if not absent or glob.has_magic(absent[-1].name):
+            return []
+        raise InputError(f"There is no folder {absent[-1]}. Create it, or correct the job.") from None
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from somrbf import InputError
 from somrbf.flows.cli import main
 from somrbf.flows.retrain import retrain
 from somrbf.flows.score import score
-from somrbf.jobs.registry import JobStore
+from somrbf.jobs.registry import JobStore, find_model
 
 JOBS = """
 [jobs.kiln]
@@ -111,6 +111,15 @@ def test_a_real_drift_is_followed_and_can_be_rolled_back(capsys):
     assert main(["rollback", "kiln"]) == 2 and "no earlier model" in capsys.readouterr().err
 
 
+def test_a_rollback_can_be_undone_and_the_jobs_command_shows_it(capsys):
+    assert main(["rollback", "kiln", "--to", "2"]) == 0 and bias() > 0.3
+    assert main(["rollback", "kiln", "--to", "3"]) == 2 and main(["jobs"]) == 0
+    shown = capsys.readouterr().out
+    assert re.search(r"kiln: retrain, on request\n  version 1, of [-\d :]+\n  version 2, .*, current", shown)
+    assert re.search(r"inbox: score.*\n.*\n  It cannot run yet. There is no folder", shown)
+    assert main(["rollback", "kiln"]) == 0 and abs(bias()) < 0.05
+
+
 def test_a_new_column_makes_no_row_fresh_and_a_lost_one_is_refused():
     rows = pd.read_csv("rows.csv", dtype=str)
     rows.assign(load=measurements(len(rows), seed=6).flow).to_csv("rows.csv", index=False)
@@ -133,6 +142,27 @@ def test_with_a_time_column_the_latest_rows_decide_wherever_they_stand():
     pd.concat([old, new])[::-1].to_csv("timed.csv", index=False)
     figures = re.search(r"on 30 fresh rows \(RMSE (\S+) against (\S+) ", retrain(job="timed").text)
     assert float(figures[2]) < min(0.5, float(figures[1]))
+
+
+def test_a_model_follows_its_jobs_settings_and_its_tables_corrections():
+    def retrained(rows, more="", **options):
+        job = '[jobs.own]\nflow = "retrain"\ntable = "own.csv"\ntarget = "yield"\nmodel = "rbf"\nfolds = 2\n'
+        Path("somrbf.toml").write_text(JOBS + job + more)
+        rows.to_csv("own.csv", index=False)
+        return retrain(job="own", **options).text
+
+    rows, honest = measurements(), 'ignore = "leak"'
+    rows["leak"] = rows["yield"] + rows.flow / 10
+    retrained(rows)
+    assert "version 2 of own: the job's settings have changed" in retrained(rows, honest)
+    assert "leak" not in [each.name for each in find_model("own")[0].encoding.inputs]
+    assert "Waiting: 0 fresh rows" in retrained(rows, f"{honest}\nfresh_rows = 50\nworkers = 1")
+    assert "version 3 of own: the table has lost 10 rows" in retrained(rows[10:], honest)
+    # A table that is cut short, or a window that moves, promotes nothing unasked.
+    assert "Version 3 stays" in retrained(rows[60:], honest)
+    moved = pd.concat([rows[15:], measurements(5, seed=1).assign(leak=0)])
+    assert "Version 3 stays" in (verdict := retrained(moved, honest)) and "changed 5 rows" in verdict
+    assert "version 4 of own: it was forced" in retrained(moved, honest, force=True)
 
 
 def test_two_runs_of_a_job_never_overlap():
@@ -165,6 +195,15 @@ def test_a_file_whose_output_was_blocked_is_scored_once_the_way_is_clear():
     assert mine.read_text() == "mine"
     mine.unlink()
     assert score(job="inbox").verdict[1].startswith("d.csv: 9 rows")
+
+
+def test_files_are_scored_again_for_a_new_folder_or_on_request_but_not_for_an_output_taken_away():
+    Path("scored/d.csv.scored.csv").unlink()
+    assert score(job="inbox").verdict[0].endswith("To redo the 4 scored before: somrbf score inbox --force")
+    assert score(job="inbox", force=True).verdict[0].startswith("Scored 4")
+    Path("somrbf.toml").write_text(JOBS.replace('out = "scored"', 'out = "elsewhere"'))
+    assert [score(job="inbox").verdict[0][:8] for _ in range(2)] == ["Scored 4", "Scored 0"]
+    assert len(list(Path("elsewhere").iterdir())) == 4
 
 
 def test_a_pattern_may_match_nothing_but_its_folder_must_exist():

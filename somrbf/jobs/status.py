@@ -1,0 +1,52 @@
+"""Where each job stands, in words."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+from somrbf.errors import InputError, suggestion
+from somrbf.jobs.config import Job
+from somrbf.jobs.registry import JobStore
+from somrbf.storage.inputs import arrived_in
+from somrbf.tables.names import counted
+from somrbf.tables.sources import source_files
+from somrbf.workspace import config_folder
+
+
+def status_of(jobs: dict[str, Job]) -> Iterator[str]:
+    trained = [job.name for job in jobs.values() if job.timetable.flow == "retrain"]
+    for job in jobs.values():
+        times = job.timetable
+        regular = f"every {times.interval:g} s" if times.interval else "on request"
+        yield f"{job.name}: {times.flow}, {f'at {times.cron} ({times.timezone})' if times.cron else regular}"
+        # What is lacking may come before the job runs, so it stops nothing.
+        try:
+            yield from (f"  {line}" for line in _history(job))
+            _check_inputs(job, trained)
+        except InputError as error:
+            yield f"  It cannot run yet. {error}"
+
+
+def _history(job: Job) -> Iterator[str]:
+    store = JobStore(job.name)
+    state = store.state()
+    if job.timetable.flow == "score":
+        yield f"{counted(len(state.handled), 'file')} scored, {len(state.failures):,} failed"
+    for version in store.versions():
+        fitted = datetime.fromtimestamp(store.model_path(version).stat().st_mtime)
+        current = ", current" if state.lineage[-1:] == [version] else ""
+        yield f"version {version}, of {fitted:%Y-%m-%d %H:%M}{current}"
+
+
+def _check_inputs(job: Job, trained: list[str]) -> None:
+    """Names on this machine only: reading a table or asking S3 could take long."""
+    settings = job.settings
+    if "://" not in getattr(settings, "table", "://"):
+        source_files(settings.table)
+    if job.timetable.flow == "score":
+        model = settings.model
+        if not (model in trained or "://" in model or (config_folder() / Path(model).expanduser()).exists()):
+            advice = suggestion(model, trained) if trained else "Fit one."
+            raise InputError(f'"{model}" is neither a model\'s folder nor a retrain job. {advice}')
+        if "://" not in settings.folder:
+            arrived_in(settings.folder)
