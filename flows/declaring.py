@@ -1,6 +1,7 @@
 """The decorator that makes wiring a Prefect flow: flat parameters, a telling name, and a job's duties."""
 
 import inspect
+import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -26,6 +27,15 @@ from somrbf.workspace import project_folder, running_folder
 
 Wiring = Callable[[Any], Outcome]
 _LONGEST_NAME = 120
+
+
+def _is_no_traceback_of_bad_input(record: logging.LogRecord) -> bool:
+    """The run's last line of log gives the cause."""
+    return not (record.exc_info and isinstance(record.exc_info[1], InputError))
+
+
+for _name in ("prefect.engine", "prefect.flow_runs", "prefect.task_runs"):
+    logging.getLogger(_name).addFilter(_is_no_traceback_of_bad_input)
 
 
 def settings_flow(name: str, run_name: Callable[[Any], str]) -> Callable[[Wiring], Flow[..., Outcome]]:

@@ -18,7 +18,7 @@ _SECONDS_BETWEEN_LINES, _SECONDS_BETWEEN_UPDATES = 5, 1
 class ProgressDisplay(ExitStack):
     def __init__(self, title: str) -> None:
         super().__init__()
-        self._title, self._last = title, (0, 0)
+        self._title, self._last, self._percent = title, (0, 0), 0
         self._started = self._printed = self._updated = time.monotonic()
         self._artifact: Any = create_progress_artifact(0.0, description="Tasks finished")
         self._sender = self.enter_context(ThreadPoolExecutor(1))
@@ -34,9 +34,11 @@ class ProgressDisplay(ExitStack):
     def show(self, done: int, total: int) -> None:
         now = time.monotonic()
         self._bar.update(self._task, completed=done, total=total)
-        if now - self._updated >= _SECONDS_BETWEEN_UPDATES:
-            self._updated = now
-            self._report(100 * done // total)
+        # The total grows as a flow goes on, but the share that is shown never falls.
+        percent = 100 * done // total
+        if self._percent < percent < 100 and now - self._updated >= _SECONDS_BETWEEN_UPDATES:
+            self._updated, self._percent = now, percent
+            self._report(percent)
         if (
             self._bar.disable
             and now - self._printed >= _SECONDS_BETWEEN_LINES

@@ -27,8 +27,7 @@ def main(settings: CacheSettings) -> None:
 
 
 def _seconds(age: str) -> float:
-    """A bare number is in days."""
-    return float(age.rstrip("dhms")) * _SECONDS.get(age[-1], _SECONDS["d"])
+    return float(age.rstrip("dhms")) * _SECONDS.get(age[-1], 0)
 
 
 def _size(entries: list[Entry]) -> str:
@@ -41,7 +40,7 @@ def _list(cache: Cache) -> None:
         stage: [entry for entry in entries if entry.stage == stage]
         for stage in sorted({each.stage for each in entries})
     }
-    print(cache.root, f"{'stage':<16}{'results':>9}{'size':>12}  last used", sep="\n")
+    print(cache.root, f"{'stage':<24}{'results':>9}{'size':>12}  last used", sep="\n")
     for stage, own in (by_stage | {"total": entries}).items():
         used = f"{datetime.fromtimestamp(own[-1].last_used):%Y-%m-%d %H:%M}" if own else ""
-        print(f"{stage:<16}{len(own):>9,}{_size(own):>12}  {used}")
+        print(f"{stage:<24}{len(own):>9,}{_size(own):>12}  {used}")

@@ -10,7 +10,7 @@ from typing import Any
 from somrbf.errors import InputError, RunFailedError, suggestion
 from somrbf.flows.cli import RUN_HELP
 from somrbf.flows.cli.options import parse
-from somrbf.flows.server import join_server
+from somrbf.flows.server import ServerFiles, join_server
 from somrbf.jobs.config import DEFAULT_DEPLOYMENT, load_jobs
 from somrbf.settings import FLOW_SETTINGS
 
@@ -23,6 +23,7 @@ def main(arguments: list[str]) -> None:
         print(f"Flows: {', '.join(FLOW_SETTINGS)}")
         return
     name, parameters = _request(*arguments)
+    own_server = not os.environ.get("PREFECT_API_URL")
     if not join_server():
         raise InputError(
             "No server is running for this workspace. Start `somrbf serve`, or set PREFECT_API_URL."
@@ -46,7 +47,7 @@ def main(arguments: list[str]) -> None:
         run = client.create_flow_run_from_deployment(deployment.id, parameters=parameters)
         print(f"Started {name}, run {run.id}.", file=sys.stderr)
         try:
-            state = _follow(client, run.id)
+            state = _follow(client, run.id, own_server)
         except KeyboardInterrupt:
             client.set_flow_run_state(run.id, Cancelling())
             raise
@@ -70,7 +71,7 @@ def _request(name: str, *options: str) -> tuple[str, dict[str, Any]]:
     return f"{job.timetable.flow}/{name}", {}
 
 
-def _follow(client: Any, run: Any) -> Any:
+def _follow(client: Any, run: Any, own_server: bool) -> Any:
     """Print the run's progress and its verdict, and return its final state."""
     from prefect.client.schemas.filters import ArtifactFilter
 
@@ -89,6 +90,9 @@ def _follow(client: Any, run: Any) -> Any:
         if line != shown:
             print(shown := line, file=sys.stderr)
         time.sleep(_SECONDS_BETWEEN_LOOKS)
+        # Prefect's client would go on asking for over a minute.
+        if own_server and not ServerFiles().is_serving():
+            raise RunFailedError("`somrbf serve` has stopped, and its runs with it.")
     if state.is_completed():
         print(state.message)
     return state

@@ -66,7 +66,8 @@ def test_other_files_are_left_alone(cache, home):
 
 
 @pytest.mark.parametrize(
-    "words", [["prune"], ["prune", "--older-than=soon"], ["list", "--cache=gs://bucket"]]
+    "words",
+    [["prune"], ["prune", "--older-than=30"], ["prune", "--max-size=5"], ["list", "--cache=gs://bucket"]],
 )
 def test_an_unclear_request_removes_nothing(cache, home, words):
     assert main(["cache", *words]) == 2 and ages(home) == [1, 10, 20]

@@ -89,11 +89,12 @@ def test_a_job_never_overlaps_resumes_after_a_kill_and_tells_of_a_broken_file(fo
 def test_a_restart_leaves_no_run_running_and_no_slot_held(folder, victim):
     new_seed(folder, 1 + (victim == "server"))
     with closed_gate(folder) as reached, serving(folder) as served:
-        run = trigger(served, "study/held")
-        held, family = reached(), family_of(served.process)
-        (server,) = set(family) - {held}
-        (served.process if victim == "runner" else server).kill()
-        assert served.process.wait(30) != 0
+        with served.start("run", "held") as follower:
+            held, family, (run,) = reached(), family_of(served.process), served.runs("RUNNING")
+            (server,) = set(family) - {held}
+            (served.process if victim == "runner" else server).kill()
+            assert served.process.wait(30) != 0
+            assert victim == "server" or "serve` has stopped" in follower.communicate(timeout=30)[1]
         eventually(lambda: have_ended(family), seconds=30)
         assert victim == "runner" or "somrbf: The Prefect server has stopped" in served.output()
     with serving(folder) as served:
