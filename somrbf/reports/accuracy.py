@@ -63,7 +63,7 @@ def accuracy_findings(model: str, contests: list[Contest], tested: Tested) -> li
             lines.append(
                 f"{shares[count - 1]:.0%} of the squared error in {contest.target} comes from "
                 f"{counted(count, 'row')}, most from data row {tested.rows[order[0]] + 1:,}, while half of "
-                f"all rows are within {number(np.median(sizes))}. Check those that the report lists."
+                f"all rows are within {number(float(np.median(sizes)))}. Check those that the report lists."
             )
     return lines
 
@@ -75,7 +75,7 @@ def accuracy_section(model: str, contests: list[Contest], tested: Tested) -> Sec
             rmse(contest, model),
             rmse(contest, "mean"),
             p_value(contest.test(model, "mean")["p"]) if model != "mean" else "",
-            number(np.median(tested.misses(target)[1])),
+            number(float(np.median(tested.misses(target)[1]))),
             f"{tested.coverage[target]:.0%}",
         ]
         for target, contest in enumerate(contests)

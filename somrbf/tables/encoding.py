@@ -19,6 +19,8 @@ from somrbf.tables.notations import Column
 from somrbf.tables.reading import Reading
 
 MAX_CATEGORIES = 50
+# An input was set to levels if it has so few values, and nearly every row shares its value with another.
+_MOST_LEVELS, _ROWS_PER_LEVEL, _LONE_SHARE = 20, 4, 0.02
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,23 @@ class Input:
     high: float = 1.0
     labels: tuple[str, ...] = ()  # the commonest first; "" if gaps occurred in training
     unit: str = ""  # that stood in each training cell
+    levels: tuple[float, ...] = ()  # the only values that it took, if they are few
 
     @property
     def indicators(self) -> Floats:
         """A row of encoded values for each label. Two labels need just one column."""
         return np.eye(len(self.labels), len(self.fill))
+
+    def nearest_known(self, numbers: Floats) -> Floats:
+        """The numbers held to the training range, or moved to the nearest level."""
+        if len(self.levels) < 2:
+            return numbers.clip(self.low, self.high)
+        levels, gaps = np.array(self.levels), np.diff(self.levels)
+        nearest = levels[np.searchsorted(levels[:-1] + gaps / 2, numbers)]
+        # A level that was written with other digits is still that level.
+        return np.where(
+            np.abs(numbers - nearest) > gaps.min() / 100, nearest, numbers.clip(self.low, self.high)
+        )
 
 
 @dataclass(frozen=True)
@@ -49,13 +63,19 @@ class Encoded:
     filled: Flags
     unseen: Flags
     outside: Flags
+    between: Flags
 
     def flags(self, far: Flags | None = None) -> pa.Array:
         """A text for each row, such as "speed outside its training range; load missing", or ""."""
-        endings = ("outside its training range", "has an unseen or rare category", "missing")
+        endings = (
+            "outside its training range",
+            "between its training levels",
+            "has an unseen or rare category",
+            "missing",
+        )
         texts = ["far from the training data", *(f"{name} {end}" for end in endings for name in self.inputs)]
         far = np.zeros(len(self.values), bool) if far is None else far
-        rows, which = np.nonzero(np.column_stack([far, self.outside, self.unseen, self.filled]))
+        rows, which = np.nonzero(np.column_stack([far, self.outside, self.between, self.unseen, self.filled]))
         starts = np.searchsorted(rows, np.arange(len(self.values) + 1))
         return pc.binary_join(pa.ListArray.from_arrays(starts, pa.array(texts).take(which)), "; ")
 
@@ -77,7 +97,7 @@ class Encoding:
         reading = source if isinstance(source, Reading) else Reading.of(source)
         rows, spans = len(reading.table), self.spans
         values = np.empty((rows, sum(len(each.fill) for each in self.inputs)))
-        filled, unseen, outside = np.zeros((3, len(self.inputs), rows), bool)
+        filled, unseen, outside, between = np.zeros((4, len(self.inputs), rows), bool)
         for at, (each, name) in enumerate(zip(self.inputs, self._columns_in(reading), strict=True)):
             if each.kind == "category":
                 codes, filled[at] = _label_codes(each, reading, name)
@@ -86,8 +106,10 @@ class Encoding:
             else:
                 numbers = _numbers(each, reading, name)
                 filled[at], outside[at] = np.isnan(numbers), (numbers < each.low) | (numbers > each.high)
+                if each.levels:
+                    between[at] = (each.nearest_known(numbers) != numbers) & ~filled[at] & ~outside[at]
                 values[:, spans[each.name].start] = np.where(filled[at], each.fill[0], numbers)
-        return Encoded(values, tuple(spans), filled.T, unseen.T, outside.T)
+        return Encoded(values, tuple(spans), filled.T, unseen.T, outside.T, between.T)
 
     def _columns_in(self, reading: Reading) -> list[str]:
         wanted, names = [each.name for each in self.inputs], reading.table.column_names
@@ -120,11 +142,20 @@ def _fit_input(name: str, column: Column, unit: str) -> Input:
         values = as_floats(column)
         values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
         low, middle, high = map(float, (values.min(), np.median(values), values.max()))
-        return Input(name, kind, (middle,), low, high, unit=unit)
+        return Input(name, kind, (middle,), low, high, unit=unit, levels=_levels(values))
     counts = label_counts(as_labels(column).fill_null(""))[:MAX_CATEGORIES]
     shares = [count / len(column) for count in counts["count"].to_pylist()]
     fill = shares if len(shares) > 2 else shares[:1] or [0.0]
     return Input(name, kind, tuple(fill), labels=tuple(counts["label"].to_pylist()))
+
+
+def _levels(values: Floats) -> tuple[float, ...]:
+    # The first rows spare most columns a sort.
+    if len(np.unique(values[: 10 * _MOST_LEVELS])) > _MOST_LEVELS:
+        return ()
+    levels, counts = np.unique(values, return_counts=True)
+    few = len(levels) <= min(_MOST_LEVELS, len(values) / _ROWS_PER_LEVEL)
+    return tuple(levels.tolist()) if few and (counts == 1).sum() <= _LONE_SHARE * len(values) else ()
 
 
 def _label_codes(each: Input, reading: Reading, name: str) -> tuple[Integers, Flags]:

@@ -47,6 +47,11 @@ def test_models_saved_by_earlier_releases_still_answer_alike(folder):
     for name, values in then.items():
         if np.asarray(values).dtype.kind == "U":
             assert now[name] == values
+        elif name.endswith(("_lower", "_upper")) and "prediction_flag" in then:
+            # How far a flagged row's interval is widened is no part of the stored model.
+            growth = (np.array(now[name]) - values) * (1 if name.endswith("_upper") else -1)
+            assert_allclose(growth[np.array(then["prediction_flag"]) == ""], 0, atol=3e-4)
+            assert growth.min() > -3e-4
         else:
             assert_allclose(now[name], values, rtol=1e-4, atol=1e-4)
 
@@ -75,6 +80,12 @@ def test_a_failed_save_leaves_the_previous_model_as_it_was(saved):
     with pytest.raises(NotFittedError):
         save(RBFRegressor(), saved)
     assert {file: file.read_bytes() for file in saved.iterdir()} == before
+
+
+def test_a_save_does_not_hide_the_model_in_a_fits_folder(tmp_path):
+    save(model := RBFRegressor().fit(X, X[:, 0]), tmp_path / "model")
+    with pytest.raises(InputError, match="would hide"):
+        save(model, tmp_path)
 
 
 def test_another_programs_model_file_is_not_replaced(tmp_path):
