@@ -1,6 +1,6 @@
 """Finding at start-up, and not in the night, the mistakes in a job that only Prefect or a flow can see."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from prefect.schedules import Cron
@@ -8,6 +8,7 @@ from prefect.schedules import Cron
 from somrbf.errors import InputError
 from somrbf.flows.compare import models_to_compare
 from somrbf.flows.fit import check_fit, check_model
+from somrbf.flows.notifying import check_block
 from somrbf.jobs.config import Job
 from somrbf.models import MODELS, PROTOCOLS, TABLE_MODELS, in_order
 from somrbf.settings import StudySettings
@@ -39,6 +40,16 @@ def check_job(job: Job) -> None:
             _check(checks[key], value, f"{job.name}.{key}")
     if flow in _WHOLE:
         _check(_WHOLE[flow], job.settings, job.name)
+
+
+def missing_blocks(jobs: dict[str, Job]) -> Iterator[str]:
+    """Only warnings, since a block is made in the UI of a server that is already running."""
+    for job in jobs.values():
+        try:
+            if job.timetable.notify:
+                check_block(job.timetable.notify)
+        except InputError as error:
+            yield f"{job.name} cannot notify yet. {error}"
 
 
 def _check(check: Callable[[Any], object], value: Any, key: str) -> None:

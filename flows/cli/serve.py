@@ -47,7 +47,7 @@ def main(settings: ServeSettings) -> None:
             server = psutil.Process(process.pid)
             use_server(address, password)
 
-        from somrbf.flows.checking import check_job
+        from somrbf.flows.checking import check_job, missing_blocks
         from somrbf.flows.reaching import reaching_server
         from somrbf.flows.serving import Service
         from somrbf.jobs.status import status_of
@@ -62,12 +62,13 @@ def main(settings: ServeSettings) -> None:
             print(f"Prefect UI: {without_password(address).removesuffix('/api')}")
             if server:
                 print(_instructions(files, address))
-            print(*status_of(jobs), f"Serving {', '.join(deployments)}. Ctrl-C stops.", sep="\n", flush=True)
+            print(*notes, f"Serving {', '.join(deployments)}. Ctrl-C stops.", sep="\n", flush=True)
 
         # Prefect imports a flow from the working directory first, where a folder may be named somrbf.
         os.chdir(files.folder)
         service = Service(server)
         with reaching_server():
+            notes = [*status_of(jobs), *missing_blocks(jobs)]
             asyncio.run(service.serve(jobs, announce))
         if not service.told_to_stop:
             raise RunFailedError(f"The Prefect server has stopped. See {files.folder / LOG}.")

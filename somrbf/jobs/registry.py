@@ -92,6 +92,6 @@ def find_model(name: str, base: Path = Path()) -> tuple[TableModel, str]:
         raise InputError(f'"{name}" is neither a model\'s folder nor a job that has promoted a model.')
     if not isinstance(model := load(place), TableModel):
         raise InputError(
-            f"{name} holds a {type(model).__name__}, which knows no columns. Use a model from `somrbf fit`."
+            f"The {type(model).__name__} in {name} knows no columns. Use a model from `somrbf fit`."
         )
     return model, f"the model in {name}"

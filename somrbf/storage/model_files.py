@@ -34,6 +34,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     folder = Folder.at(path)
     if folder.is_local and Path(folder.path).is_file():
         raise InputError(f"{folder} is a file, but a model needs a folder.")
+    if (folder / "model").has(MANIFEST) and not folder.has(MANIFEST):
+        raise InputError(f"{folder} holds a fit's model, which this one would hide. Choose another folder.")
     check_replaceable(folder)
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": metadata.version("somrbf")}
     replace_bundle(folder, MANIFEST, model, header)

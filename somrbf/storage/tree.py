@@ -109,7 +109,9 @@ def to_parquet(leaf: Any) -> tuple[bytes, dict[str, Any]]:
         about = {"kind": "array", "dtype": leaf.dtype.str, "shape": list(leaf.shape)}  # type: ignore[dict-item]
     else:
         kind = type(leaf)
-        raise InputError(f"A {kind.__module__}.{kind.__name__} cannot be stored without pickle.")
+        raise InputError(
+            f"{kind.__module__}.{kind.__name__} cannot be stored without pickle. Use joblib.dump."
+        )
     # Measured numbers do not compress, and trying takes longer than writing them.
     lean = {"compression": "none", "use_dictionary": False, "write_statistics": False, "store_schema": False}
     sink = pa.BufferOutputStream()

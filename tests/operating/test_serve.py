@@ -19,6 +19,7 @@ table = "rows.csv"
 target = "yield"
 cron = "0 2 29 2 *"
 timezone = "Asia/Tokyo"
+notify = "custom-webhook/absent"
 """
 
 
@@ -35,6 +36,7 @@ def served(tmp_path_factory):
 def test_every_flow_and_job_is_a_deployment_with_help_and_bounds(served):
     assert all(f"{flow}/default" in served.output() for flow in FLOW_SETTINGS)
     assert "nightly: retrain, at 0 2 29 2 * (Asia/Tokyo)\n  It cannot run yet." in served.output()
+    assert 'nightly cannot notify yet. There is no block "custom-webhook/absent"' in served.output()
     field = served.deployment("study/default")["parameter_openapi_schema"]["properties"]["repetitions"]
     assert (field["minimum"], field["default"]) == (2, 20) and "Independent samples" in field["description"]
     (timetable,) = served.deployment("retrain/nightly")["schedules"]
@@ -94,11 +96,13 @@ def test_a_direct_command_finds_the_server_and_bad_input_is_not_retried(served):
     assert (task["name"], task["run_count"]) == ("read rows.csv", 1)
 
 
-def test_a_served_run_tells_of_bad_input_in_one_line(served):
+def test_a_served_run_tells_of_bad_input_in_one_line_and_of_a_lost_notice(served):
+    measurements().rename(columns={"yield": "yields"}).to_csv(served.folder / "rows.csv", index=False)
     family = family_of(served.process)
-    assert served.somrbf("run", "fit", "rows.csv", "--target", "yeild").returncode == 2
+    assert served.somrbf("run", "retrain", "nightly").returncode == 2
     eventually(lambda: set(family_of(served.process)) <= set(family))
-    assert 'Did you mean "yield"?' in served.output() and "Traceback" not in served.output()
+    assert 'Did you mean "yields"?' in served.output() and "Traceback" not in served.output()
+    assert "notification was not sent: There is no block" in served.output()
 
 
 def test_cancelling_ends_a_run_even_inside_a_long_call(served):
