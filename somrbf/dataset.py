@@ -14,9 +14,9 @@ from somrbf.settings import TableSettings
 from somrbf.tables.columns import Selection, find_column, select_columns, target_values
 from somrbf.tables.description import Description, describe
 from somrbf.tables.encoding import Encoding, fit_encoding
-from somrbf.tables.kinds import kind_of
+from somrbf.tables.kinds import as_floats, kind_of
 from somrbf.tables.labels import as_labels
-from somrbf.tables.names import counted, quoted
+from somrbf.tables.names import counted, listed, quoted
 from somrbf.tables.reading import Reading, ReadOptions, read
 from somrbf.twins import kinds_of
 
@@ -67,15 +67,23 @@ def _names(reading: Reading, texts: list[str]) -> list[str]:
 
 def examine(settings: TableSettings, path: str, strict: bool) -> tuple[Reading, Selection]:
     reading = read(path, ReadOptions(**settings.read_options()))
+    clock = [] if settings.time is None else _names(reading, [settings.time])
     selection = select_columns(
         reading,
         targets=_names(reading, settings.target),
         features=_names(reading, settings.features),
         ignore=_names(reading, settings.ignore),
-        reserved=[name for name in (settings.group, settings.time) if name is not None],
+        reserved=clock if settings.group is None else [settings.group, *clock],
         not_missing=settings.not_missing,
         strict=strict,
     )
+    dates = [each.name for each in selection.columns if (each.role, each.kind) == ("input", "date")]
+    if dates and not clock:
+        warning = (
+            f"{quoted(dates[0])} is an input, so the held-out error holds only for dates among the known "
+            f"ones. To test on later rows, pass --time {quoted(dates[0])}."
+        )
+        selection = replace(selection, warnings=(*selection.warnings, warning))
     return reading, selection
 
 
@@ -87,20 +95,22 @@ def load_dataset(settings: TableSettings, path: str) -> tuple[Dataset, Descripti
     if not labelled.any():
         raise InputError(f"No row of {reading.name} has a value for every target. Fit them one at a time.")
     groups = None if settings.group is None else _codes(reading, find_column(reading, settings.group))
-    times = None if settings.time is None else _times(reading, find_column(reading, settings.time))
-    notes = []
+    times = None if settings.time is None else _times(reading, _names(reading, [settings.time]))
+    notes, warnings = [], []
     if repeats := len(table) - int(kinds.max()) - 1:
         notes.append(
             f"{counted(repeats, 'row')} repeat the inputs of another, exactly or nearly, and stay on its "
             "side of every split."
         )
     if unlabelled := int((~labelled).sum()):
-        notes.append(
+        warnings.append(
             f"{counted(unlabelled, 'row')} lack a target. They train maps, but no network, and are "
             "never tested on."
         )
+    selection = replace(
+        selection, notes=(*selection.notes, *notes), warnings=(*selection.warnings, *warnings)
+    )
     description = describe(reading, selection)
-    description = replace(description, notes=(*description.notes, *notes))
     return Dataset(table, inputs, targets, Structure(kinds, labelled, groups, times)), description
 
 
@@ -118,8 +128,31 @@ def _codes(reading: Reading, name: str) -> Integers:
     return labels.dictionary_encode().indices.to_numpy().astype(np.intp)
 
 
-def _times(reading: Reading, name: str) -> Floats:
-    if kind_of(reading.table[name].type) not in ("number", "date", "time"):
-        raise InputError(f"--time needs numbers or dates, but {quoted(name)} in {reading.name} holds text.")
-    _refuse_gaps(reading, name, "--time")
-    return target_values(reading.table, [name])[:, 0]
+def _times(reading: Reading, names: list[str]) -> Floats:
+    """The values of one column, or of a date plus a time of day."""
+    table = reading.table
+    by_kind = {kind_of(table[name].type): name for name in names}
+    for name in names:
+        if kind_of(table[name].type) not in ("number", "date", "time"):
+            raise InputError(
+                f"--time needs numbers or dates, but {quoted(name)} in {reading.name} holds text."
+            )
+        _refuse_gaps(reading, name, "--time")
+    if len(names) == 2 and by_kind.keys() == {"date", "time"}:
+        return as_floats(table[by_kind["date"]]) + as_floats(table[by_kind["time"]]) / 24
+    if len(names) > 1:
+        raise InputError(f"--time takes one column, or a date and a time of day, but not {listed(names)}.")
+    values = as_floats(table[names[0]])
+    if "time" in by_kind and values.max() <= 24:
+        _refuse_hours_across_days(table, names[0], values)
+    return values
+
+
+def _refuse_hours_across_days(table: pa.Table, name: str, hours: Floats) -> None:
+    for date in (field.name for field in table.schema if kind_of(field.type) == "date"):
+        days = as_floats(table[date])
+        if (np.diff(days[np.lexsort((days, hours))]) < 0).any():
+            raise InputError(
+                f"{quoted(name)} is a time of day, so it would put every morning before any evening. "
+                f"Pass --time {quoted(date)} for whole days, or --time {quoted(f'{date},{name}')}."
+            )

@@ -24,5 +24,6 @@ def main(settings: TableSettings) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
     console.width = console.width if console.is_terminal else _WIDTH_OF_A_LOG
     console.print(description.headline, table)
-    for line in (*description.notes, *(f"Before fitting: {problem}" for problem in description.problems)):
+    problems = (f"Before fitting: {problem}" for problem in description.problems)
+    for line in (*description.notes, *description.warnings, *problems):
         console.print(line)

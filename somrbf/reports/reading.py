@@ -24,20 +24,15 @@ def column_rows(description: Description) -> list[list[str]]:
 def reading_section(description: Description) -> Section:
     marks = [["quiet" if column.reason else ""] * len(HEADER) for column in description.columns]
     table = Table(f"{description.headline}.", HEADER, column_rows(description), marks)
-    return Section("How the data was read", [*description.notes, table])
+    return Section("How the data was read", [*description.notes, *description.warnings, table])
 
 
 def warnings_in(description: Description) -> list[str]:
     """What casts doubt on a held-out error, or was left out unasked, and so belongs beside the verdict."""
-    notes = [
-        note
-        for note in description.notes
-        if any(sign in note for sign in ("near copy", "--group", "lack a target"))
-    ]
-    left_out = [column.name for column in description.columns if column.reason and "--" not in column.reason]
-    return notes + (
-        [f"Set aside {listed(left_out)}; the report and `somrbf describe` say why."] if left_out else []
-    )
+    warnings = list(description.warnings)
+    if left_out := [column.name for column in description.columns if column.is_set_aside_unasked]:
+        warnings.append(f"Set aside {listed(left_out)}; the report and `somrbf describe` say why.")
+    return warnings
 
 
 def held_out_as(group: str | None, time: str | None) -> str:

@@ -24,6 +24,8 @@ from somrbf.tables.suspicions import (
     missing_code,
 )
 
+_IGNORED, _NOT_A_FEATURE = "named by --ignore", "not among --features"
+
 
 @dataclass(frozen=True)
 class ColumnRecord:
@@ -34,6 +36,10 @@ class ColumnRecord:
     distinct: int
     reason: str | None  # why it is set aside
 
+    @property
+    def is_set_aside_unasked(self) -> bool:
+        return self.reason not in (None, _IGNORED, _NOT_A_FEATURE)
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -41,6 +47,7 @@ class Selection:
     targets: tuple[str, ...]
     columns: tuple[ColumnRecord, ...]
     notes: tuple[str, ...]
+    warnings: tuple[str, ...]  # each of them casts doubt on a held-out error
     problems: tuple[str, ...]  # each of them stops a fit
 
 
@@ -89,9 +96,9 @@ def select_columns(
         missing, distinct = _counts(table[name])
         reason = None
         if name in ignore:
-            reason = "named by --ignore"
+            reason = _IGNORED
         elif features and name not in (*features, *targets, *reserved):
-            reason = "not among --features"
+            reason = _NOT_A_FEATURE
         elif name not in (*targets, *reserved):
             reason = _uselessness(kind, len(table) - missing, missing, distinct)
             if not (reason or name in features):
@@ -115,8 +122,13 @@ def select_columns(
         problems.append(f"{reading.name} has no column left to use as an input. Name some with --features.")
     if strict and problems:
         raise InputError(problems[0])
-    notes += _near_copies(table, inputs, targets)
-    return Selection(tuple(inputs), tuple(targets), tuple(records), tuple(notes), tuple(problems))
+    used = [record for record in records if record.role == "input"]
+    warnings = (
+        *_near_copies(table, inputs, targets),
+        *_likely_groups(used, len(table)),
+        *_empty_rows(table, used, targets),
+    )
+    return Selection(tuple(inputs), tuple(targets), tuple(records), tuple(notes), warnings, tuple(problems))
 
 
 def _counts(column: Column) -> tuple[int, int]:
@@ -211,9 +223,32 @@ def _remarks(record: ColumnRecord, column: Column) -> list[str]:
         remarks.append(
             f"{name} has {record.distinct:,} labels; the commonest {MAX_CATEGORIES} are told apart."
         )
-    if record.role == "input" and record.distinct <= rows / 2 and is_named_as_identifier(record.name):
-        remarks.append(f"{name} looks like the name of a subject or batch. If so, pass --group {name}.")
     return remarks
+
+
+def _likely_groups(inputs: list[ColumnRecord], rows: int) -> list[str]:
+    return [
+        f"{quoted(each.name)} looks like the name of a subject or batch. If so, the held-out error holds "
+        f"only for these same {each.distinct:,}, and may be far larger for new ones. To test on new ones, "
+        f"pass --group {quoted(each.name)}."
+        for each in inputs
+        if each.distinct <= rows / 2 and is_named_as_identifier(each.name)
+    ]
+
+
+def _empty_rows(table: pa.Table, inputs: list[ColumnRecord], targets: list[str]) -> list[str]:
+    gaps, labelled = np.zeros(len(table), np.intp), np.ones(len(table), bool)
+    for each in inputs:
+        if each.missing and each.distinct > 1:  # the absence of a tick is a value
+            gaps += table[each.name].is_null(nan_is_null=True).to_numpy()
+    for name in targets:
+        labelled &= ~table[name].is_null(nan_is_null=True).to_numpy()
+    if not (count := int((labelled & (2 * gaps > len(inputs))).sum())):
+        return []
+    return [
+        f"Most inputs are missing in {counted(count, 'row')} of {labelled.sum():,}. Such rows are filled in, "
+        "and count in the held-out error; delete them to measure it on the others."
+    ]
 
 
 def _near_copies(table: pa.Table, inputs: list[str], targets: list[str]) -> list[str]:

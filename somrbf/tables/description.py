@@ -27,6 +27,7 @@ class Description:
     rows: int
     columns: tuple[ColumnDescription, ...]
     notes: tuple[str, ...]
+    warnings: tuple[str, ...]  # they belong beside a verdict
     problems: tuple[str, ...]
 
 
@@ -35,7 +36,7 @@ def describe(reading: Reading, selection: Selection) -> Description:
     columns = [ColumnDescription(**vars(each), summary=_summary(table, each)) for each in selection.columns]
     headline = f"{reading.name}: {counted(len(table), 'row')} and {counted(table.num_columns, 'column')}"
     notes = (*reading.notes, *selection.notes)
-    return Description(headline, len(table), tuple(columns), notes, selection.problems)
+    return Description(headline, len(table), tuple(columns), notes, selection.warnings, selection.problems)
 
 
 def format_value(value: float, kind: str) -> str:

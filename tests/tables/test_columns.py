@@ -8,6 +8,7 @@ import pytest
 
 from somrbf.dataset import load_dataset
 from somrbf.errors import InputError
+from somrbf.reports.reading import warnings_in
 from somrbf.settings import TableSettings
 from somrbf.tables.columns import find_column, select_columns, target_values
 from somrbf.tables.description import describe
@@ -113,7 +114,7 @@ def test_labels_that_are_partly_numbers_are_categories():
 
 
 def test_a_near_copy_of_the_target_is_pointed_out():
-    (note,) = select(fahrenheit=32 + 1.8 * Y + 0.01 * X).notes
+    (note,) = select(fahrenheit=32 + 1.8 * Y + 0.01 * X).warnings
     assert '"fahrenheit" is a near copy of the target "y"' in note
 
 
@@ -186,3 +187,52 @@ def test_a_last_row_of_sums_without_a_label_stops_a_fit(save, last):
     with pytest.raises(InputError, match=r'Row 12 .* sum of the rows above in .*"y"'):
         select_columns(read(save(rows + last)), targets=["y"])
     assert not select_columns(read(save(rows + "10,55")), targets=["y"]).problems
+
+
+def test_a_likely_subject_is_pointed_out_with_what_it_does_to_the_error():
+    (warning,) = select(subject=np.arange(ROWS) % 7).warnings
+    assert "holds only for these same 7" in warning and '--group "subject"' in warning
+
+
+def test_labelled_rows_that_lack_most_inputs_are_counted():
+    def gapped(values, rows):
+        return np.where(np.arange(ROWS) < rows, np.nan, values)
+
+    (warning,) = select(x=gapped(X, 30), a=gapped(X**2, 12), b=X**3, y=gapped(Y, 2)).warnings
+    assert warning.startswith("Most inputs are missing in 10 rows of 98.")
+    ticks = ["x", None, None, None] * 25
+    assert not select(a=ticks, b=ticks).warnings
+
+
+@pytest.fixture
+def load_log(save):
+    """Three days with a morning and an evening each, the latest first."""
+    rows = [f"2024-05-0{day},{hour}:00,{day * hour},{hour % day}" for day in (3, 2, 1) for hour in (18, 6)]
+
+    def load(rows=rows, **settings):
+        file = str(save("\n".join(["Date,Time,x,y", *rows])))
+        return load_dataset(TableSettings(table=file, target=["y"], **settings), file)
+
+    return load
+
+
+def test_a_date_among_the_inputs_suggests_testing_on_later_rows(load_log):
+    (warning,) = warnings_in(load_log()[1])
+    assert "only for dates among the known ones" in warning and '--time "Date"' in warning
+    assert warnings_in(load_log(time="date")[1]) == warnings_in(load_log(ignore=["date"])[1]) == []
+
+
+@pytest.mark.parametrize("time", ["Date,Time", "time, date"])
+def test_a_date_and_a_time_of_day_order_the_rows_together(load_log, time):
+    dataset, _ = load_log(time=time)
+    assert (dataset.structure.times - dataset.structure.times.min()).tolist() == [2.5, 2, 1.5, 1, 0.5, 0]
+    assert dataset.inputs == ["x"]
+
+
+def test_a_time_of_day_alone_orders_rows_only_where_the_dates_agree(load_log):
+    with pytest.raises(InputError, match=r'time of day.* --time "Date" .* --time "Date,Time"'):
+        load_log(time="Time")
+    with pytest.raises(InputError, match="one column, or a date and a time of day"):
+        load_log(time="Date,x")
+    one_day = ["2024-05-01,9:00,1,2", "2024-05-01,8:00,2,1", "2024-05-01,10:30,4,4"]
+    assert load_log(one_day, time="Time")[0].structure.times.tolist() == [9, 8, 10.5]
