@@ -14,7 +14,7 @@ from somrbf.tables.conversion import numbers_among
 from somrbf.tables.kinds import as_floats, kind_of, unit_of
 from somrbf.tables.labels import as_labels, label_counts, label_keys
 from somrbf.tables.misreadings import attempt
-from somrbf.tables.names import is_positional, match_names, quoted
+from somrbf.tables.names import MOST_NAMES, find_names, is_positional, listed, name_key, nearest_name, quoted
 from somrbf.tables.notations import Column
 from somrbf.tables.reading import Reading
 
@@ -114,7 +114,7 @@ class Encoding:
     def _columns_in(self, reading: Reading) -> list[str]:
         wanted, names = [each.name for each in self.inputs], reading.table.column_names
         if reading.has_header and (not all(map(is_positional, self.layout)) or set(wanted) <= set(names)):
-            return match_names(wanted, names, reading.name)
+            return self._named(wanted, reading)
         # Without names, the count must show which columns are there: leaving one out shifts the rest.
         layouts = (self.layout, [name for name in self.layout if name not in self.targets], wanted)
         # So would an empty last column, which reading skips.
@@ -127,6 +127,24 @@ class Encoding:
         raise InputError(
             f"{reading.name} has {len(names)} columns, and without a header they are matched by position. "
             f"Give all {len(self.layout)} training columns, or only the {len(wanted)} inputs, in order."
+        )
+
+    def _named(self, wanted: list[str], reading: Reading) -> list[str]:
+        names = reading.table.column_names
+        found = find_names(wanted, names, reading.name)
+        if not (absent := [name for name in wanted if name not in found]):
+            return list(found.values())
+        # A column that training also had is not a renamed one, however alike their names.
+        known = set(map(name_key, self.layout))
+        new = [name for name in names if name_key(name) not in known]
+        guesses = "".join(
+            f" Is {quoted(name)} called {quoted(near)} there?"
+            for name in absent[:3]
+            if (near := nearest_name(name, new))
+        )
+        raise InputError(
+            f"The model needs {listed(absent, MOST_NAMES)}, which {reading.name} lacks.{guesses} "
+            f"Add or rename {'that column' if len(absent) == 1 else 'those columns'}."
         )
 
 

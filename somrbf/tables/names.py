@@ -3,8 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 
-from somrbf.errors import InputError, suggestion
+from somrbf.errors import InputError
+
+MOST_NAMES = 30  # in a message that offers or asks for columns
 
 
 def tidy(name: str) -> str:
@@ -28,29 +31,45 @@ def is_positional(name: str) -> bool:
     return re.fullmatch(r"column_\d+", name) is not None
 
 
-def match_names(wanted: Iterable[str], names: Sequence[str], file: str) -> list[str]:
-    """The file's spelling of each wanted name. A column without a name answers to its position."""
+def find_names(wanted: Iterable[str], names: Sequence[str], file: str) -> dict[str, str]:
+    """The file's spelling of each wanted name that it has. An unnamed column answers to its position."""
     exact = set(names)
     alike: dict[str, list[str]] = {}
     for name in names:
         alike.setdefault(_squeezed(name), []).append(name)
-    found = []
+    found = {}
     for name in wanted:
         key = _squeezed(name)
         position = f"column{key}" if key.isdigit() else key
         matches = [name] if name in exact else alike.get(key) or alike.get(position, [])
         if len(matches) > 1:
             raise InputError(f"{quoted(name)} could be {listed(matches)} in {file}. Spell it exactly.")
-        if not matches and names and all(map(is_positional, names)):
+        if matches:
+            found[name] = matches[0]
+    return found
+
+
+def match_names(wanted: Sequence[str], names: Sequence[str], file: str) -> list[str]:
+    """The file's spelling of each wanted name. One that it lacks is an error."""
+    found = find_names(wanted, names, file)
+    for name in (name for name in wanted if name not in found):
+        if names and all(map(is_positional, names)):
             raise InputError(
                 f"{file} has no header, so no column {quoted(name)}. Give a position from 1 to {len(names)}."
             )
-        if not matches:
-            spelled = [other for other in alike if key and other.startswith(key)]
-            advice = suggestion(alike[spelled[0]][0] if len(spelled) == 1 else name, names)
-            raise InputError(f"{file} has no column {quoted(name)}. {advice}")
-        found.append(matches[0])
-    return found
+        near = nearest_name(name, names)
+        advice = f'Did you mean "{near}"?' if near else f"Choose from: {listed(names, MOST_NAMES)}."
+        raise InputError(f"{file} has no column {quoted(name)}. {advice}")
+    return [found[name] for name in wanted]
+
+
+def nearest_name(name: str, names: Sequence[str]) -> str | None:
+    """The only one that starts with this name, or the only one that contains it, or else a similar one."""
+    key, spellings = _squeezed(name), {_squeezed(other): other for other in names}
+    for holds in (str.startswith, str.__contains__):
+        if len(holders := [other for other in spellings if holds(other, key)]) == 1:
+            return spellings[holders[0]]
+    return next((spellings[near] for near in get_close_matches(key, spellings, n=1)), None)
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:

@@ -97,7 +97,7 @@ def test_predict_replaces_its_own_output_but_no_other_file(fitted, capsys):
 
 def test_predict_names_a_missing_column_and_a_wrong_model(fitted, capsys):
     new_rows().drop(columns="flow").to_csv("new.csv", index=False)
-    assert 'has no column "flow"' in error_of(capsys, "predict", fitted, "new.csv", "--out", "out.csv")
+    assert 'model needs "flow"' in error_of(capsys, "predict", fitted, "new.csv", "--out", "out.csv")
     assert not Path("out.csv").exists()
     save(RBFRegressor().fit([[0], [1]], [0, 1]), "bare")
     assert "knows no columns" in error_of(capsys, "predict", "bare", "new.csv")

@@ -34,6 +34,14 @@ def test_columns_are_found_in_any_case_and_spacing_or_by_position(save):
         find_column(reading, "3")
 
 
+def test_part_of_one_long_name_suggests_it_and_choices_are_quoted(save):
+    reading = read(save("Water (kg, dry);Slag (kg, dry);Compressive strength (MPa, at 28 days)\n1;2;3\n"))
+    with pytest.raises(InputError, match=r'Did you mean "Compressive strength \(MPa, at 28 days\)"'):
+        find_column(reading, "Strength")
+    with pytest.raises(InputError, match=r'Choose from: "Water \(kg, dry\)", "Slag'):
+        find_column(reading, "kg")
+
+
 def test_names_that_differ_only_in_case_stay_apart(save):
     reading = read(save("t,T\n1,2\n"))
     assert [find_column(reading, name) for name in "tT"] == ["t", "T"]

@@ -57,7 +57,7 @@ def test_a_table_without_rows_encodes_to_none(save):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("metal,y\nzinc,1\n", 'runs.csv has no column "load"'),
+        ("metal,y\nzinc,1\n", 'The model needs "load", which runs.csv lacks'),
         ("load,metal\nheavy,zinc\n", 'Row 2 of runs.csv has "heavy" in "load"'),
         ("load,metal\n1,zinc\ninf,zinc\n", "Row 3 .* infinite"),
         ("load,metal\n2024-01-01,zinc\n", "Give a number"),
@@ -120,3 +120,13 @@ def test_a_category_stays_one_when_its_new_labels_share_a_unit(save):
 def test_gaps_stay_apart_from_labels_that_are_merged():
     (fitted,) = fit_encoding(pa.table({"on": [None, "yes", "YES", "yes", None, "no"]}), ["on"]).inputs
     assert (fitted.labels, fitted.fill) == (("yes", "", "no"), (3 / 6, 2 / 6, 1 / 6))
+
+
+def test_all_the_inputs_that_a_file_lacks_are_named_with_any_that_seem_renamed(save):
+    training = read(save("sensor_1,sensor_2,alcohol\n1,2,3\n")).table
+    with pytest.raises(InputError) as error:
+        fit_encoding(training, training.column_names).encode(read(save("Sensor_1,alcohol (%)\n1,3\n")))
+    assert str(error.value) == (
+        'The model needs "sensor_2", "alcohol", which runs.csv lacks. '
+        'Is "alcohol" called "alcohol (%)" there? Add or rename those columns.'
+    )
