@@ -1,7 +1,9 @@
 """The estimators that choose their own settings, beside peers that do so too."""
 
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from functools import partial
+from io import StringIO
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from som import one_by_one
 from timing import OURS, Race
 from xrfm import xRFM
 
@@ -70,11 +73,29 @@ def _race(
     return Race(name, contenders, target, errors)
 
 
+def _prediction_races(rows: int, models: dict) -> Iterator[Race]:
+    problem, name = _noisy(rows), f"auto of {rows:,} rows"
+    new = np.tile(problem.X_test, (10, 1))
+    with redirect_stdout(StringIO()):
+        predictors = {name: model.fit(problem.X, problem.y).predict for name, model in models.items()}
+    yield Race(f"{name}, 20,000 predictions", {name: partial(each, new) for name, each in predictors.items()})
+    singly = {name: partial(one_by_one, each, new[:500]) for name, each in predictors.items()}
+    yield Race(f"{name}, 500 single rows", singly)
+    intervals = {OURS: partial(models[OURS].predict_interval, new)}
+    if process := models.get("Gaussian process"):
+        intervals["Gaussian process"] = partial(process.predict, new, return_std=True)
+    yield Race(f"{name}, 20,000 intervals", intervals)
+
+
 def regressor_races() -> Iterator[Race]:
     for rows, target in ((200, None), (1000, 10)):
         models = {OURS: auto(), "Gaussian process": gaussian_process(8)}
         yield _race(f"auto, {rows:,} × 8", _noisy(rows), models, target)
     yield _race("auto, 5,000 × 8", _noisy(5000), {OURS: auto(), "xRFM": XRFM()}, 1)
+    for rows, peer in ((200, "Gaussian process"), (5000, "xRFM")):
+        yield from _prediction_races(
+            rows, {OURS: auto(), peer: XRFM() if peer == "xRFM" else gaussian_process(8)}
+        )
     for effort in (1, 3):
         yield _race(f"auto, 5,000 × 8, effort {effort}", _noisy(5000), {OURS: auto(effort)})
     for rows in (200, 1000, 5000):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -14,10 +14,11 @@ from somrbf.auto.coordinates import Coordinates
 from somrbf.auto.distance import adapt_to_cell
 from somrbf.auto.gates import Shares, by_cell
 from somrbf.auto.held_out import held_out
-from somrbf.auto.similarity import Observations, Similarity
+from somrbf.auto.similarity import Observations, Similarity, Terms
 from somrbf.kernels.threads import over_rows
 
 _WORK_PER_CENTRE = 10
+_CELLS_KEPT = 64
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,21 @@ class Patchwork:
     def _each_similarity(self) -> list[Similarity]:
         return self.similarities.unstack()
 
+    @cached_property
+    def _terms(self) -> Callable[[int], Terms]:
+        """An optimiser asks about one row at a time, and laying out its cells takes longer than the sums."""
+        atlas, similarities, weights = self.atlas, self._each_similarity, self.weights
+
+        @lru_cache(_CELLS_KEPT)
+        def terms(cell: int) -> Terms:
+            own = slice(*atlas.starts[cell : cell + 2])
+            return similarities[cell].terms(atlas.coordinates.take(atlas.members[own], axis=0), weights[own])
+
+        return terms
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Patchwork, (self.coordinates, self.atlas, self.similarities, self.weights)
+
     def predict(self, rows: Floats) -> Floats:
         coordinates = self.coordinates.apply(rows)
         shares = self.atlas.gates.shares(coordinates)
@@ -93,9 +109,8 @@ class Patchwork:
         def work(pairs: slice) -> Floats:
             found = []
             for cell, at in by_cell(shares.cells[pairs]):
-                own, asked = slice(*atlas.starts[cell : cell + 2]), coordinates[shares.rows[pairs][at]]
-                centres = atlas.coordinates.take(atlas.members[own], axis=0)
-                found.append(evaluate(self._each_similarity[cell], asked, centres, self.weights[own]))
+                asked = coordinates[shares.rows[pairs][at]]
+                found.append(evaluate(self._each_similarity[cell], asked, self._terms(cell)))
             return np.concatenate(found)
 
         work_per_pair = _WORK_PER_CENTRE * len(atlas.members) // (len(atlas.starts) - 1)

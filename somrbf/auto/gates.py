@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -39,8 +40,8 @@ class Shares:
 
 
 def by_cell(ordered: Integers) -> list[tuple[int, slice]]:
-    cells, starts, counts = np.unique(ordered, return_index=True, return_counts=True)
-    return [(cell, slice(a, a + count)) for cell, a, count in zip(cells, starts, counts, strict=True)]
+    edges = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist(), len(ordered)]
+    return [(int(ordered[start]), slice(start, stop)) for start, stop in pairwise(edges) if start < stop]
 
 
 @dataclass(frozen=True)

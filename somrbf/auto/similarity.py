@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,9 @@ CONSTANT, SIBLINGS, NOISE = 4, 5, 6
 NOISE_FLOOR = 1e-13
 _LARGEST_EXPONENT = 300.0
 _LARGEST_SHARE = 1 - 1e-6
+
+# A network's centres, basis function and weights, as the kernels take them.
+Terms: TypeAlias = tuple[Floats, pairs.Form, Floats]
 
 
 @dataclass(frozen=True)
@@ -132,22 +135,21 @@ class Similarity:
                 break
         return matrix.T
 
-    def sums(self, coordinates: Floats, centres: Floats, weights: Floats) -> Floats:
+    def terms(self, centres: Floats, weights: Floats) -> Terms:
+        return to_blocks(self.points(centres)), self.form, weight_blocks(weights[:, None])
+
+    def sums(self, coordinates: Floats, terms: Terms) -> Floats:
         sums = np.zeros(len(coordinates))
-        pairs.add_sums(*self._operands(coordinates, centres, weights), sums)
+        pairs.add_sums(self.points(coordinates), *terms, sums)
         return sums
 
-    def gradients(self, coordinates: Floats, centres: Floats, weights: Floats) -> Floats:
+    def gradients(self, coordinates: Floats, terms: Terms) -> Floats:
         axes = len(self.scales)
         by_point = np.zeros((len(coordinates), axes + len(self.rates)))
-        pairs.add_gradients(*self._operands(coordinates, centres, weights), by_point)
+        pairs.add_gradients(self.points(coordinates), *terms, by_point)
         gradients = by_point[:, :axes] @ self.metric.T
         gradients[:, : len(self.rates)] += by_point[:, axes:] * np.exp(self.rates)
         return gradients
-
-    def _operands(self, coordinates: Floats, centres: Floats, weights: Floats) -> tuple:
-        blocks = to_blocks(self.points(centres))
-        return self.points(coordinates), blocks, self.form, weight_blocks(weights[:, None])
 
 
 @cache

@@ -56,7 +56,9 @@ def test_similarities_and_their_sums_match_the_formula(similarity, seen, random,
     asked, some, weights = random.normal(size=(9, 4)), seen.head(count), random.normal(size=count)
     expected = naive.similarities(similarity, asked, some.rows)
     assert_allclose(similarity.between(asked, some.rows), expected, rtol=SHARES)
-    assert_allclose(similarity.sums(asked, some.rows, weights), expected @ weights, atol=SHARES)
+    assert_allclose(
+        similarity.sums(asked, similarity.terms(some.rows, weights)), expected @ weights, atol=SHARES
+    )
     factor = similarity.factor(some)
     assert_allclose(factor @ factor.T, naive.covariance(similarity, some), rtol=SHARES)
 
