@@ -18,6 +18,7 @@ from somrbf.stopping import checkpoint
 from somrbf.storage.folder import Folder
 from somrbf.storage.inputs import on_disk
 from somrbf.table_model import FLAG, TableModel
+from somrbf.tables.notations import COMMA
 from somrbf.tables.reading import Reading, ReadOptions, read_batches
 from somrbf.tables.writing import write_rows
 
@@ -37,6 +38,7 @@ def score_file(
     """Write the table's rows with their predictions to a file, or without one to standard output."""
     scored = Scored()
     options = replace(options, missing=tuple(dict.fromkeys([*model.missing, *options.missing])))
+    usual_mark = "comma" if any(each.notation == COMMA for each in model.encoding.inputs) else None
 
     def batches(path: str) -> Iterator[tuple[Reading, dict[str, Any]]]:
         for reading in read_batches(path, options):
@@ -45,7 +47,8 @@ def score_file(
             scored.rows += len(reading.table)
             scored.flagged += pc.sum(pc.binary_length(columns[FLAG]).cast(pa.bool_())).as_py() or 0
             scored.notes += reading.notes
-            yield reading, columns
+            mark = reading.decimal_mark or (usual_mark if reading.separator != "," else None)
+            yield replace(reading, decimal_mark=mark), columns
 
     place = Folder.at(out) if out else None
     if place:

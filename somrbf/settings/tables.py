@@ -96,4 +96,4 @@ class PredictSettings(ScoringSettings):
     positional = ("model", "table")
 
     table: str = setting(..., "The rows to score, in any format that fit reads.")
-    out: str | None = setting(None, "A .csv or .parquet file; by default CSV goes to standard output.")
+    out: str | None = setting(None, "A .csv, .tsv or .parquet file; by default CSV goes to standard output.")

@@ -11,11 +11,10 @@ import pyarrow.compute as pc
 from somrbf.arrays import Flags, Floats, Integers
 from somrbf.errors import InputError
 from somrbf.tables.conversion import numbers_among
-from somrbf.tables.kinds import as_floats, kind_of, unit_of
+from somrbf.tables.kinds import as_floats, kind_of, notation_of, unit_of
 from somrbf.tables.labels import as_labels, label_counts, label_keys
 from somrbf.tables.misreadings import attempt
 from somrbf.tables.names import MOST_NAMES, find_names, is_positional, listed, name_key, nearest_name, quoted
-from somrbf.tables.notations import Column
 from somrbf.tables.reading import Reading
 
 MAX_CATEGORIES = 50
@@ -36,6 +35,7 @@ class Input:
     labels: tuple[str, ...] = ()  # the commonest first; "" if gaps occurred in training
     unit: str = ""  # that stood in each training cell
     levels: tuple[float, ...] = ()  # the only values that it took, if they are few
+    notation: str = ""  # of the training cells; it settles new ones that can be read in two ways
 
     @property
     def indicators(self) -> Floats:
@@ -150,17 +150,19 @@ class Encoding:
 
 def fit_encoding(table: pa.Table, inputs: Sequence[str], targets: Sequence[str] = ()) -> Encoding:
     """Learn fills, ranges and labels from these rows, which should have all the file's columns."""
-    fitted = tuple(_fit_input(name, table[name], unit_of(table, name)) for name in inputs)
+    fitted = tuple(_fit_input(table, name) for name in inputs)
     return Encoding(fitted, tuple(table.column_names), tuple(targets))
 
 
-def _fit_input(name: str, column: Column, unit: str) -> Input:
+def _fit_input(table: pa.Table, name: str) -> Input:
+    column = table[name]
     kind = kind_of(column.type)
     if kind != "category":
         values = as_floats(column)
         values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
         low, middle, high = map(float, (values.min(), np.median(values), values.max()))
-        return Input(name, kind, (middle,), low, high, unit=unit, levels=_levels(values))
+        unit, notation = unit_of(table, name), notation_of(table, name)
+        return Input(name, kind, (middle,), low, high, unit=unit, levels=_levels(values), notation=notation)
     counts = label_counts(as_labels(column).fill_null(""))[:MAX_CATEGORIES]
     shares = [count / len(column) for count in counts["count"].to_pylist()]
     fill = shares if len(shares) > 2 else shares[:1] or [0.0]
@@ -207,7 +209,7 @@ def _numbers(each: Input, reading: Reading, name: str) -> Floats:
         return np.full(len(column), np.nan)
     if kind_of(column.type) == "category" and column.type != pa.bool_():
         cells = column.cast(pa.string())
-        best = attempt(cells, [each.kind])
+        best = attempt(cells, [each.kind], each.notation)
         if complaint := best.complaint(cells, name):
             raise InputError(f"{reading.place(complaint[0])} {complaint[1]}")
         column, unit = best.values, best.unit

@@ -32,10 +32,16 @@ def as_floats(column: Column) -> Floats:
     return column.cast(pa.float64(), safe=False).to_numpy()
 
 
-def field_in(name: str, type_: pa.DataType, unit: str) -> pa.Field:
-    return pa.field(name, type_, metadata={"unit": unit} if unit else None)
+def field_in(name: str, type_: pa.DataType, **spelling: str) -> pa.Field:
+    """A field that remembers the `unit` and the `notation` of its cells."""
+    return pa.field(name, type_, metadata={key: text for key, text in spelling.items() if text} or None)
 
 
 def unit_of(table: pa.Table, name: str) -> str:
     """The unit that stood in each cell of the column, or ""."""
     return (table.field(name).metadata or {}).get(b"unit", b"").decode()
+
+
+def notation_of(table: pa.Table, name: str) -> str:
+    """How the column's cells were read, if that can settle an ambiguous cell of another file, or ""."""
+    return (table.field(name).metadata or {}).get(b"notation", b"").decode()

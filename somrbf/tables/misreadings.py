@@ -54,8 +54,11 @@ class Attempt:
         return row, f"{start} is not a {kind}{others}. {advice}"
 
 
-def attempt(cells: Column, kinds: Collection[str]) -> Attempt:
-    """Read text as values of one of these kinds, by the notation that reads the most of it."""
+def attempt(cells: Column, kinds: Collection[str], usual: str = "") -> Attempt:
+    """Read text as values of one of these kinds, by the notation that reads the most of it.
+
+    The `usual` notation wins a tie.
+    """
     filled = without(cells, MISSING_VALUES)
     unit = usual_unit(_sample(filled)) if "number" in kinds else ""
     distinct = pa.chunked_array([filled.unique()])
@@ -64,11 +67,12 @@ def attempt(cells: Column, kinds: Collection[str]) -> Attempt:
     gaps = {name: trial.null_count for name, trial in trials.items() if kind_of(trial.type) in kinds}
     close = [name for name in gaps if gaps[name] == min(gaps.values())][:3]
     readings = {name: parse(distinct, name).take(rows) for name in close}
-    best = min(readings, key=lambda name: readings[name].null_count)
+    best = min(readings, key=lambda name: (readings[name].null_count, name != usual))
     values, disputed, choice = readings[best], np.empty(0, np.int64), ""
     for ending, (rival_ending, options) in _RIVALS.items():
         rival = readings.get(best.replace(ending, rival_ending))
-        if best.endswith(ending) and rival is not None and rival.null_count == values.null_count:
+        is_open = best != usual and best.endswith(ending)
+        if is_open and rival is not None and rival.null_count == values.null_count:
             disputed, choice = np.flatnonzero(pc.not_equal(values, rival).fill_null(False)), options
     strays = np.flatnonzero(pc.and_(values.is_null(), filled.is_valid()))
     return Attempt(values, unit, strays, disputed, choice)

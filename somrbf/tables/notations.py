@@ -142,6 +142,8 @@ NOTATIONS: dict[str, Callable[[Column], Column]] = {
     **{name: partial(_dates, pattern=pattern) for name, pattern in _DATES.items()},
 }
 WHOLE, POINT, COMMA = NUMBERS = list(NOTATIONS)[:3]
+# These say how their writer means 1,234 or 01/02/2024. A decimal point does not: it is every program's.
+TELLING = (COMMA, "dates, day-first", "dates, month-first")
 # Arrow's own parser reads the usual spelling of these, many times faster than a pattern does.
 _ARROW_TYPES = {WHOLE: pa.int64(), POINT: pa.float64(), "dates, year-first": pa.timestamp("us")}
 

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import chain, islice, takewhile
 from pathlib import Path
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -20,11 +21,7 @@ from somrbf.tables.kinds import field_in, kind_of
 from somrbf.tables.limits import check_limit
 from somrbf.tables.misreadings import meant_as_values
 from somrbf.tables.names import counted, is_positional, listed, match_names, quoted
-from somrbf.tables.notations import (
-    POINT,
-    WHOLE,
-    Column,
-)
+from somrbf.tables.notations import COMMA, POINT, TELLING, WHOLE, Column
 from somrbf.tables.options import ReadOptions
 from somrbf.tables.rows import Part
 from somrbf.tables.sources import PathLike, source_files
@@ -44,6 +41,8 @@ class Reading:
     # Batches also carry the user's own cells for writing back: as spelled, and as typed values.
     as_written: pa.Table | None = None
     as_typed: pa.Table | None = None
+    separator: str = ""  # of a text file
+    decimal_mark: str | None = None  # point or comma, if an option or most columns of decimals say so
 
     @classmethod
     def of(cls, table: pa.Table, name: str = "the table") -> "Reading":
@@ -224,7 +223,8 @@ def _convert(name: str, parts: list[Part], cells: pa.Table, plan: _Plan, options
                 typed[column] = values
         values = without_codes(values, options.missing)
         table[column] = values.dictionary_encode() if column in labels else values
-        fields.append(field_in(column, table[column].type, found.unit if notation else ""))
+        unit, telling = found.unit if notation else "", notation if notation in TELLING else ""
+        fields.append(field_in(column, table[column].type, unit=unit, notation=telling))
     return Reading(
         name,
         pa.table(table, pa.schema(fields)),
@@ -235,4 +235,11 @@ def _convert(name: str, parts: list[Part], cells: pa.Table, plan: _Plan, options
         skipped_columns=cells.num_columns - len(table),
         as_written=cells.select(list(table)),
         as_typed=pa.table(typed),
+        separator=parts[0].separator,
+        decimal_mark=options.decimal_mark or _usual_mark(plan),
     )
+
+
+def _usual_mark(plan: _Plan) -> str | None:
+    marks = [notation.split()[-1] for notation in plan.notations.values() if notation in (POINT, COMMA)]
+    return mode(marks) if marks else None

@@ -34,6 +34,7 @@ class Part:
     has_header: bool
     notes: list[str]
     is_text: bool = True
+    separator: str = ""
 
 
 def grid_parts(file: Path, grid: Grid, options: ReadOptions) -> Iterator[Part]:
@@ -80,7 +81,8 @@ def grid_parts(file: Path, grid: Grid, options: ReadOptions) -> Iterator[Part]:
         if following is None:
             notes += [what.format(counted(n, "row"), first) for what, (n, first) in tallies.items()]
         cells = pa.table(block.columns[:width], names=names)
-        yield Part(file, cells if keep.all() else cells.filter(keep), numbers[keep], header.is_present, notes)
+        cells = cells if keep.all() else cells.filter(keep)
+        yield Part(file, cells, numbers[keep], header.is_present, notes, separator=grid.separator)
         notes = []
 
 

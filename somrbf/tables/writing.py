@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,6 +19,9 @@ from somrbf.tables.notations import Column
 from somrbf.tables.reading import Reading
 from somrbf.tables.sources import PARQUET, PathLike
 
+Batches: TypeAlias = Iterable[tuple[Reading, Mapping[str, Any]]]
+
+_TEXT = (".csv", ".tsv")
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER_OR_SIGN = r"^\s*[+-]+(?:[$€£¥]?[\d.,' ]+(?:[eE][+-]?\d+)?%?|inf)?\s*$"
 
@@ -31,18 +34,18 @@ def new_column_names(wanted: Sequence[str], taken: Iterable[str]) -> list[str]:
     return [name + ending for name in wanted]
 
 
-def write_rows(path: PathLike, batches: Iterable[tuple[Reading, Mapping[str, Any]]]) -> int:
+def write_rows(path: PathLike, batches: Batches) -> int:
     """Write each batch's own columns, then the new ones, and return the number of rows.
 
-    The extension chooses Parquet or CSV. The file appears whole or not at all.
+    The extension chooses Parquet or text. The file appears whole or not at all.
     """
     file = Path(path)
-    as_parquet = file.suffix.lower() in PARQUET
-    if not as_parquet and file.suffix.lower() != ".csv":
-        raise InputError(f"{file.name} must end in .csv or .parquet, which chooses its format.")
-    tables = (_joined(reading, added, as_parquet) for reading, added in batches)
+    if (suffix := file.suffix.lower()) not in (*_TEXT, *PARQUET):
+        raise InputError(f"{file.name} must end in .csv, .tsv or .parquet, which chooses its format.")
     with _replacing(file) as sink:
-        return (_write_parquet if as_parquet else _write_csv)(tables, sink)
+        if suffix in PARQUET:
+            return _write_parquet((_joined(reading, added, typed=True) for reading, added in batches), sink)
+        return _write_text(batches, sink, "\t" if suffix == ".tsv" else "")
 
 
 def _joined(reading: Reading, added: Mapping[str, Any], typed: bool) -> pa.Table:
@@ -82,24 +85,37 @@ def _write_parquet(tables: Iterator[pa.Table], sink: IO[bytes]) -> int:
     return rows
 
 
-def _write_csv(tables: Iterator[pa.Table], sink: IO[bytes]) -> int:
+def _write_text(batches: Batches, sink: IO[bytes], separator: str) -> int:
+    """The user's cells stay as spelled, so the new ones follow their decimal mark and separator."""
     rows = 0
-    for at, table in enumerate(tables):
+    for at, (reading, added) in enumerate(batches):
+        has_commas = bool(reading.separator) and reading.decimal_mark == "comma"
+        if not separator:
+            is_usual = reading.separator in (",", ";", "\t", "|")
+            separator = reading.separator if is_usual else ";" if has_commas else ","
+        if has_commas:
+            added = {name: _with_decimal_commas(pa.array(values)) for name, values in added.items()}
+        table = _joined(reading, added, typed=False)
         names = _inert(pa.chunked_array([table.column_names], pa.string())).to_pylist()
         table = pa.table([_for_csv(table[name], name) for name in table.column_names], names=names)
         # Arrow quotes either all text or none, and the user's numbers are text here: quote only if need be.
         try:
-            sink.write(_csv_bytes(table, "none", with_header=at == 0))
+            sink.write(_csv_bytes(table, separator, "none", with_header=at == 0))
         except pa.ArrowInvalid:
-            sink.write(_csv_bytes(table, "needed", with_header=at == 0))
+            sink.write(_csv_bytes(table, separator, "needed", with_header=at == 0))
         rows += len(table)
     return rows
 
 
-def _csv_bytes(table: pa.Table, quoting: str, with_header: bool) -> pa.Buffer:
+def _with_decimal_commas(values: pa.Array) -> pa.Array:
+    is_decimal = pa.types.is_floating(values.type)
+    return pc.replace_substring(values.cast(pa.string()), ".", ",") if is_decimal else values
+
+
+def _csv_bytes(table: pa.Table, separator: str, quoting: str, with_header: bool) -> pa.Buffer:
     text = pa.BufferOutputStream()
     options = pyarrow.csv.WriteOptions(
-        include_header=with_header, quoting_style=quoting, quoting_header=quoting
+        include_header=with_header, delimiter=separator, quoting_style=quoting, quoting_header=quoting
     )
     pyarrow.csv.write_csv(table, text, options)
     return text.getvalue()

@@ -85,6 +85,17 @@ def test_no_column_is_overwritten_and_formulas_stay_text(fitted):
     assert "prediction_yield_2" in out
 
 
+def test_a_model_of_a_german_log_reads_and_writes_a_short_one_alike(server, capsys):
+    rows = [f"{day:02}/05/2024;{day % 5},5;{day},25" for day in range(1, 31)]
+    Path("may.csv").write_text("\n".join(["day;load;wear", *rows]))
+    assert main(["fit", "may.csv", "--target", "wear", "--model", "mean", "--out", "may"]) == 0
+    assert 'pass --time "day"' in " ".join(capsys.readouterr().out.split())
+    Path("new.csv").write_text("day;load\n02/05/2024;1,500\n")
+    assert main(["predict", "may", "new.csv"]) == 0
+    day, load, prediction, *_, flag = capsys.readouterr().out.splitlines()[1].split(";")
+    assert (day, load, prediction, flag) == ("02/05/2024", "1,500", "15,75", "")
+
+
 def test_predict_replaces_its_own_output_but_no_other_file(fitted, capsys):
     predicted(fitted, new_rows(3))
     assert len(predicted(fitted, new_rows(5))) == 5

@@ -130,3 +130,29 @@ def test_all_the_inputs_that_a_file_lacks_are_named_with_any_that_seem_renamed(s
         'The model needs "sensor_2", "alcohol", which runs.csv lacks. '
         'Is "alcohol" called "alcohol (%)" there? Add or rename those columns.'
     )
+
+
+@pytest.mark.parametrize(
+    ("trained_on", "new", "options", "expected"),
+    [
+        ("31/01/1970", "01/02/1970", {}, 31),
+        ("01/31/1970", "01/02/1970", {}, 1),
+        ("31/01/1970", "01/13/1970", {}, 12),
+        ("31/01/1970", "01/02/1970", {"date_order": "month-first"}, 1),
+        ("0,5", "1,234", {}, 1.234),
+        ("0,5", "1,234.5", {}, 1234.5),
+        ("0,5", "1,234", {"decimal_mark": "point"}, 1234),
+    ],
+)
+def test_training_settles_cells_that_the_new_file_and_the_options_leave_open(
+    save, trained_on, new, options, expected
+):
+    encoding = fit_encoding(read(save(f"x;y\n{trained_on};1\n")).table, ["x"])
+    assert encoding.encode(read(save(f"x;y\n{new};1\n"), ReadOptions(**options))).values == expected
+
+
+@pytest.mark.parametrize(("trained_on", "new"), [("1970-01-31", "01/02/1970"), ("0.5", "1,234")])
+def test_training_that_gave_no_sign_settles_nothing(save, trained_on, new):
+    encoding = fit_encoding(read(save(f"x;y\n{trained_on};1\n")).table, ["x"])
+    with pytest.raises(InputError, match="two ways"):
+        encoding.encode(read(save(f"x;y\n{new};1\n")))

@@ -22,6 +22,24 @@ def test_csv_keeps_the_users_cells_as_they_were_spelled(save, tmp_path):
     assert (tmp_path / "out.csv").read_text() == "id,x,note,prediction\n007,1.50,NA,-0.5\n012,-200,ok,-0.5\n"
 
 
+@pytest.mark.parametrize(
+    ("text", "name", "expected"),
+    [
+        ("x;n\n-1,50;=a\n", "out.csv", "x;n;prediction\n-1,50;'=a;-0,5\n"),
+        ("x;n\n1.50;a\n", "out.csv", "x;n;prediction\n1.50;a;-0.5\n"),
+        ('x;n\n1,5;"a;b"\n', "out.csv", '"x";"n";"prediction"\n"1,5";"a;b";"-0,5"\n'),
+        ('x,n\n"1,5",a\n', "out.csv", '"x","n","prediction"\n"1,5","a","-0,5"\n'),
+        ("x\tn\n1.5\ta\n", "out.csv", "x\tn\tprediction\n1.5\ta\t-0.5\n"),
+        ("x;n\n1,5;a\n", "out.tsv", "x\tn\tprediction\n1,5\ta\t-0,5\n"),
+        ("x  n\n1.5  2\n", "out.csv", "x,n,prediction\n1.5,2,-0.5\n"),
+        ("x  n\n" + "1,5  2,5\n" * 20, "out.csv", "x;n;prediction\n" + "1,5;2,5;-0,5\n" * 20),
+    ],
+)
+def test_text_is_written_with_the_inputs_separator_and_decimal_mark(save, tmp_path, text, name, expected):
+    write_rows(tmp_path / name, scored(save(text)))
+    assert (tmp_path / name).read_text() == expected
+
+
 def test_parquet_keeps_the_users_values(save, tmp_path):
     write_rows(tmp_path / "out.parquet", scored(save(RUNS)))
     expected = {"id": ["007", "012"], "x": [1.5, -200], "note": ["NA", "ok"], "prediction": [-0.5, -0.5]}
@@ -57,7 +75,7 @@ def test_a_failure_leaves_the_previous_file_and_nothing_else(save, tmp_path):
 
 
 def test_an_output_that_cannot_be_written_is_named(save, tmp_path):
-    with pytest.raises(InputError, match=r"\.csv or \.parquet"):
+    with pytest.raises(InputError, match=r"\.tsv or \.parquet"):
         write_rows(tmp_path / "out.xlsx", scored(save(RUNS)))
     with pytest.raises(InputError, match="cannot be written"):
         write_rows(save(RUNS) / "out.csv", scored(save(RUNS)))
