@@ -81,6 +81,7 @@ def parse(kind: type[Settings], program: str, arguments: list[str]) -> Any:
         )
     if unknown:
         raise InputError(
-            f'{program} did not expect "{unknown[0]}". Put quotes around a pattern or a name with spaces.'
+            f'{program} did not expect "{unknown[0]}". Join a list with commas, give several files as a '
+            "folder or a pattern, and put quotes around a pattern or a name with spaces."
         )
     return kind.checked(vars(values), spelled)

@@ -50,6 +50,14 @@ def test_a_direct_command_can_be_cancelled_too(served):
         eventually(lambda: served.state_of(run) == "CANCELLED")
 
 
+def test_a_run_that_is_deleted_while_it_is_followed_gives_one_line(served):
+    with closed_gate(served.folder) as reached, served.start("run", "study", *HELD) as follower:
+        reached()
+        (run,) = served.runs("RUNNING")
+        served.api(f"/flow_runs/{run['id']}", "DELETE")
+        assert follower.wait(60) == 1 and follower.stderr.read().endswith("deleted from the server.\n")
+
+
 def test_a_process_worker_runs_the_deployments_of_prefect_yaml(served, tmp_path):
     shutil.copy(Path(__file__).parents[2] / "prefect.yaml", served.folder)
     prefect(served, "work-pool create somrbf --type process")
