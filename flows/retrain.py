@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 from prefect.context import FlowRunContext
 
 from somrbf.evaluation.sample import seed_of
+from somrbf.evaluation.scores import grouped
 from somrbf.flows.declaring import settings_flow
 from somrbf.flows.fit import check_fit, submit_fit
 from somrbf.flows.folds import submit_table
@@ -59,8 +61,7 @@ def retrain(named: RetrainSettings) -> Outcome:
         gone = f"{counted(challenge.withdrawn, 'row')} that version {state.lineage[-1]} learned from"
         if not challenge.unlearned and 0 < challenge.withdrawn <= MOST_WITHDRAWN * len(current.row_hashes):
             return promote(state, f"the table has lost {gone}")
-        drift = f"Drift: {challenge.drift:.0%} of {challenge.new:,} new rows lie off the known manifold."
-        notes = [drift] if challenge.new else []
+        notes = _drift(challenge, current, state)
         if len(challenge.test):
             judgement = _contest(run, table, current, challenge, settings)
             state = replace(state, spent=np.union1d(state.spent, challenge.hashes))
@@ -75,6 +76,22 @@ def retrain(named: RetrainSettings) -> Outcome:
         store.record(state)
         verdict = [f"{finding} Version {state.lineage[-1]} stays.", *notes]
         return run.finish(Report(f"Retraining {job.name}", verdict, []))
+
+
+def _drift(challenge: Challenge, current: TableModel, state: JobState) -> list[str]:
+    """The inputs may move, and so may the targets at the same inputs."""
+    version, lines = state.lineage[-1], []
+    for name, now, then in zip(
+        current.targets, challenge.rmse, state.errors.get(str(version), ()), strict=False
+    ):
+        lines.append(
+            f"Drift of {name}: version {version} has RMSE {number(now)} on "
+            f"{counted(challenge.fresh, 'fresh row')}, and had {number(then)} when it was promoted."
+        )
+    if challenge.new:
+        share = f"{challenge.drift:.0%} of {counted(challenge.new, 'new row')}"
+        lines.append(f"Drift of the inputs: {share} lie off the known manifold.")
+    return lines
 
 
 def _finding(judgement: Judgement, current: TableModel, rows: int) -> str:
@@ -120,7 +137,10 @@ def _promote(
     model, pending_report, results = submit_fit(run, table, job.settings)
     run.wait()
     spent = np.union1d(state.spent, run.value(table.dataset).row_hashes())
-    version = store.promote(run.value(model), replace(state, spent=spent))
+    fitted: TableModel = run.value(model)
+    scores = grouped(run.value(results.scores).to_pylist(), "model", "target")
+    rmse = [fmean(each["mse"] for each in scores[fitted.name, target]) ** 0.5 for target in fitted.targets]
+    version = store.promote(fitted, rmse, replace(state, spent=spent))
     report: Report = run.value(pending_report)
     verdict = [f"Promoted version {version} of {job.name}: {reason}.", *notes, *report.verdict]
     context: Any = FlowRunContext.get()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 from scipy import special
 
 from somrbf.arrays import Floats, Integers
@@ -13,6 +14,7 @@ from somrbf.evaluation.scores import LEVEL, RESOLUTION
 from somrbf.evaluation.significance import paired_test
 from somrbf.row_hashes import hash_rows
 from somrbf.table_model import TableModel
+from somrbf.tables.columns import target_values
 from somrbf.tables.names import name_key
 
 FEWEST_BLOCKS = 5
@@ -23,6 +25,7 @@ class Challenge:
     fresh: int  # Labelled rows that no model has learned from and no challenge has used.
     new: int  # Rows that have come since the current model was fitted.
     drift: float  # The share of those that lie off its known manifold.
+    rmse: list[float]  # The current model's, by target, on the fresh rows if there are any.
     withdrawn: int  # Rows that the current model has learned from, and that the table no longer has.
     unlearned: int  # Labelled rows that it has not learned from.
     train: Integers
@@ -61,7 +64,14 @@ def arrange(dataset: Dataset, current: TableModel, spent: Integers, fewest: int)
     if len(np.unique(structure.blocks(test))) < FEWEST_BLOCKS:
         test = fresh[:0]
     withdrawn, train = int((~np.isin(current.row_hashes, hashes)).sum()), np.flatnonzero(~held_out)
-    return Challenge(len(fresh), len(new), drift, withdrawn, int(labelled.sum()), train, test, hashes[fresh])
+    rmse = _rmse_on(dataset.table.take(fresh), dataset.targets, current) if len(fresh) else []
+    unlearned = int(labelled.sum())
+    return Challenge(len(fresh), len(new), drift, rmse, withdrawn, unlearned, train, test, hashes[fresh])
+
+
+def _rmse_on(rows: pa.Table, targets: list[str], model: TableModel) -> list[float]:
+    actual = target_values(rows, targets)
+    return np.sqrt(np.mean((model.predict(rows).reshape(actual.shape) - actual) ** 2, axis=0)).tolist()
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ class JobState:
     failures: dict[str, str] = field(default_factory=dict)
     # Hashes of the rows that were in the table at a promotion, or have taken part in a challenge.
     spent: Integers = field(default_factory=lambda: np.empty(0, np.uint64))
+    # By version, each target's held-out RMSE when it was promoted.
+    errors: dict[str, list[float]] = field(default_factory=dict)
 
 
 class JobStore:
@@ -63,10 +65,11 @@ class JobStore:
         names = [each.parent.name for each in self.path.glob(f"models/*/{MANIFEST}")]
         return sorted(map(int, filter(str.isdecimal, names)))
 
-    def promote(self, model: TableModel, state: JobState) -> int:
+    def promote(self, model: TableModel, rmse: list[float], state: JobState) -> int:
         version = max([0, *self.versions(), *state.lineage]) + 1
         save(model, self.model_path(version))
-        self.record(replace(state, lineage=[*state.lineage, version]))
+        errors = state.errors | {str(version): rmse}
+        self.record(replace(state, lineage=[*state.lineage, version], errors=errors))
         return version
 
     def roll_back(self, to: int | None) -> tuple[int, int]:

@@ -35,7 +35,8 @@ def _history(job: Job) -> Iterator[str]:
     for version in store.versions():
         fitted = datetime.fromtimestamp(store.model_path(version).stat().st_mtime)
         current = ", current" if state.lineage[-1:] == [version] else ""
-        yield f"version {version}, of {fitted:%Y-%m-%d %H:%M}{current}"
+        errors = "".join(f", RMSE {error:.3g}" for error in state.errors.get(str(version), ()))
+        yield f"version {version}, of {fitted:%Y-%m-%d %H:%M}{errors}{current}"
 
 
 def _check_inputs(job: Job, trained: list[str]) -> None:

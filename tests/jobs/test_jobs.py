@@ -91,7 +91,7 @@ def test_with_too_few_fresh_rows_it_waits_and_reports_their_drift():
     rows.loc[:4, "heat"] += 500
     verdict = retrained_with(rows.assign(**{"yield": rows["yield"].where(rows.heat < 500)}))
     assert "Waiting: 15 fresh rows, and a challenge needs 40" in verdict
-    assert "Drift: 25% of 20 new rows" in verdict
+    assert "Drift of the inputs: 25% of 20 new rows" in verdict
 
 
 def test_a_worse_challenger_is_not_promoted_and_its_rows_decide_only_once():
@@ -103,7 +103,10 @@ def test_a_worse_challenger_is_not_promoted_and_its_rows_decide_only_once():
 
 
 def test_a_real_drift_is_followed_and_can_be_rolled_back(capsys):
-    assert retrained_with(shifted(150, seed=5)).startswith("Promoted version 2 of kiln: the challenger won")
+    verdict = retrained_with(shifted(150, seed=5))
+    assert verdict.startswith("Promoted version 2 of kiln: the challenger won")
+    now, then = re.search(r"version 1 has RMSE (\S+) on 151 fresh rows, and had (\S+) ", verdict).groups()
+    assert float(now) == pytest.approx(1, abs=0.05) and 0.05 < float(then) < 0.2
     assert bias() > 0.3
     assert main(["rollback", "kiln"]) == 0 and abs(bias()) < 0.05
     assert JobStore("kiln").model_path(2).is_dir()
@@ -115,7 +118,9 @@ def test_a_rollback_can_be_undone_and_the_jobs_command_shows_it(capsys):
     assert main(["rollback", "kiln", "--to", "2"]) == 0 and bias() > 0.3
     assert main(["rollback", "kiln", "--to", "3"]) == 2 and main(["jobs"]) == 0
     shown = capsys.readouterr().out
-    assert re.search(r"kiln: retrain, on request\n  version 1, of [-\d :]+\n  version 2, .*, current", shown)
+    assert re.search(
+        r"kiln: retrain, on request\n  version 1, of .*, RMSE \S+\n  version 2, .*, current", shown
+    )
     assert re.search(r"inbox: score.*\n.*\n  It cannot run yet. There is no folder", shown)
     assert main(["rollback", "kiln"]) == 0 and abs(bias()) < 0.05
 
