@@ -1,5 +1,6 @@
 """A user's table with each column's role settled, and the samples that are cut from it."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,13 +12,14 @@ from somrbf.evaluation.sample import Labels, Sample, Split
 from somrbf.evaluation.splits import Structure
 from somrbf.row_hashes import hash_rows
 from somrbf.settings import TableSettings
-from somrbf.tables.columns import Selection, find_column, select_columns, target_values
+from somrbf.tables.columns import ColumnRecord, Selection, find_column, select_columns, target_values
 from somrbf.tables.description import Description, describe
 from somrbf.tables.encoding import Encoding, fit_encoding
 from somrbf.tables.kinds import as_floats, kind_of
 from somrbf.tables.labels import as_labels
 from somrbf.tables.names import counted, listed, quoted
 from somrbf.tables.reading import Reading, ReadOptions, read
+from somrbf.tables.suspicions import is_named_as_identifier
 from somrbf.twins import kinds_of
 
 
@@ -77,14 +79,28 @@ def examine(settings: TableSettings, path: str, strict: bool) -> tuple[Reading, 
         not_missing=settings.not_missing,
         strict=strict,
     )
-    dates = [each.name for each in selection.columns if (each.role, each.kind) == ("input", "date")]
-    if dates and not clock:
-        warning = (
-            f"{quoted(dates[0])} is an input, so the held-out error holds only for dates among the known "
-            f"ones. To test on later rows, pass --time {quoted(dates[0])}."
+    hints = _split_hints(selection.columns, len(reading.table), settings)
+    return reading, replace(selection, warnings=(*selection.warnings, *hints))
+
+
+def _split_hints(columns: Sequence[ColumnRecord], rows: int, settings: TableSettings) -> Iterator[str]:
+    """Signs that a random split would flatter the model."""
+    # Leaving out a subject's name does not help, since its other inputs give it away.
+    roles = ("input",) if settings.group else ("input", "set aside")
+    for each in columns:
+        if each.role in roles and 1 < each.distinct <= rows / 2 and is_named_as_identifier(each.name):
+            name, unused = quoted(each.name), "" if each.role == "input" else " although it is no input,"
+            yield (
+                f"{name} looks like the name of a subject or batch. If so,{unused} the held-out error holds "
+                f"only for these same {each.distinct:,}, and may be far larger for new ones. To test on new "
+                f"ones, pass --group {name}."
+            )
+    dates = [quoted(each.name) for each in columns if (each.role, each.kind) == ("input", "date")]
+    if dates and not settings.time:
+        yield (
+            f"{dates[0]} is an input, so the held-out error holds only for dates among the known ones. "
+            f"To test on later rows, pass --time {dates[0]}."
         )
-        selection = replace(selection, warnings=(*selection.warnings, warning))
-    return reading, selection
 
 
 def load_dataset(settings: TableSettings, path: str) -> tuple[Dataset, Description]:

@@ -83,5 +83,5 @@ def _check_replaceable(file: Folder, table: str) -> None:
         if FLAG.encode() in header:
             return
     raise InputError(
-        f"{file} exists, and is not an earlier output that can be replaced. Choose another --out."
+        f"{file} exists, and is not an earlier output that can be replaced. Move it, or write elsewhere."
     )

@@ -123,11 +123,7 @@ def select_columns(
     if strict and problems:
         raise InputError(problems[0])
     used = [record for record in records if record.role == "input"]
-    warnings = (
-        *_near_copies(table, inputs, targets),
-        *_likely_groups(used, len(table)),
-        *_empty_rows(table, used, targets),
-    )
+    warnings = (*_near_copies(table, inputs, targets), *_empty_rows(table, used, targets))
     return Selection(tuple(inputs), tuple(targets), tuple(records), tuple(notes), warnings, tuple(problems))
 
 
@@ -224,16 +220,6 @@ def _remarks(record: ColumnRecord, column: Column) -> list[str]:
             f"{name} has {record.distinct:,} labels; the commonest {MAX_CATEGORIES} are told apart."
         )
     return remarks
-
-
-def _likely_groups(inputs: list[ColumnRecord], rows: int) -> list[str]:
-    return [
-        f"{quoted(each.name)} looks like the name of a subject or batch. If so, the held-out error holds "
-        f"only for these same {each.distinct:,}, and may be far larger for new ones. To test on new ones, "
-        f"pass --group {quoted(each.name)}."
-        for each in inputs
-        if each.distinct <= rows / 2 and is_named_as_identifier(each.name)
-    ]
 
 
 def _empty_rows(table: pa.Table, inputs: list[ColumnRecord], targets: list[str]) -> list[str]:

@@ -141,7 +141,7 @@ def _parts(path: PathLike, options: ReadOptions, streaming: bool) -> Iterator[Pa
                     odd = sorted(set(own) ^ set(names))
                     raise InputError(
                         f"{file.name} and {first.file.name} do not share the columns {listed(odd)}. "
-                        "Choose files with the same columns, with a pattern such as runs/*.csv."
+                        "Give every file the same columns, even if empty, or move the odd file away."
                     )
                 cells = part.cells.select(match_names(names, own, file.name))
                 part = replace(part, cells=cells.rename_columns(names))

@@ -66,9 +66,7 @@ def _replacing(file: Path) -> Iterator[IO[bytes]]:
             os.fsync(sink.fileno())
         draft.replace(file)
     except OSError as error:
-        raise InputError(
-            f"{file} cannot be written: {error.strerror or error}. Choose another --out."
-        ) from error
+        raise InputError(f"{file} cannot be written: {error.strerror or error}. Write elsewhere.") from error
     finally:
         if draft.exists():
             draft.unlink()

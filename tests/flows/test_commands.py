@@ -102,7 +102,7 @@ def test_predict_replaces_its_own_output_but_no_other_file(fitted, capsys):
     Path("mine.csv").write_text("a,b\n1,2\n")
     capsys.readouterr()
     for table, out in (("new.csv", "mine.csv"), ("new.csv", "new.csv"), ("out.csv", "out.csv")):
-        assert "Choose another --out" in error_of(capsys, "predict", fitted, table, "--out", out)
+        assert "or write elsewhere" in error_of(capsys, "predict", fitted, table, "--out", out)
     assert Path("mine.csv").read_text() == "a,b\n1,2\n"
 
 

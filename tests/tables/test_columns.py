@@ -197,9 +197,16 @@ def test_a_last_row_of_sums_without_a_label_stops_a_fit(save, last):
     assert not select_columns(read(save(rows + "10,55")), targets=["y"]).problems
 
 
-def test_a_likely_subject_is_pointed_out_with_what_it_does_to_the_error():
-    (warning,) = select(subject=np.arange(ROWS) % 7).warnings
-    assert "holds only for these same 7" in warning and '--group "subject"' in warning
+def test_a_likely_subject_is_pointed_out_until_rows_are_grouped_even_if_it_is_no_input(tmp_path):
+    file = str(tmp_path / "visits.parquet")
+    pq.write_table(pa.table({"subject": np.arange(ROWS) % 7, "site": ["a", "b"] * 50, "x": X, "y": Y}), file)
+
+    def warnings(**settings):
+        return load_dataset(TableSettings(table=file, target=["y"], **settings), file)[1].warnings
+
+    for (warning,) in (warnings(), warnings(ignore=["subject"]), warnings(features=["x"])):
+        assert "holds only for these same 7" in warning and '--group "subject"' in warning
+    assert warnings(group="subject") == warnings(group="site", ignore=["subject"]) == ()
 
 
 def test_labelled_rows_that_lack_most_inputs_are_counted():
