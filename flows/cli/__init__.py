@@ -34,6 +34,7 @@ RUN_HELP = "Run a flow or a job on the server, with the flow's own options, and 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
 _RESUMES = "Interrupted. Finished tasks are cached, so the same command resumes."
 _SECONDS_TO_STOP = 5
+_interrupted = threading.Event()
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -71,7 +72,13 @@ def _dispatch(name: str, options: list[str]) -> None:
     chosen = parse(command.settings, f"somrbf {name}", options)
     if command.module:
         return _imported(f"somrbf.flows.cli.{command.module}").main(chosen)
-    return _run_flow(name, chosen)
+    try:
+        return _run_flow(name, chosen)
+    except Exception as error:
+        # Some libraries wrap a KeyboardInterrupt in an error of their own.
+        if _interrupted.is_set() and not isinstance(error, RunFailedError):
+            raise KeyboardInterrupt from error
+        raise
 
 
 def _imported(module: str) -> Any:
@@ -101,6 +108,7 @@ def _interrupt(*_: object) -> None:
     deadline = threading.Timer(_SECONDS_TO_STOP, lambda: os._exit(_fail(_RESUMES, INTERRUPTED)))
     deadline.daemon = True
     deadline.start()
+    _interrupted.set()
     raise KeyboardInterrupt
 
 

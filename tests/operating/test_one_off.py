@@ -71,6 +71,14 @@ def test_a_terminal_shows_a_bar_and_ctrl_c_stops_a_long_call(server, tmp_path):
     os.close(screen)
 
 
+def test_a_ctrl_c_that_a_library_wraps_in_its_own_error_is_still_one(server):
+    Path("wraps.py").write_text(
+        "import signal\ntry: signal.raise_signal(signal.SIGINT)\nexcept KeyboardInterrupt: raise TypeError"
+    )
+    stopped = somrbf("study", "--functions", "wraps.py:f")
+    assert stopped.returncode == 130 and stopped.stderr.startswith("somrbf: Interrupted.")
+
+
 def files_in(folder):
     return {file: file.read_bytes() for file in Path(folder).rglob("*") if file.is_file()}
 
