@@ -44,9 +44,9 @@ def score_file(
         for reading in read_batches(path, options):
             checkpoint()
             columns = model.columns(reading, gradient)
+            scored.notes += [*reading.notes, *([] if scored.rows else model.encoding.notes_on(reading))]
             scored.rows += len(reading.table)
             scored.flagged += pc.sum(pc.binary_length(columns[FLAG]).cast(pa.bool_())).as_py() or 0
-            scored.notes += reading.notes
             mark = reading.decimal_mark or (usual_mark if reading.separator != "," else None)
             yield replace(reading, decimal_mark=mark), columns
 

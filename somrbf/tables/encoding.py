@@ -111,9 +111,25 @@ class Encoding:
                 values[:, spans[each.name].start] = np.where(filled[at], each.fill[0], numbers)
         return Encoded(values, tuple(spans), filled.T, unseen.T, outside.T, between.T)
 
+    def notes_on(self, reading: Reading) -> list[str]:
+        """How columns were matched, if by position."""
+        if self._has_names(reading):
+            return []
+        names = [each.name for each in self.inputs]
+        pairs = [
+            f"{quoted(own)} as {quoted(name)}"
+            for own, name in zip(self._columns_in(reading), names, strict=True)
+        ]
+        shown = ", ".join(pairs) if len(pairs) <= 3 else f"{pairs[0]}, {pairs[1]}, …, {pairs[-1]}"
+        return [f"Matched to the training columns by position: {shown}."]
+
+    def _has_names(self, reading: Reading) -> bool:
+        has_all = {each.name for each in self.inputs} <= set(reading.table.column_names)
+        return reading.has_header and (has_all or not all(map(is_positional, self.layout)))
+
     def _columns_in(self, reading: Reading) -> list[str]:
         wanted, names = [each.name for each in self.inputs], reading.table.column_names
-        if reading.has_header and (not all(map(is_positional, self.layout)) or set(wanted) <= set(names)):
+        if self._has_names(reading):
             return self._named(wanted, reading)
         # Without names, the count must show which columns are there: leaving one out shifts the rest.
         layouts = (self.layout, [name for name in self.layout if name not in self.targets], wanted)

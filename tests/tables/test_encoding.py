@@ -156,3 +156,10 @@ def test_training_that_gave_no_sign_settles_nothing(save, trained_on, new):
     encoding = fit_encoding(read(save(f"x;y\n{trained_on};1\n")).table, ["x"])
     with pytest.raises(InputError, match="two ways"):
         encoding.encode(read(save(f"x;y\n{new};1\n")))
+
+
+def test_a_match_by_position_is_spelled_out(save):
+    encoding = fit_encoding(pa.table({"y": [1], "a": [2], "b": [3]}), ["a", "b"], ["y"])
+    (note,) = encoding.notes_on(read(save("1,2\n3,4\n")))
+    assert note.endswith('by position: "column_1" as "a", "column_2" as "b".')
+    assert encoding.notes_on(read(save("b,a\n3,4\n"))) == []
