@@ -107,7 +107,8 @@ def load_dataset(settings: TableSettings, path: str) -> tuple[Dataset, Descripti
     reading, selection = examine(settings, path, strict=True)
     table, inputs, targets = reading.table, list(selection.inputs), list(selection.targets)
     kinds = kinds_of(fit_encoding(table, inputs).encode(table).values)
-    labelled = np.isnan(target_values(table, targets)).sum(axis=1) == 0
+    gaps = np.isnan(target_values(table, targets))
+    labelled = ~gaps.any(axis=1)
     if not labelled.any():
         raise InputError(f"No row of {reading.name} has a value for every target. Fit them one at a time.")
     groups = None if settings.group is None else _codes(reading, find_column(reading, settings.group))
@@ -118,10 +119,15 @@ def load_dataset(settings: TableSettings, path: str) -> tuple[Dataset, Descripti
             f"{counted(repeats, 'row')} repeat the inputs of another, exactly or nearly, and stay on its "
             "side of every split."
         )
-    if unlabelled := int((~labelled).sum()):
+    if unlabelled := int(gaps.all(axis=1).sum()):
         warnings.append(
             f"{counted(unlabelled, 'row')} lack a target. They train maps, but no network, and are "
             "never tested on."
+        )
+    if partial := int((~labelled).sum()) - unlabelled:
+        warnings.append(
+            f"Some targets, but not all, are missing in {counted(partial, 'row')}. Such rows are never "
+            "tested on, and rows like them may be flagged as far. To avoid both, fit one target at a time."
         )
     selection = replace(
         selection, notes=(*selection.notes, *notes), warnings=(*selection.warnings, *warnings)

@@ -251,3 +251,9 @@ def test_a_time_of_day_alone_orders_rows_only_where_the_dates_agree(load_log):
         load_log(time="Date,x")
     one_day = ["2024-05-01,9:00,1,2", "2024-05-01,8:00,2,1", "2024-05-01,10:30,4,4"]
     assert load_log(one_day, time="Time")[0].structure.times.tolist() == [9, 8, 10.5]
+
+
+def test_rows_with_some_targets_are_counted_apart_from_rows_with_none(save):
+    file = str(save("x,a,b\n1,5,2\n2,3,7\n3,,\n4,,\n5,1,\n6,,4\n7,2,\n"))
+    none, some = load_dataset(TableSettings(table=file, target=["a", "b"]), file)[1].warnings
+    assert none.startswith("2 rows lack a target") and "but not all, are missing in 3 rows" in some
