@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from somrbf.arrays import Floats
 from somrbf.auto.model import AutoModel
 from somrbf.evaluation.intervals import COVERAGE
@@ -19,3 +21,7 @@ class AutoPredictor:
 
     def spreads(self, X: Floats) -> Floats:
         return self.model.by_target(lambda blend: blend.margins(X, COVERAGE))
+
+    @property
+    def usual_spreads(self) -> Floats:
+        return np.array([blend.usual_margin(COVERAGE) or 1.0 for blend in self.model.blends])

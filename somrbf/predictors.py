@@ -28,6 +28,10 @@ class KnowsItsErrors(Protocol):
     def spreads(self, X: Floats) -> Floats:
         """The expected size of each prediction's error, up to a factor, as (rows, targets)."""
 
+    @property
+    def usual_spreads(self) -> Floats:
+        """For each target, the spread on rows like the training rows. It is positive."""
+
 
 @dataclass(frozen=True)
 class Constant:

@@ -16,7 +16,9 @@ def fitted_auto(rows: Split, labels: Labels, auto: AutoRBFRegressor, run: Run | 
 
 
 def _held_out(predictor: AutoPredictor, rows: Split) -> HeldOut:
-    return HeldOut(predictor.predict(rows.test), spreads=predictor.spreads(rows.test))
+    return HeldOut(
+        predictor.predict(rows.test), spreads=predictor.spreads(rows.test) / predictor.usual_spreads
+    )
 
 
 @stage("fitting")

@@ -7,7 +7,7 @@ from somrbf.evaluation.intervals import margins_of, scaled_errors
 from somrbf.evaluation.novelty import KnownRegion
 from somrbf.evaluation.sample import HeldOut, Labels, Split
 from somrbf.network.network import Networks
-from somrbf.predictors import Constant, Predictor, TwoSteps
+from somrbf.predictors import Constant, KnowsItsErrors, Predictor, TwoSteps
 from somrbf.projection.projector import Projector
 from somrbf.table_model import TableModel
 from somrbf.tasks.caching import stage
@@ -25,6 +25,9 @@ def package_model(
 ) -> TableModel:
     """Calibrate intervals on the held-out errors, and note what the model has seen."""
     margins = margins_of(scaled_errors(labels, outcomes), dataset.group_count)
+    if isinstance(predictor, KnowsItsErrors):
+        # Each fit's guesses have a level of their own, so only their shape carries over from the folds.
+        margins = margins / predictor.usual_spreads
     labelled = dataset.structure.labelled
     encoding, hashes = dataset.encoding(np.arange(len(labelled))), np.unique(dataset.row_hashes()[labelled])
     return TableModel(

@@ -58,8 +58,11 @@ class Intervals:
     deviations: Floats  # What the uncertainty expected of each, without that row.
     uncertainty: Uncertainty | None
 
+    def factor(self, coverage: float) -> float:
+        """What turns a deviation into a margin, by the ranks of conformal prediction."""
+        return float(np.quantile(np.abs(self.errors) / self.deviations, coverage, method="weibull"))
+
     def margins(self, rows: Floats, coverage: float) -> Floats:
-        """Half of each interval's width, by the ranks of conformal prediction."""
+        """Half of each interval's width."""
         asked = np.ones(len(rows)) if self.uncertainty is None else self.uncertainty.deviations(rows)
-        margins = np.quantile(np.abs(self.errors) / self.deviations, coverage, method="weibull") * asked
-        return np.minimum(margins, max(_WIDEST_MARGIN, np.abs(self.errors).max()))
+        return np.minimum(self.factor(coverage) * asked, max(_WIDEST_MARGIN, np.abs(self.errors).max()))

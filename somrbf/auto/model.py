@@ -48,6 +48,9 @@ class Blend:
         """Half of each interval's width."""
         return self.unit * self.intervals.margins(self._scaled(X), coverage)
 
+    def usual_margin(self, coverage: float) -> float:
+        return self.unit * self.intervals.factor(coverage) * float(self.intervals.deviations.mean())
+
     def interval(self, X: Floats, coverage: float) -> Floats:
         """As (rows, 2)."""
         return self.predict(X)[:, None] + np.outer(self.margins(X, coverage), [-1, 1])

@@ -48,7 +48,7 @@ TUNED = ("n_centres", "width", "smoothing")
 class HeldOut:
     predictions: Floats  # (test rows, targets)
     tuned: Floats | None = None  # (targets, TUNED): what each target's network chose.
-    spreads: Floats | None = None  # The model's own guess at the size of each error.
+    spreads: Floats | None = None  # The model's guess at each error's size; 1 on a usual row.
     curves: Floats | None = None  # From gradient descent: (training or test, steps, targets).
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from somrbf.arrays import Floats, Integers
-from somrbf.evaluation.intervals import COVERAGE, crossed_coverage, scaled_errors
+from somrbf.evaluation.intervals import COVERAGE, crossed_coverage, margins_of, scaled_errors
 from somrbf.evaluation.sample import HeldOut, Labels
 from somrbf.reports.comparison import rmse
 from somrbf.reports.document import Figure, Section, Table, number, p_value
@@ -29,6 +29,7 @@ class Tested:
     actual: Floats
     predicted: Floats
     coverage: Floats
+    margins: Floats  # Of a usual row's interval.
 
     @classmethod
     def of(cls, kind: str, labels: list[Labels], outcomes: list[HeldOut], groups: int | None) -> Self:
@@ -39,6 +40,7 @@ class Tested:
             np.concatenate([each.test for each in labels]),
             np.concatenate([each.predictions for each in outcomes]),
             crossed_coverage(errors if len(errors) > 1 else np.array_split(errors[0], 5), groups),
+            margins_of(errors, groups),
         )
 
     def misses(self, target: int) -> tuple[Integers, Floats]:
@@ -76,12 +78,21 @@ def accuracy_section(model: str, contests: list[Contest], tested: Tested) -> Sec
             rmse(contest, "mean"),
             p_value(contest.test(model, "mean")["p"]) if model != "mean" else "",
             number(float(np.median(tested.misses(target)[1]))),
+            f"± {number(tested.margins[target])}",
             f"{tested.coverage[target]:.0%}",
         ]
         for target, contest in enumerate(contests)
     ]
-    inside = f"inside the {COVERAGE:.0%} interval"
-    header = ["target", f"RMSE of {model}", "RMSE of the mean", "difference", "median miss", inside]
+    interval = f"usual {COVERAGE:.0%} interval"
+    header = [
+        "target",
+        f"RMSE of {model}",
+        "RMSE of the mean",
+        "difference",
+        "median miss",
+        interval,
+        "rows inside",
+    ]
     caption = (
         f"Measured on {tested.kind}, by models that never saw them. The saved model learned from all rows."
     )

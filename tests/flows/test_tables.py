@@ -169,6 +169,15 @@ def test_a_saved_model_scores_new_rows_about_as_its_report_says(model):
     assert fit(table="runs.csv", model=model, out="fitted", **QUICK).tasks["computed"] == 0
 
 
+def test_intervals_are_as_wide_as_the_held_out_errors_when_noise_grows_with_time():
+    table = measurements(300, noise=0).assign(day=np.arange(300))
+    table["yield"] += np.random.default_rng(1).normal(0, np.where(table.day < 170, 0.01, 0.3))
+    folder = fit(table=written(table), time="day", target="yield").folder
+    lower, upper = load(folder).predict_interval(measurements(200, seed=2))
+    misses = result(folder, "predictions").query("model == 'auto'").eval("abs(actual - predicted)")
+    assert 0.6 < np.median(upper - lower) / 2 / misses.quantile(0.9) < 1.6
+
+
 def test_the_staged_auto_fit_equals_the_estimators():
     table = measurements().drop(columns="alloy")
     table.to_parquet("runs.parquet")
