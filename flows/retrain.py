@@ -70,7 +70,7 @@ def retrain(named: RetrainSettings) -> Outcome:
                 return promote(state, finding, *notes)
             finding = f"Not promoted: {finding}."
         else:
-            finding = f"Waiting: {challenge.fresh:,} fresh rows, and a challenge needs {_needed(settings)}."
+            finding = f"Waiting: {challenge.fresh:,} fresh rows, and {_awaited(challenge.fresh, settings)}."
         if challenge.withdrawn:
             notes.append(f"The table has lost or changed {gone}. To refit now, retrain with --force.")
         store.record(state)
@@ -104,9 +104,10 @@ def _finding(judgement: Judgement, current: TableModel, rows: int) -> str:
     return f"the challenger {result} {evidence}"
 
 
-def _needed(settings: RetrainJob) -> str:
-    apart = f", from {2 * FEWEST_BLOCKS} or more groups or times" if settings.group or settings.time else ""
-    return f"{settings.fresh_rows:,}{apart}"
+def _awaited(fresh: int, settings: RetrainJob) -> str:
+    if fresh < settings.fresh_rows:
+        return f"a challenge needs {settings.fresh_rows:,}"
+    return f"their later half must span {FEWEST_BLOCKS} values of {settings.group or settings.time}"
 
 
 def _seen(digests: dict[str, str], settings: RetrainJob) -> dict[str, str]:

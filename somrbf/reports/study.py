@@ -84,16 +84,17 @@ def _findings(contests: list[Contest]) -> list[str]:
         lower = sum(contest.test(model, twin)["mean_gain"] > 0 for contest in contests)
         verdicts = [contest.verdict(model, twin) for contest in contests]
         lines.append(
-            f"{protocol}: {model} has a lower mean error than {twin} on {lower} of {len(contests)} functions "
-            f"(significantly better on {verdicts.count('better')}, worse on {verdicts.count('worse')}); "
-            f"its MSE is {number(error_ratio(varying, model, twin), 2)} times {twin}'s."
+            f"Under the {protocol} protocol, {model} has a lower mean error than {twin} on {lower} of "
+            f"{len(contests)} functions (significantly better on {verdicts.count('better')}, worse on "
+            f"{verdicts.count('worse')}); its MSE is {number(error_ratio(varying, model, twin), 2)} times "
+            f"{twin}'s."
         )
     if learners := [model for model in contests[0].entrants if model != ORACLE]:
         best = min(learners, key=lambda model: error_ratio(varying, model, "mean"))
         wins = sum(contest.verdict(best, "mean") == "better" for contest in varying)
         lines.append(
-            f"{protocol}: {best} is best overall, with {number(error_ratio(varying, best, 'mean'), 2)} "
-            f"times the MSE of predicting the mean, which it significantly beats on {wins} of "
-            f"{len(varying)} non-constant functions."
+            f"Under the {protocol} protocol, {best} is best overall, with "
+            f"{number(error_ratio(varying, best, 'mean'), 2)} times the MSE of predicting the mean, which it "
+            f"significantly beats on {wins} of {len(varying)} non-constant functions."
         )
     return lines

@@ -8,11 +8,13 @@ from scipy.special import stdtrit
 
 from somrbf.arrays import Floats
 from somrbf.evaluation.scores import RESOLUTION, Record, grouped, values_of
+from somrbf.models import ORACLE
 from somrbf.plugins import short_name
 from somrbf.reports.document import Report, Section, Table, joined, number
 from somrbf.reports.drawing import COLOURS, GREY, label, log_axis, panels
 
 _ALL = "all functions"
+_ROOM_FOR_ORACLE = 5
 # The values along the axis, and for each of them a number per repetition.
 Curve = dict[Any, Floats]
 
@@ -29,12 +31,16 @@ def sweep_report(
     )
     verdict, sections = [], []
     for own in grouped(scores.to_pylist(), "protocol", *others).values():
-        title = ", ".join([own[0]["protocol"], *(f"{name} = {own[0][name]}" for name in others)])
+        title = ", ".join(
+            [f"{own[0]['protocol']} protocol", *(f"{name} = {own[0][name]}" for name in others)]
+        )
         curves = _error_curves(own, axis)
         headline = curves.get(_ALL) or next(iter(curves.values()))
         what = "MSE as a share of the mean's, over all functions" if _ALL in curves else "MSE"
-        verdict += _findings(title, axis, headline, "relative MSE" if _ALL in curves else "MSE")
+        verdict.append(_finding(title, axis, headline, what))
         caption = f"Held-out MSE, as geometric means with 95% intervals. The first panel is the {what}."
+        if ORACLE in headline:
+            caption += f" {ORACLE} is cut off where it lies far below the rest."
         if bounds:
             caption += (
                 " Grey lines have the slope of the error bound, (2n)^(−2/m) in MSE, at an arbitrary height."
@@ -47,7 +53,7 @@ def sweep_report(
         )
         sections.append(
             Section(
-                title,
+                f"Under the {title}",
                 [_table(f"{what}: geometric means, with 95% intervals.", axis, headline, log=True), figure],
             )
         )
@@ -104,15 +110,17 @@ def _interval(values: Floats, log: bool) -> Floats:
     return np.exp(ends) if log else ends
 
 
-def _findings(title: str, axis: str, curves: dict[str, Curve], unit: str) -> list[str]:
-    lines = []
-    for model, curve in curves.items():
-        if model != "mean":
-            steps = ", ".join(
-                f"{number(_interval(errors, log=True)[0])} at {at}" for at, errors in curve.items()
-            )
-            lines.append(f"{title}: {model} has {unit} {steps} ({axis}).")
-    return lines
+def _finding(title: str, axis: str, curves: dict[str, Curve], unit: str) -> str:
+    """The learner that reaches the lowest error, and how that changes along the axis."""
+    means = {
+        model: {at: _interval(errors, log=True)[0] for at, errors in curve.items()}
+        for model, curve in curves.items()
+    }
+    learners = [model for model in means if model not in ("mean", ORACLE)] or list(means)
+    best = min(learners, key=lambda model: min(means[model].values()))
+    steps = ", ".join(f"{number(error)} at {at}" for at, error in means[best].items())
+    lowest = min(means[best], key=means[best].__getitem__)
+    return f"Under the {title}, {best} with {axis} = {lowest} has the lowest error. Its {unit}: {steps}."
 
 
 def _table(caption: str, axis: str, curves: dict[str, Curve], log: bool) -> Table:
@@ -150,15 +158,22 @@ def _draw_errors(axes: Any, title: str, curves: dict[str, Curve], axis: str, bou
     for index, (model, curve) in enumerate(curves.items()):
         colour, dashes = (GREY, "--") if model == "mean" else (COLOURS[(index - 1) % len(COLOURS)], "-")
         _draw_curve(axes, curve, axis, log=True, color=colour, linestyle=dashes, label=label(model))
+    real = [curve for model, curve in curves.items() if model != ORACLE]
     if bounds and all(isinstance(at, int) for at in curves["mean"]):
         counts = np.array(sorted(curves["mean"]), float)
-        start = min(_interval(curve[counts[0]], log=True)[0] for curve in curves.values())
+        start = min(_interval(curve[counts[0]], log=True)[0] for curve in real)
         for (name, dimension), dashes in zip(bounds.items(), (":", "-."), strict=True):
             shape = start * (counts / counts[0]) ** (-2 / dimension)
             axes.plot(
                 counts, shape, dashes, color=GREY, linewidth=1, label=f"bound, m = {dimension} ({name})"
             )
     axes.set(title=label(title), yscale="log")
+    if ORACLE in curves:
+        # The oracle can be better by many decades, which would squeeze the other models into a line.
+        others = [errors for curve in real for errors in curve.values()]
+        floor = np.min(others) / _ROOM_FOR_ORACLE
+        if axes.get_ylim()[0] < floor:
+            axes.set_ylim(floor, 1.5 * np.max(others))
     log_axis(axes.yaxis)
 
 
