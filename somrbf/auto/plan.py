@@ -19,7 +19,7 @@ from somrbf.auto.model import AutoModel, Blend
 from somrbf.auto.networks import Run, distance_for_intervals, fit_designs, learn_designs
 from somrbf.auto.outliers import find_outliers, suspects
 from somrbf.auto.projected import fit_projected
-from somrbf.auto.replicates import correct_replicates
+from somrbf.auto.replicates import correct_replicates, varies
 from somrbf.auto.similarity import Observations
 from somrbf.errors import InputError, check_number
 from somrbf.kernels.threads import in_threads, single_thread, thread_count
@@ -124,7 +124,9 @@ def _shuffled_distinct(
     if groups is not None and training.subset(order[:_CHECKED_ROWS]).groups is None:
         raise InputError("Nearly all the distinct, labelled rows are in one group, so none can be held out.")
     codes = training.with_twins_grouped().groups
-    seen = Observations(training.rows, training.targets[:, 0], training.weights, codes).subset(order)
+    # Rows that agree in the target too may be copies, which say no more than one of them does.
+    counts = np.where(varies(y, training.kinds), training.weights, 1.0)
+    seen = Observations(training.rows, training.targets[:, 0], counts, codes).subset(order)
     return training.scaling, seen, np.argsort(order)[training.kinds]
 
 

@@ -5,7 +5,7 @@ categories, each measured many times, can defeat them all, and yet its means are
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import fdtrc
@@ -48,10 +48,11 @@ def correct_replicates(
 
     The table's row i has the target y[i], and is row places[i] of `seen`.
     """
-    replicated = _varies(y, places) | (seen.counts >= _LEAST_AGREEING)
+    seen = replace(seen, counts=np.bincount(places).astype(float))
+    replicated = varies(y, places) | (seen.counts >= _LEAST_AGREEING)
     if groups is not None:
         # Within one group, a miss may be that group's offset.
-        replicated &= _varies(groups, places)
+        replicated &= varies(groups, places)
     own = np.argsort(-seen.counts * replicated, kind="stable")[: min(replicated.sum(), _MOST_INPUTS)]
     if not len(own) or len(seen) < 2:
         return None
@@ -70,7 +71,8 @@ def correct_replicates(
     return Correction(Network(layer, weights[:, None], np.zeros((0, 1)), 0.0))
 
 
-def _varies(values: Floats | Integers, places: Integers) -> Flags:
+def varies(values: Floats | Integers, places: Integers) -> Flags:
+    """For each place, whether the values there differ."""
     one = np.empty(places.max() + 1, values.dtype)
     one[places] = values
     return np.bincount(places, values != one[places]) > 0

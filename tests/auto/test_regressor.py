@@ -228,6 +228,15 @@ def test_a_large_tables_intervals_cover_and_widen_away_from_its_rows():
     assert np.ptp(model.predict_interval([[6.0, 6.0]])) > 2 * np.median(upper - lower)
 
 
+def test_copies_of_some_rows_do_not_make_it_memorise_noise():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(400, 4))
+    y = X[:, 0] + random.normal(size=400)
+    copied = np.r_[0:400, np.tile(np.arange(120), 2)]
+    once, again = (AutoRBFRegressor(random_state=0).fit(X[rows], y[rows]) for rows in (np.r_[0:400], copied))
+    assert np.std(once.predict(X) - again.predict(X)) < 0.005
+
+
 DESIGNS = {
     "one category": np.eye(5),
     "two levels of three factors": np.indices((2, 2, 2)).reshape(3, -1).T.astype(float),
