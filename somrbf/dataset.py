@@ -108,7 +108,7 @@ def load_dataset(settings: TableSettings, path: str) -> tuple[Dataset, Descripti
     table, inputs, targets = reading.table, list(selection.inputs), list(selection.targets)
     kinds = kinds_of(fit_encoding(table, inputs).encode(table).values)
     gaps = np.isnan(target_values(table, targets))
-    labelled = ~gaps.any(axis=1)
+    labelled = gaps.sum(axis=1) == 0
     if not labelled.any():
         raise InputError(f"No row of {reading.name} has a value for every target. Fit them one at a time.")
     groups = None if settings.group is None else _codes(reading, find_column(reading, settings.group))

@@ -45,7 +45,11 @@ def missing_code(values: Floats) -> tuple[float, int] | None:
             # The levels of a designed sweep are few and equally frequent, and zero is usually meant.
             stands_out = len(rest) >= 10 and count >= 3 * np.median(counts[others]) and code != 0
             has_odd_sign = code <= -1 and rest[0] >= 0 and gap > max(spread / 10, 10 * (rest[1] - rest[0]))
-            is_code = stands_out and code.is_integer() and (gap > 3 * spread or has_odd_sign)
+            # Coarsely rounded values are all frequent, so a code far below zero need not be more so.
+            is_far_below = len(rest) >= 10 and count >= 2 and code < min(0, rest[0] - 3 * spread)
+            is_code = code.is_integer() and (
+                is_far_below or (stands_out and (gap > 3 * spread or has_odd_sign))
+            )
         if is_code:
             return code, count
     return None

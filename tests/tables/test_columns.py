@@ -13,6 +13,7 @@ from somrbf.settings import TableSettings
 from somrbf.tables.columns import find_column, select_columns, target_values
 from somrbf.tables.description import describe
 from somrbf.tables.reading import Reading, ReadOptions, read
+from somrbf.tables.suspicions import missing_code
 
 ROWS = 100
 X, Y = np.random.default_rng(0).normal(size=(2, ROWS))
@@ -257,3 +258,8 @@ def test_rows_with_some_targets_are_counted_apart_from_rows_with_none(save):
     file = str(save("x,a,b\n1,5,2\n2,3,7\n3,,\n4,,\n5,1,\n6,,4\n7,2,\n"))
     none, some = load_dataset(TableSettings(table=file, target=["a", "b"]), file)[1].warnings
     assert none.startswith("2 rows lack a target") and "but not all, are missing in 3 rows" in some
+
+
+def test_a_code_is_found_among_coarsely_rounded_values_that_are_as_frequent():
+    assert missing_code(np.r_[np.arange(1, 60).repeat(12) / 10, [-200] * 20]) == (-200, 20)
+    assert missing_code(np.r_[np.arange(1, 60).repeat(12) / 10, [200] * 12]) is None
