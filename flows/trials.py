@@ -152,7 +152,8 @@ def _fit_step(run: Submitter, model: str, case: Case, start: Start | None, setti
             fit_auto_and_predict, "learn", model, case, (inputs, labels, auto_of(settings, case.seed))
         )
     if start is None:
-        return Step(fit_peer, "train", model, case, (inputs, labels, Plugin.of(model), case.seed))
+        peer = Plugin.of(model), case.seed, standardizes(settings)
+        return Step(fit_peer, "train", model, case, (inputs, labels, *peer))
     fading = None
     if settings.fade and projects(model):
         fading = run.submit(

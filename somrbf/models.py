@@ -59,7 +59,7 @@ def check_used(names: list[str], settings: ModelSettings) -> None:
     heeded |= dict.fromkeys(["n_centres", "tolerance"], any(each.centres != "all" for each in networks))
     heeded |= {
         "centres": any(not each.centres for each in networks),
-        "standardize": bool(networks),
+        "standardize": bool(networks) or any(map(is_plugin, names)),
         "effort": True,
     }
     for name, field in ModelSettings.model_fields.items():

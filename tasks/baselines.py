@@ -3,6 +3,7 @@
 import numpy as np
 
 from somrbf.evaluation.sample import HeldOut, Labels, Split
+from somrbf.network.scaling import Scaling
 from somrbf.peers import peer_predictions
 from somrbf.plugins import Plugin
 from somrbf.tasks.caching import stage
@@ -15,7 +16,11 @@ def predict_constant(labels: Labels, name: str) -> HeldOut:
 
 
 @stage("baseline")
-def fit_peer(rows: Split, labels: Labels, peer: Plugin, seed: int) -> HeldOut:
+def fit_peer(rows: Split, labels: Labels, peer: Plugin, seed: int, standardize: bool) -> HeldOut:
     """Fit another library's regressor, and predict the test rows."""
     known = labels.labelled
-    return HeldOut(peer_predictions(peer, seed, rows.train[known], labels.train[known], rows.test))
+    # It gets the scaling that our networks get, or a method that measures distances would lose unfairly.
+    scaled = Scaling.of(rows.train[known], standardize).apply
+    return HeldOut(
+        peer_predictions(peer, seed, scaled(rows.train[known]), labels.train[known], scaled(rows.test))
+    )

@@ -10,6 +10,8 @@ from commands import SMALL_STUDY, measurements, options, record, result, somrbf
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from somrbf import AutoRBFRegressor, InputError, RBFRegressor, SOMRBFRegressor, load, paired_test
 from somrbf.flows import fit as fit_module
@@ -40,7 +42,7 @@ def test_each_folds_predictions_are_those_of_an_estimator_that_saw_only_its_trai
         "rbf-full": lambda seed: RBFRegressor(),
         "som-rbf-full": lambda seed: SOMRBFRegressor(random_state=seed),
         "auto": lambda seed: AutoRBFRegressor(effort=1, random_state=seed),
-        knn: lambda seed: KNeighborsRegressor(),
+        knn: lambda seed: make_pipeline(StandardScaler(), KNeighborsRegressor()),
     }
     folder = compare(table="runs.parquet", **ONCE | {"models": list(estimators)}).folder
     X, y = table[["heat", "flow"]].to_numpy(), table["yield"].to_numpy()
