@@ -88,7 +88,9 @@ def webhook(env=None):
 def alone(**more):
     """The environment of a user who has set up neither a server nor a workspace."""
     return {
-        name: value for name, value in os.environ.items() if not name.startswith(("PREFECT_API", "SOMRBF"))
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("PREFECT_API", "PREFECT_LOGGING", "SOMRBF"))
     } | more
 
 

@@ -27,6 +27,7 @@ from somrbf.storage.leases import only_holder
 from somrbf.workspace import PROJECT, project_folder, workspace
 
 _OWNER_ONLY = 0o600
+_GIVEN = "PREFECT_SERVER_API_AUTH_STRING"
 
 
 def main(settings: ServeSettings) -> None:
@@ -41,7 +42,7 @@ def main(settings: ServeSettings) -> None:
         files.address.unlink(missing_ok=True)
         server = None
         if not join_server():
-            password = _password(files)
+            password = os.environ.get(_GIVEN) or _kept_password(files)
             process, address = start_server(files.folder, settings.port, password, temporary=False)
             stack.callback(stop_server, process)
             server = psutil.Process(process.pid)
@@ -74,9 +75,9 @@ def main(settings: ServeSettings) -> None:
             raise RunFailedError(f"The Prefect server has stopped. See {files.folder / LOG}.")
 
 
-def _password(files: ServerFiles) -> str:
+def _kept_password(files: ServerFiles) -> str:
     kept = files.password.read_text("utf-8").strip() if files.password.exists() else None
-    password = os.environ.get("PREFECT_SERVER_API_AUTH_STRING") or kept or new_password()
+    password = kept or new_password()
     _write_privately(files.password, password)
     return password
 
@@ -89,7 +90,7 @@ def _write_privately(file: Path, text: str) -> None:
 
 
 def _instructions(files: ServerFiles, address: str) -> str:
-    show = f"cat {shlex.quote(str(files.password))}"
+    show = f"printenv {_GIVEN}" if os.environ.get(_GIVEN) else f"cat {shlex.quote(str(files.password))}"
     return (
         f"  The browser asks for a password: paste what `{show}` shows.\n"
         f'  For the prefect command: export PREFECT_API_URL={address} PREFECT_API_AUTH_STRING="$({show})"'

@@ -92,7 +92,10 @@ def find_model(name: str, base: Path = Path()) -> tuple[TableModel, str]:
         return load(store.model_path(lineage[-1])), f"version {lineage[-1]} of the job {name}"
     place = name if "://" in name else base / Path(name).expanduser()
     if store and not Path(place).exists():
-        raise InputError(f'"{name}" is neither a model\'s folder nor a job that has promoted a model.')
+        raise InputError(
+            f'"{name}" is neither a model\'s folder nor a retrain job that has promoted a model. '
+            "For a fit job, give its out folder."
+        )
     if not isinstance(model := load(place), TableModel):
         raise InputError(
             f"The {type(model).__name__} in {name} knows no columns. Use a model from `somrbf fit`."

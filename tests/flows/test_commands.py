@@ -112,7 +112,7 @@ def test_predict_names_a_missing_column_and_a_wrong_model(fitted, capsys):
     assert not Path("out.csv").exists()
     save(RBFRegressor().fit([[0], [1]], [0, 1]), "bare")
     assert "knows no columns" in error_of(capsys, "predict", "bare", "new.csv")
-    assert "neither a model's folder nor a job" in error_of(capsys, "predict", "absent", "new.csv")
+    assert "neither a model's folder nor a retrain job" in error_of(capsys, "predict", "absent", "new.csv")
 
 
 def test_help_describe_and_predict_import_neither_prefect_nor_scikit_learn(fitted):
@@ -152,7 +152,7 @@ def test_every_command_has_help_for_each_of_its_settings(command, capsys):
         ("sweep --vary n_centres=0,2", "n_centres is '0'"),
         ("compare runs.csv", "--target is required"),
         ("describe runs.csv --time Date --time Time", '--time takes one value, but was given "Date" and'),
-        ("describe runs.csv --missing -9e9", "to its option with ="),
+        ("describe runs.csv --missing -inf", "to its option with ="),
         ("describe", "TABLE"),
         ("describe absent.csv", "There is no file absent.csv"),
     ],

@@ -57,6 +57,15 @@ def test_the_server_answers_only_its_owner(served):
         assert stat.S_IMODE((served.home / "server" / name).stat().st_mode) == 0o600
 
 
+def test_a_given_password_is_used_and_not_left_on_disk(tmp_path, monkeypatch):
+    monkeypatch.setenv("PREFECT_SERVER_API_AUTH_STRING", "me:only-mine")
+    with serving(tmp_path) as served:
+        assert httpx.post(f"{served.address}/flows/count", auth=("me", "only-mine")).status_code == 200
+        served.process.terminate()
+        served.process.wait(60)
+    assert not [file for file in tmp_path.rglob("*") if file.is_file() and b"only-mine" in file.read_bytes()]
+
+
 def test_git_does_not_pick_up_the_servers_secrets(served):
     subprocess.run(["git", "init", "--quiet"], cwd=served.folder, check=True)
     added = subprocess.check_output(["git", "add", "--dry-run", "."], cwd=served.folder, text=True)
