@@ -12,6 +12,7 @@ from somrbf.kernels.lanes import WIDTH, aligned, first_lane, load, multiply_add,
 from somrbf.kernels.threads import over_rows
 from somrbf.projection.lookup import find_winners
 from somrbf.projection.neighbourhood import Neighbourhood, influence, lattice_positions, lattice_tiles
+from somrbf.projection.products import ProductSearch
 from somrbf.projection.tiles import Tiles, distances_to_box, fit_box, to_tiles
 from somrbf.stopping import checkpoint
 
@@ -43,10 +44,10 @@ def train_batch(
 
     for neighbourhood in epochs:
         checkpoint()
-        _add_rows(rows, find_winners(rows, prototypes, tiles), sums)
+        _add_rows(rows, find_winners(rows, ProductSearch(prototypes), tiles), sums)
         nodes = np.flatnonzero(sums[:, -1])
         hits = _Hits(sums, nodes, positions[nodes], to_blocks(positions[nodes]))
-        over_rows(partial(average, hits, neighbourhood), len(tiles.nodes), 8 * sums.size)
+        over_rows(partial(average, hits, neighbourhood), len(tiles.nodes), 4 * sums.size)
     return prototypes
 
 

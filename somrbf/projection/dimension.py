@@ -61,8 +61,7 @@ def intrinsic_dimension(
     if len(rows) < 3:
         return len(rows) - 1.0
     rows = (random.permutation(rows) - rows[0]) / np.ptp(rows, axis=0).max()
-    with single_thread():
-        return float(min(METHODS[method](rows), rows.shape[1], len(rows) - 1))
+    return float(min(METHODS[method](rows), rows.shape[1], len(rows) - 1))
 
 
 def choose_dimensions(rows: Floats, n_dimensions: int | None) -> int:
@@ -99,7 +98,7 @@ def _two_nearest(rows: Floats) -> float:
 
 
 def _slope_through_zero(x: Floats, y: Floats) -> float:
-    return float(x @ y / (x @ x)) if x.any() else np.inf
+    return float(np.sum(x * y) / np.sum(x * x)) if x.any() else np.inf
 
 
 def _correlation(rows: Floats) -> float:
@@ -115,8 +114,9 @@ def _correlation(rows: Floats) -> float:
 def _box_counting(rows: Floats) -> float:
     """The number of occupied boxes grows as side^−d, while the boxes are still well filled."""
     # Along the principal axes, less the faint ones, whose noise would cut every box in two.
-    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(rows.T)))
-    turned = rows @ axes[:, variances > 0.01 * variances[-1]]
+    with single_thread():
+        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(rows.T)))
+        turned = rows @ axes[:, variances > 0.01 * variances[-1]]
     unit = (turned - turned.min(axis=0)) / np.ptp(turned, axis=0).max() * (1 - 1e-9)
     sizes = []
     for cuts in np.unique(np.geomspace(1, 2**20, 41).round()):
@@ -130,7 +130,10 @@ def _box_counting(rows: Floats) -> float:
 def _variances(rows: Floats) -> Floats:
     """The shares of the variance along the principal axes, largest first."""
     centred = rows - rows.mean(axis=0)
-    variances = np.linalg.eigvalsh(centred @ centred.T if len(rows) < rows.shape[1] else centred.T @ centred)
+    with single_thread():
+        variances = np.linalg.eigvalsh(
+            centred @ centred.T if len(rows) < rows.shape[1] else centred.T @ centred
+        )
     return np.maximum(variances[::-1], 0) / max(variances.sum(), np.finfo(float).tiny)
 
 
@@ -142,7 +145,8 @@ def _principal_components(rows: Floats) -> float:
 def _scaling(rows: Floats) -> float:
     """The fewest dimensions in which classical scaling has a Kruskal stress under 5%."""
     sample = rows[:_PROBES] - rows[:_PROBES].mean(axis=0)
-    directions, lengths, _ = np.linalg.svd(sample, full_matrices=False)
+    with single_thread():
+        directions, lengths, _ = np.linalg.svd(sample, full_matrices=False)
     distances, squares = pdist(sample), 0.0
     for dimension, coordinate in enumerate((directions * lengths).T, 1):
         squares = squares + pdist(coordinate[:, None], "sqeuclidean")

@@ -9,6 +9,7 @@ import numpy as np
 from somrbf.arrays import Floats, Integers
 from somrbf.projection.lookup import find_winners
 from somrbf.projection.neighbourhood import lattice_positions
+from somrbf.projection.products import ProductSearch
 from somrbf.projection.surface import Surface
 from somrbf.projection.tiles import Tiles, tile_nodes, to_tiles
 
@@ -38,8 +39,12 @@ class Nodes:
     def _tiles(self) -> Tiles:
         return to_tiles(self.prototypes, tile_nodes(self.shape))
 
+    @cached_property
+    def _product(self) -> ProductSearch:
+        return ProductSearch(self.prototypes)
+
     def winners(self, rows: Floats) -> Integers:
-        return find_winners(rows, self.prototypes, self._tiles)
+        return find_winners(rows, self._product, self._tiles)
 
     def points_at(self, positions: Floats) -> Floats:
         """Multilinear interpolation between the prototypes, which goes on straight beyond the edges."""

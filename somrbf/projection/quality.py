@@ -9,7 +9,7 @@ from sklearn.utils import check_random_state
 
 from somrbf.arrays import Floats, Integers
 from somrbf.errors import InputError, check_number
-from somrbf.kernels.threads import row_chunks, single_thread
+from somrbf.kernels.threads import row_chunks
 from somrbf.projection.rows import NearestPoints, checked_rows, distinct, subsample
 from somrbf.projection.som import SOM
 
@@ -59,8 +59,7 @@ def map_quality(X: Any, projection: Any, *, max_rows: int = 5000, random_state: 
     if not isinstance(projection, SOM):
         return MapQuality(len(distinct(positions)) / len(rows), preservation, trust)
     nodes = projection.nodes_
-    with single_thread():
-        distances, near = NearestPoints(nodes.surface.points)(rows, min(2, len(nodes.prototypes)))
+    distances, near = NearestPoints(nodes.surface.points)(rows, min(2, len(nodes.prototypes)))
     apart = np.ptp(nodes.positions[near], axis=1).max(axis=1) > 1
     injectivity = len(np.unique(projection.winners(named))) / len(rows)
     return MapQuality(injectivity, preservation, trust, float(distances[:, 0].mean()), float(apart.mean()))

@@ -12,12 +12,12 @@ from sklearn.utils.validation import validate_data
 
 from somrbf.arrays import Floats, Integers, distinct_rows, tree_of
 from somrbf.errors import InputError
-from somrbf.kernels.jit import kernel
-from somrbf.kernels.lanes import WIDTH, first_lane, load
-from somrbf.kernels.threads import in_threads, row_chunks
+from somrbf.kernels.threads import in_threads, over_rows, row_chunks
+from somrbf.projection.products import ProductSearch
 
 # Beyond this many columns a matrix product usually finds neighbours sooner than a tree.
 _MAX_TREE_COLUMNS = 20
+_WORK_PER_NEIGHBOUR = 4000
 
 
 def checked_rows(
@@ -75,53 +75,19 @@ class NearestPoints:
 
     def __call__(self, rows: Floats, count: int) -> tuple[Floats, Integers]:
         """The distances and the indices of each row's `count` nearest points, the nearest first."""
-        if rows.shape[1] <= _MAX_TREE_COLUMNS:
-            distances, indices = self._tree.query(rows, count)
-            return distances.reshape(-1, count), indices.reshape(-1, count)
-        size = max(len(self.points), count * rows.shape[1])
-        found = [self._by_product(rows[chunk], count) for chunk in row_chunks(len(rows), size)]
-        return np.vstack([part[0] for part in found]), np.vstack([part[1] for part in found])
-
-    def _by_product(self, rows: Floats, count: int) -> tuple[Floats, Integers]:
-        mean, factors = self._factors
-        scores = np.column_stack([mean - rows, np.ones(len(rows))]) @ factors.T
-        indices = np.zeros((len(rows), count), np.intp)
-        _lowest(scores, np.empty(count), indices)
-        indices.sort()
-        # The product only picks the points: it loses the digits of a short distance.
-        gaps = self.points[indices] - rows[:, None]
-        distances = np.sqrt(np.einsum("rkc,rkc->rk", gaps, gaps))
-        order = np.argsort(distances, kind="stable")
-        return np.take_along_axis(distances, order, 1), np.take_along_axis(indices, order, 1)
+        if rows.shape[1] > _MAX_TREE_COLUMNS:
+            return self._product.nearest(rows, count)
+        tree = self._tree
+        found = over_rows(
+            lambda chunk: tree.query(rows[chunk], count), len(rows), _WORK_PER_NEIGHBOUR * count
+        )
+        distances, indices = (np.concatenate(parts).reshape(-1, count) for parts in zip(*found, strict=True))
+        return distances, indices
 
     @cached_property
     def _tree(self) -> Any:
         return tree_of(self.points)
 
     @cached_property
-    def _factors(self) -> tuple[Floats, Floats]:
-        """The mean, and each point p about it followed by ‖p‖² / 2. Spare points fill the last lanes."""
-        mean = self.points.mean(axis=0)
-        centred = self.points - mean
-        factors = np.zeros((-(-len(centred) // WIDTH) * WIDTH, len(mean) + 1))
-        factors[:, -1] = np.finfo(float).max
-        factors[: len(centred)] = np.column_stack([centred, np.einsum("pc,pc->p", centred, centred) / 2])
-        return mean, factors
-
-
-@kernel
-def _lowest(scores: Floats, kept: Floats, indices: Integers) -> None:
-    """The places of each row's lowest scores. Invariant: `kept` holds the lowest so far, in rising order."""
-    for row in range(len(scores)):
-        kept[:] = np.inf
-        for start in range(0, scores.shape[1], WIDTH):
-            waiting = load(scores[row, start:]) <= kept[-1]
-            while waiting:
-                index, place = start + first_lane(waiting), len(kept) - 1
-                waiting &= waiting - np.uint64(1)
-                score = scores[row, index]
-                if score < kept[place]:
-                    while place > 0 and kept[place - 1] > score:
-                        kept[place], indices[row, place] = kept[place - 1], indices[row, place - 1]
-                        place -= 1
-                    kept[place], indices[row, place] = score, index
+    def _product(self) -> ProductSearch:
+        return ProductSearch(self.points)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from somrbf.arrays import Floats
-from somrbf.kernels.threads import single_thread
 from somrbf.projection.neighbourhood import lattice_positions
 from somrbf.projection.rows import NearestPoints
 
@@ -37,8 +36,7 @@ def spread_lattice(shape: tuple[int, ...], embedded: Floats) -> Floats:
 
 def prototypes_at(places: Floats, embedded: Floats, rows: Floats) -> Floats:
     """For each place in the embedding, a blend of the rows that lie nearest to it."""
-    with single_thread():
-        distances, near = NearestPoints(embedded)(places, min(_ROWS_PER_PROTOTYPE, len(rows)))
+    distances, near = NearestPoints(embedded)(places, min(_ROWS_PER_PROTOTYPE, len(rows)))
     weights = 1 / (distances / (distances.max() or 1) + 1e-9)
     weights /= weights.sum(axis=1, keepdims=True)
     return np.sum(

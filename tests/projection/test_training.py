@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from threadpoolctl import threadpool_info
 
 from somrbf import SOM
-from somrbf.projection.lookup import find_winners, winners_by_product, winners_by_tiles
+from somrbf.projection.lookup import find_winners, winners_by_tiles
+from somrbf.projection.products import ProductSearch
 from somrbf.projection.tiles import tile_nodes, to_tiles
 
 shapes = st.sampled_from([(1,), (5,), (150,), (3, 2), (10, 10), (17, 9), (1, 70), (5, 6, 7), (3, 4, 3, 5)])
@@ -69,8 +70,28 @@ def test_every_lookup_finds_the_first_nearest_node(seed, shape, width, dtype, ti
     rows, prototypes = rows + offset, prototypes + offset
     tiles, expected = to_tiles(prototypes, tile_nodes(shape)), naive.winners(rows, prototypes)
     np.testing.assert_array_equal(winners_by_tiles(rows, tiles)[0], expected)
-    np.testing.assert_array_equal(winners_by_product(rows, prototypes), expected)
-    np.testing.assert_array_equal(find_winners(rows, prototypes, tiles), expected)
+    np.testing.assert_array_equal(ProductSearch(prototypes).winners(rows), expected)
+    np.testing.assert_array_equal(find_winners(rows, ProductSearch(prototypes), tiles), expected)
+
+
+@given(
+    seeds,
+    st.sampled_from([1, 30, 64, 150]),
+    st.sampled_from([1, 5, 70]),
+    st.booleans(),
+    st.sampled_from([0, 1e3, 1e18]),
+    st.sampled_from([1, 35]),
+)
+def test_a_product_finds_the_nearest_points_beside_far_ones(seed, width, count, ties, far, strays):
+    rows, points = draw(seed, (70,), width, ties=ties)
+    points[:strays] += far
+    rows[:3] = points[:3] + 1e-7
+    distances, indices = ProductSearch(points).nearest(rows, count)
+    every = np.linalg.norm(rows[:, None] - points, axis=2)
+    np.testing.assert_allclose(distances, np.sort(every)[:, :count], rtol=1e-12)
+    np.testing.assert_allclose(distances, np.take_along_axis(every, indices, 1), rtol=1e-12)
+    assert all(len(set(each)) == count for each in indices)
+    np.testing.assert_array_equal(ProductSearch(points).winners(rows), naive.winners(rows, points))
 
 
 @pytest.mark.parametrize("algorithm", ["online", "batch"])
