@@ -8,7 +8,7 @@ import numpy as np
 
 from somrbf.arrays import Floats
 from somrbf.auto.limits import level_off
-from somrbf.kernels.threads import row_chunks
+from somrbf.kernels.threads import in_threads, row_chunks
 
 # A warp's pieces lie between these quantiles of an axis's distinct values. The outer two go on for ever.
 _LEVELS = np.array([0, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 1])
@@ -57,9 +57,12 @@ class Coordinates:
 
     def apply(self, rows: Floats, levelled: bool = True) -> Floats:
         coordinates = np.empty((len(rows), len(self.origin)))
-        for chunk in row_chunks(len(rows), 4 * PIECES * len(self.origin)):
+
+        def fill(chunk: slice) -> None:
             along = self.unwarped(rows[chunk])[0] if levelled else rows[chunk] @ self.axes - self.origin
             coordinates[chunk] = self.warp(along, self.pieces(along))
+
+        in_threads(fill, row_chunks(len(rows), 4 * PIECES * len(self.origin)))
         return coordinates
 
     def unwarped(self, rows: Floats) -> tuple[Floats, Floats]:

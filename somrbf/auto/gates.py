@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
 
@@ -20,11 +21,13 @@ from somrbf.kernels.lanes import (
     store,
     to_blocks,
 )
+from somrbf.kernels.threads import over_rows
 
 # In typical squared radii of a cell: where the score's logarithm levels off, and the excess over the nearest
 # cell that always silences another. Without the second, a far row would wake every cell.
 _CORE, _FARTHEST_EXCESS = 0.01, 30.0
 _PAIRS_AT_ONCE = 65_536
+_WORK_PER_ROW = 5000
 
 
 @dataclass(frozen=True)
@@ -67,12 +70,18 @@ class Gates:
             return Shares(
                 np.arange(len(coordinates)), np.zeros(len(coordinates), int), np.ones(len(coordinates))
             )
-        places, scratch = coordinates @ self.chart, aligned((len(self._blocks), WIDTH), np.float64)
-        room, found, done = _PAIRS_AT_ONCE + len(self.prototypes), [], 0
-        while done < len(places):
-            arrays = np.empty(room, int), np.empty(room, int), np.empty(room)
-            done, count = _share_out(places, done, self._blocks, self.overlap, scratch, *arrays)
-            found.append([array[:count] for array in arrays])
+        blocks = self._blocks
+
+        def pairs_of(some: slice) -> list[list[Any]]:
+            scratch, room = aligned((len(blocks), WIDTH), np.float64), _PAIRS_AT_ONCE + len(self.prototypes)
+            places, found, done = coordinates[some] @ self.chart, [], 0
+            while done < len(places):
+                arrays = np.empty(room, int), np.empty(room, int), np.empty(room)
+                done, count = _share_out(places, done, blocks, self.overlap, scratch, *arrays)
+                found.append([arrays[0][:count] + some.start, arrays[1][:count], arrays[2][:count]])
+            return found
+
+        found = chain.from_iterable(over_rows(pairs_of, len(coordinates), blocks.size + _WORK_PER_ROW))
         rows, cells, weights = map(np.concatenate, zip(*found, strict=True))
         order = np.flatnonzero(weights)[np.argsort(cells[weights > 0], kind="stable")]
         return Shares(rows[order], cells[order], weights[order])

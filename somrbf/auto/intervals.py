@@ -10,7 +10,7 @@ from somrbf.auto import cholesky
 from somrbf.auto.coordinates import Coordinates
 from somrbf.auto.held_out import held_out
 from somrbf.auto.similarity import Observations, Similarity
-from somrbf.kernels.threads import row_chunks
+from somrbf.kernels.threads import in_threads, row_chunks
 
 # In deviations of the target. Where nearly every row is fitted exactly, ratios of variances know no bound.
 _WIDEST_MARGIN = 10.0
@@ -44,11 +44,15 @@ class Uncertainty:
     def deviations(self, rows: Floats) -> Floats:
         similarity, coordinates = self.similarity, self.coordinates.apply(rows, levelled=False)
         unexplained = np.full(len(rows), similarity.signal)
-        for chunk in row_chunks(len(rows), len(self.sample)):
+        whitening = self._solved[0]
+
+        def explain(chunk: slice) -> None:
             whitened = cholesky.multiply(
-                self._solved[0], similarity.between(coordinates[chunk], self.sample.rows).T
+                whitening, similarity.between(coordinates[chunk], self.sample.rows).T
             )
             unexplained[chunk] -= np.einsum("ij,ij->j", whitened, whitened)
+
+        in_threads(explain, row_chunks(len(rows), len(self.sample)))
         return np.sqrt(unexplained.clip(0) + similarity.noise(coordinates) + self._floor)
 
 

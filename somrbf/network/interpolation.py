@@ -5,6 +5,7 @@ from scipy.linalg import blas, lapack
 
 from somrbf.arrays import Floats
 from somrbf.errors import InputError
+from somrbf.kernels.threads import single_thread
 from somrbf.memory import require_memory, reserve_memory
 from somrbf.network.network import Layer, Network
 from somrbf.network.polynomial import orthonormalise
@@ -35,7 +36,9 @@ def deflated_kernel(
         matrix *= roots
         matrix *= roots[:, None]
     size = float(max(np.abs(matrix.diagonal()).max(), np.abs(matrix[0]).max())) or 1.0
-    along = matrix @ polynomials
+    # numpy's BLAS threads would go on spinning, on the cores that scipy's are about to need.
+    with single_thread():
+        along = matrix @ polynomials
     lower = matrix.T
     if terms := polynomials.shape[1]:
         half = along - polynomials @ (polynomials.T @ along + sign * size * np.eye(terms)) / 2

@@ -19,7 +19,7 @@ from somrbf.kernels.lanes import (
     to_blocks,
     total,
 )
-from somrbf.kernels.threads import in_threads, over_rows, row_chunks
+from somrbf.kernels.threads import in_threads, over_rows, row_chunks, single_thread
 from somrbf.network.basis import L1, Basis, profile
 
 _RAW_DISTANCE = -1
@@ -80,11 +80,17 @@ class Neurons:
 
         def fill_from_products(chunk: slice) -> None:
             mean, centred, lengths = self._centred
-            np.matmul(own := rows[chunk] - mean, centred.T, out=matrix[chunk])
+            own = rows[chunk] - mean
+            if rows is not self.centres:
+                np.matmul(own, centred.T, out=matrix[chunk])
             squares = np.einsum("ij,ij->i", own, own), lengths
             _from_products(rows[chunk], *self._blocks, *shape[1:], *squares, matrix[chunk], np.empty(WIDTH))
 
         if self.prefers_product(rows):
+            if rows is self.centres:
+                # A symmetric product takes half the work.
+                with single_thread():
+                    np.matmul(self._centred[1], self._centred[1].T, out=matrix)
             in_threads(fill_from_products, row_chunks(len(rows), max(self.centres.shape)))
         else:
             over_rows(fill, len(rows), self._work_per_row)

@@ -7,7 +7,6 @@ without a set of rows g would leave the errors (M_gg)⁻¹ (M y)_g on them; for 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
 
 from somrbf.arrays import Flags, Floats, Integers
 from somrbf.network.interpolation import deflated_kernel
@@ -80,7 +79,7 @@ def interpolation_spectrum(layer: Layer, training: TrainingSet) -> Spectrum:
     roots = np.sqrt(training.weights)
     polynomials, _ = orthonormalise(layer.terms(training.rows) * roots[:, None])
     lower, along, size = deflated_kernel(layer, training.rows, roots, polynomials, sign=-1)
-    strengths, modes = eigh(lower, overwrite_a=True, check_finite=False, driver="evd")
+    strengths, modes = np.linalg.eigh(lower)  # scipy's would hold the GIL
     terms = polynomials.shape[1]
     scale = max(size, strengths[-1], float(np.linalg.norm(along)))
     return Spectrum(training, modes[:, terms:], strengths[terms:], None, scale)

@@ -1,12 +1,14 @@
 """Choosing width and smoothing by held-out error, without refitting."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from itertools import product, starmap
 
 import numpy as np
 
 from somrbf.arrays import Floats
+from somrbf.kernels.threads import in_threads, single_thread, thread_count
 from somrbf.network.blueprint import Blueprint, Centres
 from somrbf.network.polynomial import term_count
 from somrbf.network.spectrum import (
@@ -30,6 +32,7 @@ _ROUNDING_ERROR = 1e-26
 # A decomposition costs the cube of its rows, so large tables are tuned on parts.
 _WHOLE_ROWS, _SAMPLE_ROWS, _PATCH_ROWS, _PATCHES = 1400, 1200, 600, 3
 _LEAST_SQUARES_ROWS, _ROWS_PER_CENTRE = 10_000, 10
+_FEW_CENTRES = 500
 
 
 @dataclass(frozen=True)
@@ -39,43 +42,51 @@ class Choice:
     error: float  # The held-out mean squared error.
 
 
+class _Trials:
+    """Held-out errors at widths that are a power of two times the centres' own. Each is measured once."""
+
+    def __init__(self, training: TrainingSet, centres: Centres, blueprint: Blueprint) -> None:
+        self.centres, self.blueprint = centres, blueprint
+        self.parts = _parts(training, centres, blueprint)
+        self.direct: dict[float, tuple[Floats, Floats]] = {}
+        self.descended: dict[float, Floats] = {}
+
+    def errors(self, powers: list[float]) -> Floats:
+        """As (powers, targets)."""
+        if self.blueprint.descent:
+            return np.array([self._after_descent(power, self.blueprint.descent.steps) for power in powers])
+        return np.array([errors for _, errors in self.solved(powers)])
+
+    def solved(self, powers: list[float]) -> list[tuple[Floats, Floats]]:
+        """For each power, each target's best smoothing and its error."""
+        checkpoint()
+        new = [power for power in powers if power not in self.direct]
+        spectra = iter(_spectra(list(product(new, self.parts)), self.centres, self.blueprint))
+        for power in new:
+            self.direct[power] = _best_smoothings([next(spectra) for _ in self.parts], self.blueprint)
+        return [self.direct[power] for power in powers]
+
+    def _after_descent(self, power: float, steps: int) -> Floats:
+        """Descent never reaches the weak modes that a direct solution with wide neurons rests on."""
+        if power not in self.descended:
+            part = self.parts[0]
+            errors = descent_errors(self.blueprint.layer(self.centres, part, 2.0**power), part, steps)
+            squares = np.maximum(np.average(errors**2, axis=0, weights=part.weights), _ROUNDING_ERROR)
+            self.descended[power] = np.full_like(squares, squares.mean()) if self.blueprint.joint else squares
+        return self.descended[power]
+
+
 def tune(training: TrainingSet, centres: Centres, blueprint: Blueprint) -> list[Choice]:
     """The best stretch of the centres' widths and the best smoothing, for each target."""
     sizes = np.abs(training.targets).max(axis=0)
     sizes = np.full_like(sizes, sizes.max()) if blueprint.joint else sizes
     sizes[sizes == 0] = 1
-    parts = _parts(replace(training, targets=training.targets / sizes), centres, blueprint)
-
-    @cache
-    def best_at(power: float) -> tuple[Floats, Floats]:
-        checkpoint()
-        spectra = [_spectrum(part, centres, blueprint, 2.0**power) for part in parts]
-        smoothings, errors = _score(spectra, blueprint)
-        if blueprint.joint:
-            errors[:] = errors.mean(axis=1, keepdims=True)
-        best = np.argmax(errors * _WORTHWHILE <= errors.min(axis=0), axis=0)
-        return smoothings[best], errors.min(axis=0)
-
-    @cache
-    def errors_at(power: float) -> Floats:
-        if not blueprint.descent:
-            return best_at(power)[1]
-        # Descent never reaches the weak modes that a direct solution with wide neurons rests on.
-        part, steps = parts[0], blueprint.descent.steps
-        errors = descent_errors(blueprint.layer(centres, part, 2.0**power), part, steps)
-        squares = np.maximum(np.average(errors**2, axis=0, weights=part.weights), _ROUNDING_ERROR)
-        return np.full_like(squares, squares.mean()) if blueprint.joint else squares
-
-    def error_at(target: int, power: float) -> float:
-        return float(errors_at(power)[target])
-
-    choices = []
+    trials, choices = _Trials(replace(training, targets=training.targets / sizes), centres, blueprint), []
     for target, size in enumerate(sizes):
-        power = _search(partial(error_at, target)) if blueprint.tunes_width else 0.0
+        power = _search(trials, target) if blueprint.tunes_width else 0.0
+        smoothing, error = trials.solved([power])[0][0][target], trials.errors([power])[0, target]
         with np.errstate(over="ignore"):
-            choices.append(
-                Choice(2.0**power, float(best_at(power)[0][target]), float(error_at(target, power) * size**2))
-            )
+            choices.append(Choice(2.0**power, float(smoothing), float(error * size**2)))
     return choices
 
 
@@ -84,24 +95,22 @@ def held_out_predictions(
 ) -> tuple[Floats, Floats, Floats]:
     """The targets of the tuning rows, their held-out predictions, and their weights."""
     parts = _parts(training, centres, blueprint)
-    spectra = (_spectrum(part, centres, blueprint, choice.stretch) for part in parts)
-    errors = np.concatenate(
-        [spectrum.held_out_errors(np.array([choice.smoothing]))[0] for spectrum in spectra]
-    )
+    spectra = _spectra([(math.log2(choice.stretch), part) for part in parts], centres, blueprint)
+    errors = np.concatenate([each.held_out_errors(np.array([choice.smoothing]))[0] for each in spectra])
     targets = np.concatenate([part.targets for part in parts])
     return targets, targets - errors, np.concatenate([part.weights for part in parts])
 
 
-def _search(error_at: Callable[[float], float]) -> float:
+def _search(trials: _Trials, target: int) -> float:
     """Walk downhill in coarse steps, then refine. An unsolvable width has an infinite error."""
 
     def better(power: float, step: float) -> float:
         tried = [p for p in (power - step, power + step) if _NARROWEST <= p <= _WIDEST]
-        best = min(tried, key=error_at)
-        return best if error_at(best) < _WORTHWHILE * error_at(power) else power
+        here, *there = trials.errors([power, *tried])[:, target]
+        return tried[np.argmin(there)] if min(there) < _WORTHWHILE * here else power
 
     power = 0.0
-    while np.isinf(error_at(power)) and power > _NARROWEST:
+    while np.isinf(trials.errors([power, power - _COARSE_STEP])[0, target]) and power > _NARROWEST:
         power -= _COARSE_STEP
     while (moved := better(power, _COARSE_STEP)) != power:
         power = moved
@@ -110,21 +119,34 @@ def _search(error_at: Callable[[float], float]) -> float:
     return power
 
 
-def _score(spectra: list[Spectrum], blueprint: Blueprint) -> tuple[Floats, Floats]:
-    """The smoothings to try, and the held-out mean squared errors as (smoothings, targets)."""
+def _best_smoothings(spectra: list[Spectrum], blueprint: Blueprint) -> tuple[Floats, Floats]:
+    """For each target, the least smoothing that is as good as any, and its held-out mean squared error."""
     if blueprint.smoothing == "auto":
         smoothings = _SMOOTHINGS * max(spectrum.scale for spectrum in spectra)
     else:
         smoothings = np.array([blueprint.smoothing])
-    squares = sum(each.training.weights @ each.held_out_errors(smoothings) ** 2 for each in spectra)
+    with single_thread():
+        squares = sum(each.training.weights @ each.held_out_errors(smoothings) ** 2 for each in spectra)
     errors = np.maximum(squares / sum(each.training.weights.sum() for each in spectra), _ROUNDING_ERROR)
     errors[~np.all([each.resolves(smoothings) for each in spectra], axis=0)] = np.inf
-    return smoothings, np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
+    errors = np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
+    if blueprint.joint:
+        errors[:] = errors.mean(axis=1, keepdims=True)
+    return smoothings[np.argmax(errors * _WORTHWHILE <= errors.min(axis=0), axis=0)], errors.min(axis=0)
 
 
-def _spectrum(part: TrainingSet, centres: Centres, blueprint: Blueprint, stretch: float) -> Spectrum:
+def _spectra(
+    cases: list[tuple[float, TrainingSet]], centres: Centres, blueprint: Blueprint
+) -> Iterable[Spectrum]:
+    """A decomposition for each power and part."""
+    layers = [(blueprint.layer(centres, part, 2.0**power), part) for power, part in cases]
     decompose = interpolation_spectrum if blueprint.interpolates(centres) else least_squares_spectrum
-    return decompose(blueprint.layer(centres, part, stretch), part)
+    if centres.points is not None and len(centres.points) > _FEW_CENTRES:
+        return starmap(decompose, layers)
+    # BLAS's own threads would only slow such small ones.
+    threads = thread_count()
+    with single_thread():
+        return in_threads(lambda case: decompose(*case), layers, threads)
 
 
 def _parts(training: TrainingSet, centres: Centres, blueprint: Blueprint) -> list[TrainingSet]:
