@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 OURS = "somrbf"
 CORES = (1, 2)
-_SECONDS_OF_REPEATS, _MOST_REPEATS, _LONG = 1.0, 30, 5.0
+_SECONDS_OF_REPEATS, _MOST_REPEATS, _LONG = 1.0, 30, 10.0
 # Idle threads of BLAS and OpenMP spin for a while, on a core that the next contender needs.
 _SETTLING_SECONDS = 0.15
 
