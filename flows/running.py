@@ -31,7 +31,8 @@ from somrbf.sources import library_versions
 from somrbf.stopping import stop_signal
 from somrbf.storage.cache import Cache
 from somrbf.storage.folder import Folder
-from somrbf.storage.run_folder import MODEL, check_no_model, check_writable, new_run_folder, write_run
+from somrbf.storage.model_files import MODEL
+from somrbf.storage.run_folder import check_no_model, check_writable, new_run_folder, write_run
 
 REPORT = "report.html"
 _SECONDS_TO_STOP = 5

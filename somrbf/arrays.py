@@ -18,6 +18,13 @@ def distinct_rows(rows: Floats) -> tuple[Integers, Integers]:
     return first, kinds
 
 
+def varies(values: Floats | Integers, places: Integers) -> Flags:
+    """For each place, whether the values there differ."""
+    one = np.empty(places.max() + 1, values.dtype)
+    one[places] = values
+    return np.bincount(places, values != one[places]) > 0
+
+
 def tree_of(points: Floats) -> Any:
     """A k-d tree that is quick to build. Its import is slow, and most predictions need none."""
     from scipy.spatial import KDTree

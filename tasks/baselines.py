@@ -18,9 +18,7 @@ def predict_constant(labels: Labels, name: str) -> HeldOut:
 @stage("baseline")
 def fit_peer(rows: Split, labels: Labels, peer: Plugin, seed: int, standardize: bool) -> HeldOut:
     """Fit another library's regressor, and predict the test rows."""
-    known = labels.labelled
+    train, targets = rows.train[labels.labelled], labels.train[labels.labelled]
     # It gets the scaling that our networks get, or a method that measures distances would lose unfairly.
-    scaled = Scaling.of(rows.train[known], standardize).apply
-    return HeldOut(
-        peer_predictions(peer, seed, scaled(rows.train[known]), labels.train[known], scaled(rows.test))
-    )
+    scaled = Scaling.of(train, standardize).apply
+    return HeldOut(peer_predictions(peer, seed, scaled(train), targets, scaled(rows.test)))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from somrbf.arrays import Floats, Integers
+from somrbf.arrays import Floats, Integers, varies
 from somrbf.auto.atlas import build_atlas
 from somrbf.auto.blend import blend_weights
 from somrbf.auto.cells import fit_cells
@@ -19,7 +19,7 @@ from somrbf.auto.model import AutoModel, Blend
 from somrbf.auto.networks import Run, distance_for_intervals, fit_designs, learn_designs
 from somrbf.auto.outliers import find_outliers, suspects
 from somrbf.auto.projected import fit_projected
-from somrbf.auto.replicates import correct_replicates, varies
+from somrbf.auto.replicates import correct_replicates
 from somrbf.auto.similarity import Observations
 from somrbf.errors import InputError, check_number
 from somrbf.kernels.threads import in_threads, single_thread, thread_count

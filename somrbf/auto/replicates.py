@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import fdtrc
 
-from somrbf.arrays import Flags, Floats, Integers
+from somrbf.arrays import Floats, Integers, varies
 from somrbf.auto.similarity import Observations
 from somrbf.network.basis import Basis
 from somrbf.network.network import Layer, Network
@@ -69,13 +69,6 @@ def correct_replicates(
     neurons = Neurons(Basis("gaussian"), inputs.rows, _WIDTH_PER_GAP * _gaps(inputs.rows, seen.rows))
     layer = Layer(neurons, averaged=False, degree=-1, origin=np.zeros(seen.rows.shape[1]))
     return Correction(Network(layer, weights[:, None], np.zeros((0, 1)), 0.0))
-
-
-def varies(values: Floats | Integers, places: Integers) -> Flags:
-    """For each place, whether the values there differ."""
-    one = np.empty(places.max() + 1, values.dtype)
-    one[places] = values
-    return np.bincount(places, values != one[places]) > 0
 
 
 def _gaps(some: Floats, rows: Floats) -> Floats:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from somrbf.arrays import Floats, Integers, distinct_rows
+from somrbf.arrays import Floats, Integers, distinct_rows, varies
 from somrbf.errors import InputError
 from somrbf.network.scaling import Scaling
 from somrbf.twins import twin_groups
@@ -84,7 +84,7 @@ class TrainingSet:
 
 def _merged_groups(groups: Integers, first: Integers, kinds: Integers) -> Integers | None:
     """Inputs that several groups have in common, as in a repeated design, belong to none and stand alone."""
-    shared = np.bincount(kinds, groups != groups[first][kinds]) > 0
+    shared = varies(groups, kinds)
     return _if_several(np.where(shared, groups.max() + 1 + np.arange(len(first)), groups[first]))
 
 

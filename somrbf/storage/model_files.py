@@ -20,6 +20,8 @@ from somrbf.storage.folder import Folder
 FORMAT = "somrbf-model"
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
+# Where a run's folder keeps its model.
+MODEL = "model"
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -34,7 +36,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     folder = Folder.at(path)
     if folder.is_local and Path(folder.path).is_file():
         raise InputError(f"{folder} is a file, but a model needs a folder.")
-    if (folder / "model").has(MANIFEST) and not folder.has(MANIFEST):
+    if (folder / MODEL).has(MANIFEST) and not folder.has(MANIFEST):
         raise InputError(f"{folder} holds a fit's model, which this one would hide. Choose another folder.")
     check_replaceable(folder)
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": metadata.version("somrbf")}
@@ -62,8 +64,8 @@ def remove_model(folder: Folder) -> None:
 def load(path: str | os.PathLike[str]) -> Any:
     """Read what `save` or `somrbf fit` wrote: the model's folder, or the run's folder that holds it."""
     folder = Folder(Folder.at(path).url.removesuffix(f"/{MANIFEST}"))
-    if not folder.has(MANIFEST) and (folder / "model").has(MANIFEST):
-        folder /= "model"
+    if not folder.has(MANIFEST) and (folder / MODEL).has(MANIFEST):
+        folder /= MODEL
     if not folder.has(MANIFEST):
         raise InputError(f"{os.fspath(path)} is not a model: it has no {MANIFEST}.")
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from somrbf.errors import InputError
 from somrbf.storage.folder import Folder
-from somrbf.storage.model_files import MANIFEST, check_replaceable, remove_model, save
+from somrbf.storage.model_files import MANIFEST, MODEL, check_replaceable, remove_model, save
 from somrbf.workspace import workspace
 
-RECORD, MODEL = "run.json", "model"
+RECORD = "run.json"
 FORMAT = "somrbf-run"
 
 

@@ -62,7 +62,7 @@ def survey(cells: Column, missing: Collection[str], keep_codes: bool) -> Survey:
         with suppress(pa.ArrowInvalid):
             return Survey({POINT: _plain_numbers(cells)})  # most columns of most files end here
     # Among plain numbers a code is compared by value, later: -200 is also -200,0.
-    words = [code for code in missing if not numbers_among([code])]
+    words = _words_among(missing)
     found = _survey(cells, words, keep_codes)
     if not found.fits and len(words) < len(missing):
         return _survey(cells, missing, keep_codes)
@@ -111,8 +111,7 @@ def convert(cells: Column, notation: str | None, unit: str, missing: Collection[
     if notation == POINT and not unit:
         with suppress(pa.ArrowInvalid):
             return _plain_numbers(cells)
-    words = [code for code in missing if not numbers_among([code])]
-    return parse(in_unit(_filled(cells, words), unit), notation)
+    return parse(in_unit(_filled(cells, _words_among(missing)), unit), notation)
 
 
 def _filled(cells: Column, missing: Collection[str]) -> Column:
@@ -162,6 +161,10 @@ def _likely_ending(habits: set[str], column: Survey) -> str:
     mark = "comma" if column.has_commas else "point"
     ending = next(iter(habits)) if len(habits) == 1 else "" if column.has_commas else "point"
     return "" if ending == mark and column.has_hundreds else ending
+
+
+def _words_among(codes: Collection[str]) -> list[str]:
+    return [code for code in codes if not numbers_among([code])]
 
 
 def numbers_among(codes: Collection[object]) -> list[float]:
