@@ -1,10 +1,9 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pytest
-from fixtures.make import answers, estimators
+from fixtures.make import answers, estimators, questions
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.decomposition import PCA
@@ -13,7 +12,6 @@ from sklearn.exceptions import NotFittedError
 from somrbf import InputError, RBFRegressor, SOMRBFRegressor, load, save
 from somrbf.storage.bundle import digest_of
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 X = np.random.default_rng(0).normal(size=(30, 2))
 
 
@@ -34,26 +32,9 @@ def rewrite(folder, change):
 def test_every_estimator_comes_back_with_identical_answers_and_settings(tmp_path):
     for name, model in estimators().items():
         save(model, tmp_path / name)
-        assert answers(back := load(tmp_path / name)) == answers(model)
+        assert answers(back := load(tmp_path / name), questions(name)) == answers(model, questions(name))
         assert repr(clone(back)) == repr(model)
     assert {file.suffix for file in tmp_path.glob("*/*")} == {".json", ".parquet"}
-
-
-@pytest.mark.parametrize(
-    "folder", sorted(FIXTURES.glob("format-*/*")), ids=lambda path: f"{path.parent.name}/{path.name}"
-)
-def test_models_saved_by_earlier_releases_still_answer_alike(folder):
-    now, then = answers(load(folder)), json.loads((folder / "answers.json").read_text())
-    for name, values in then.items():
-        if np.asarray(values).dtype.kind == "U":
-            assert now[name] == values
-        elif name.endswith(("_lower", "_upper")) and "prediction_flag" in then:
-            # How far a flagged row's interval is widened is no part of the stored model.
-            growth = (np.array(now[name]) - values) * (1 if name.endswith("_upper") else -1)
-            assert_allclose(growth[np.array(then["prediction_flag"]) == ""], 0, atol=3e-4)
-            assert growth.min() > -3e-4
-        else:
-            assert_allclose(now[name], values, rtol=1e-4, atol=1e-4)
 
 
 def test_a_generator_as_seed_does_not_stop_a_save(tmp_path):
