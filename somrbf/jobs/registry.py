@@ -10,14 +10,14 @@ import numpy as np
 from somrbf.arrays import Integers
 from somrbf.errors import InputError
 from somrbf.jobs.config import JOB_NAME
-from somrbf.storage.bundle import DamagedError, load_bundle, replace_bundle
 from somrbf.storage.folder import Folder
 from somrbf.storage.leases import only_holder
 from somrbf.storage.model_files import MANIFEST, load, save
+from somrbf.storage.versioned import Format
 from somrbf.table_model import TableModel
 from somrbf.workspace import workspace
 
-STATE = "state.json"
+_FORMAT = Format("somrbf-job", 1, "state.json", "job", "Restore its folder.")
 
 
 @dataclass(frozen=True)
@@ -46,17 +46,10 @@ class JobStore:
         return only_holder(self.path / "lock", busy)
 
     def state(self) -> JobState:
-        if not self.folder.has(STATE):
-            return JobState()
-        try:
-            return load_bundle(self.folder, STATE)
-        except DamagedError as error:
-            raise InputError(
-                f'The state of the job "{self.name}" is damaged: {error}. Restore its folder.'
-            ) from error
+        return _FORMAT.read(self.folder) if self.folder.has(_FORMAT.manifest) else JobState()
 
     def record(self, state: JobState) -> None:
-        replace_bundle(self.folder, STATE, state, {"format": "somrbf-job", "format_version": 1})
+        _FORMAT.write(self.folder, state)
 
     def model_path(self, version: int) -> Path:
         return self.path / "models" / str(version)

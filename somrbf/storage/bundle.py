@@ -12,7 +12,16 @@ from typing import Any
 
 from somrbf.errors import RunFailedError
 from somrbf.storage.folder import Folder
-from somrbf.storage.tree import Tree, from_parquet, from_tree, nodes_of, to_parquet, to_tree
+from somrbf.storage.tree import (
+    CURRENT_NAMES,
+    Naming,
+    Tree,
+    from_parquet,
+    from_tree,
+    nodes_of,
+    to_parquet,
+    to_tree,
+)
 
 FILE_NAME = re.compile(r"\w+-[0-9a-f]{16}\.parquet")
 
@@ -31,8 +40,8 @@ class Bundle:
     folder: Folder
     tree: Tree
 
-    def load(self) -> Any:
-        return from_tree(self.tree, lambda leaf: from_parquet(self.content(leaf), leaf))
+    def load(self, naming: Naming = CURRENT_NAMES) -> Any:
+        return from_tree(self.tree, lambda leaf: from_parquet(self.content(leaf), leaf), naming)
 
     def content(self, leaf: Tree) -> bytes:
         """A leaf's Parquet file, checked against its digest."""
@@ -52,7 +61,12 @@ class Bundle:
 
 
 def write_bundle(
-    folder: Folder, manifest_name: str, value: Any, header: dict[str, Any], durable: bool = False
+    folder: Folder,
+    manifest_name: str,
+    value: Any,
+    header: dict[str, Any],
+    naming: Naming = CURRENT_NAMES,
+    durable: bool = False,
 ) -> Bundle:
     added: list[str] = []
 
@@ -66,7 +80,7 @@ def write_bundle(
         return {**about, "file": file, "sha256": digest}
 
     try:
-        manifest = {**header, "value": to_tree(value, write_leaf)}
+        manifest = {**header, "value": to_tree(value, write_leaf, naming)}
         folder.write(manifest_name, json.dumps({**manifest, "digest": digest_of(manifest)}).encode(), durable)
     except Exception:
         for file in added:
@@ -75,10 +89,12 @@ def write_bundle(
     return Bundle(folder, manifest["value"])
 
 
-def replace_bundle(folder: Folder, manifest_name: str, value: Any, header: dict[str, Any]) -> None:
+def replace_bundle(
+    folder: Folder, manifest_name: str, value: Any, header: dict[str, Any], naming: Naming
+) -> None:
     """Write a bundle to last, and only then remove the files that its predecessor alone used."""
     previous = read_manifest(folder, manifest_name).get("value") if folder.has(manifest_name) else None
-    current = write_bundle(folder, manifest_name, value, header, durable=True)
+    current = write_bundle(folder, manifest_name, value, header, naming, durable=True)
     old, new = ({leaf["file"] for leaf in bundle.leaves()} for bundle in (Bundle(folder, previous), current))
     for file in filter(FILE_NAME.fullmatch, old - new):
         folder.remove(file)
@@ -100,12 +116,12 @@ def open_bundle(folder: Folder, manifest: dict[str, Any]) -> Bundle:
     return Bundle(folder, body["value"])
 
 
-def load_bundle(folder: Folder, name: str, check: Callable[[dict[str, Any]], object] = bool) -> Any:
+def load_bundle(folder: Folder, name: str, check: Callable[[dict[str, Any]], None], naming: Naming) -> Any:
     """The value of a bundle that may be replaced meanwhile. `check` sees the manifest first."""
     while True:
         check(manifest := read_manifest(folder, name))
         try:
-            return open_bundle(folder, manifest).load()
+            return open_bundle(folder, manifest).load(naming)
         except DamagedError:
             if read_manifest(folder, name) == manifest:
                 raise

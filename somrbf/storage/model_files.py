@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +9,15 @@ from somrbf.errors import InputError
 from somrbf.storage.bundle import (
     FILE_NAME,
     DamagedError,
-    load_bundle,
     open_bundle,
     read_manifest,
-    replace_bundle,
 )
 from somrbf.storage.folder import Folder
+from somrbf.storage.versioned import Format
 
-FORMAT = "somrbf-model"
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
+_FORMAT = Format("somrbf-model", FORMAT_VERSION, MANIFEST, "model", "Restore it, or fit it again.")
 # Where a run's folder keeps its model.
 MODEL = "model"
 
@@ -39,14 +37,13 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     if (folder / MODEL).has(MANIFEST) and not folder.has(MANIFEST):
         raise InputError(f"{folder} holds a fit's model, which this one would hide. Choose another folder.")
     check_replaceable(folder)
-    header = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": metadata.version("somrbf")}
-    replace_bundle(folder, MANIFEST, model, header)
+    _FORMAT.write(folder, model)
 
 
 def check_replaceable(folder: Folder) -> None:
     """Refuse a folder whose `model.json` is not ours."""
     with suppress(DamagedError):
-        if not folder.has(MANIFEST) or read_manifest(folder, MANIFEST).get("format") == FORMAT:
+        if not folder.has(MANIFEST) or read_manifest(folder, MANIFEST).get("format") == _FORMAT.name:
             return
     raise InputError(
         f"{folder / MANIFEST} is not a readable somrbf model. Remove it, or choose another folder."
@@ -68,21 +65,4 @@ def load(path: str | os.PathLike[str]) -> Any:
         folder /= MODEL
     if not folder.has(MANIFEST):
         raise InputError(f"{os.fspath(path)} is not a model: it has no {MANIFEST}.")
-
-    def check_format(manifest: dict[str, Any]) -> None:
-        if manifest.get("format") != FORMAT:
-            raise DamagedError(f"{MANIFEST} does not describe a somrbf model")
-        if manifest["format_version"] > FORMAT_VERSION:
-            raise InputError(
-                f"{folder} has model format {manifest['format_version']}, and this somrbf reads up to "
-                f"{FORMAT_VERSION}. Upgrade somrbf."
-            )
-
-    try:
-        return load_bundle(folder, MANIFEST, check_format)
-    except InputError:
-        raise
-    except (DamagedError, ImportError, LookupError, TypeError, ValueError) as error:
-        raise InputError(
-            f"The model in {folder} is damaged: {error}. Restore it, or fit it again."
-        ) from error
+    return _FORMAT.read(folder)

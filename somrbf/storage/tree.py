@@ -8,7 +8,7 @@ import dataclasses
 import math
 from collections.abc import Callable, Iterator
 from importlib import import_module
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +20,35 @@ Tree: TypeAlias = Any
 _PACKAGE = "somrbf."
 
 
-def to_tree(value: Any, leaf: Callable[[Any, str], Tree], name: str = "value") -> Tree:
+class Naming(Protocol):
+    """How a tree names classes and their fields."""
+
+    def describe(self, kind: type, fields: dict[str, Any]) -> tuple[str, dict[str, Any]]: ...
+
+    def resolve(self, name: str, fields: dict[str, Any]) -> tuple[Any, dict[str, Any]]: ...
+
+
+class CurrentNames:
+    """Names any class of ours by its module. That serves the cache, whose keys change with the code."""
+
+    def describe(self, kind: type, fields: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        return f"{kind.__module__}:{kind.__name__}", fields
+
+    def resolve(self, name: str, fields: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        module, _, attribute = name.partition(":")
+        importable = module.startswith(_PACKAGE) and "._" not in module
+        kind = getattr(import_module(module), attribute, None) if importable else None
+        if not _is_ours(kind):
+            raise ValueError(f"{name} is not a type that somrbf stores")
+        return kind, fields
+
+
+CURRENT_NAMES = CurrentNames()
+
+
+def to_tree(
+    value: Any, leaf: Callable[[Any, str], Tree], naming: Naming = CURRENT_NAMES, name: str = "value"
+) -> Tree:
     """Describe a value. `leaf(value, name)` describes whatever is no scalar, container or object of ours."""
     if type(value) is np.random.RandomState:
         # A generator that a fit has drawn from says nothing about the model.
@@ -32,36 +60,39 @@ def to_tree(value: Any, leaf: Callable[[Any, str], Tree], name: str = "value") -
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if type(value) in (list, tuple):
-        items = [to_tree(item, leaf, name) for item in value]
+        items = [to_tree(item, leaf, naming, name) for item in value]
         return items if isinstance(value, list) else {"tuple": items}
     if isinstance(value, dict) and all(isinstance(key, str) for key in value):
-        return {"dict": [[key, to_tree(item, leaf, name)] for key, item in value.items()]}
+        return {"dict": [[key, to_tree(item, leaf, naming, name)] for key, item in value.items()]}
     kind = type(value)
     if not _is_ours(kind):
         return leaf(value, name)
     names = (
         [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else vars(value)
     )
-    fields = {each: to_tree(getattr(value, each), leaf, each) for each in names if not each.startswith("_")}
-    return {"object": f"{kind.__module__}:{kind.__name__}", "fields": fields}
+    public = {each: getattr(value, each) for each in names if not each.startswith("_")}
+    class_name, fields = naming.describe(kind, public)
+    trees = {each: to_tree(item, leaf, naming, each) for each, item in fields.items()}
+    return {"object": class_name, "fields": trees}
 
 
-def from_tree(tree: Tree, leaf: Callable[[Tree], Any]) -> Any:
+def from_tree(tree: Tree, leaf: Callable[[Tree], Any], naming: Naming = CURRENT_NAMES) -> Any:
     if isinstance(tree, list):
-        return [from_tree(item, leaf) for item in tree]
+        return [from_tree(item, leaf, naming) for item in tree]
     if not isinstance(tree, dict):
         return tree
     if "float" in tree:
         return float(tree["float"])
     if "tuple" in tree:
-        return tuple(from_tree(tree["tuple"], leaf))
+        return tuple(from_tree(tree["tuple"], leaf, naming))
     if "dict" in tree:
-        return {key: from_tree(item, leaf) for key, item in tree["dict"]}
+        return {key: from_tree(item, leaf, naming) for key, item in tree["dict"]}
     if "object" not in tree:
         return leaf(tree)
-    fields = {name: from_tree(item, leaf) for name, item in tree["fields"].items()}
+    kind, trees = naming.resolve(tree["object"], tree["fields"])
+    fields = {name: from_tree(item, leaf, naming) for name, item in trees.items()}
     learned = {name: fields.pop(name) for name in list(fields) if name.endswith("_") and name[0] != "_"}
-    value = _our_class(tree["object"])(**fields)
+    value = kind(**fields)
     vars(value).update(learned)
     return value
 
@@ -85,15 +116,6 @@ def nodes_of(tree: Tree) -> Iterator[dict[str, Any]]:
 def _is_ours(kind: Any) -> bool:
     storable = dataclasses.is_dataclass(kind) or hasattr(kind, "get_params")
     return isinstance(kind, type) and storable and kind.__module__.startswith(_PACKAGE)
-
-
-def _our_class(reference: str) -> Any:
-    module, _, name = reference.partition(":")
-    importable = module.startswith(_PACKAGE) and "._" not in module
-    kind = getattr(import_module(module), name, None) if importable else None
-    if not _is_ours(kind):
-        raise ValueError(f"{reference} is not a type that somrbf stores")
-    return kind
 
 
 def to_parquet(leaf: Any) -> tuple[bytes, dict[str, Any]]:

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
 
-from somrbf import InputError, RBFRegressor, SOMRBFRegressor, load, save
+from somrbf import InputError, RBFRegressor, SOMRBFRegressor, load, paired_test, save
 from somrbf.storage.bundle import digest_of
 
 X = np.random.default_rng(0).normal(size=(30, 2))
@@ -94,15 +94,22 @@ def test_a_newer_format_asks_for_an_upgrade(saved):
     "name",
     [
         "pathlib:Path",
-        "somrbf.memory:Path",
+        "somrbf.reports.document:Report",
+        "somrbf.auto.future:Model",
         "somrbf.storage.model_files:load",
         "somrbf.flows.cli.__main__:main",
     ],
 )
 def test_a_manifest_can_name_nothing_but_a_stored_class(saved, name):
     rewrite(saved, lambda manifest: manifest.update(value={"object": name, "fields": {}}))
-    with pytest.raises(InputError, match="not a type that somrbf stores"):
+    with pytest.raises(InputError, match="not a class that this somrbf stores") as refusal:
         load(saved)
+    assert "damaged" not in str(refusal.value)
+
+
+def test_only_a_stored_class_is_saved(tmp_path):
+    with pytest.raises(InputError, match="PairedTest is no part of a model"):
+        save(paired_test([1, 2], [2, 4]), tmp_path)
 
 
 def test_a_model_that_is_replaced_while_it_is_read_is_not_reported_as_damaged(tmp_path):

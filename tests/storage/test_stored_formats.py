@@ -1,5 +1,6 @@
 """What any release has stored keeps opening, and answers as it did."""
 
+import inspect
 import json
 import shutil
 from pathlib import Path
@@ -10,8 +11,10 @@ from commands import somrbf
 from fixtures.make import answers
 from numpy.testing import assert_allclose
 
-from somrbf import load
+from somrbf import InputError, load
 from somrbf.jobs.registry import JobStore
+from somrbf.storage.stored_classes import STORED_CLASSES
+from somrbf.storage.tree import nodes_of
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 MODELS = sorted(file.parent for file in FIXTURES.rglob("answers.json"))
@@ -30,6 +33,25 @@ def test_a_stored_model_answers_as_it_did(folder):
             assert now[name] == values
         else:
             assert_allclose(now[name], values, rtol=1e-4, atol=1e-4, err_msg=name)
+
+
+@pytest.fixture(scope="module")
+def stored_fields():
+    """By permanent name, the fields that the fixtures hold, except for what an estimator has learned."""
+    manifests = [*FIXTURES.rglob("model.json"), *FIXTURES.rglob("state.json")]
+    nodes = [node for file in sorted(manifests) for node in nodes_of(json.loads(file.read_text())["value"])]
+    return {
+        node["object"]: {field for field in node["fields"] if not field.endswith("_")}
+        for node in nodes
+        if "object" in node
+    }
+
+
+@pytest.mark.parametrize("name", STORED_CLASSES)
+def test_a_stored_class_has_the_fields_of_its_latest_fixture(name, stored_fields):
+    stored = STORED_CLASSES[name]
+    today = set(inspect.signature(stored.load()).parameters)
+    assert {stored.renamed.get(field, field) for field in stored_fields[name]} == today
 
 
 @pytest.fixture(params=sorted(FIXTURES.glob("format-*/job")), ids=name_of)
@@ -54,3 +76,10 @@ def test_a_stored_job_recognises_the_rows_that_it_has_learned_from(job, server):
     with Path("kiln.csv").open("a") as table:
         table.write("0.6,0.8,1.0,x,4.77\n")
     assert "Waiting: 1 fresh row" in somrbf("retrain", "kiln").stdout
+
+
+def test_a_job_from_a_newer_format_is_refused(job):
+    state = json.loads((job.path / "state.json").read_text())
+    (job.path / "state.json").write_text(json.dumps(state | {"format_version": 99}))
+    with pytest.raises(InputError, match=r"format 99.*Upgrade"):
+        job.state()
