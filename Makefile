@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install study test test-services test-wheel lint types benchmark
+.PHONY: install study test test-services test-wheel lint types linked benchmark
 
 install: $(INSTALLED)
 
@@ -29,12 +29,15 @@ test-wheel:
 benchmark:
 	$(PYTHON) benchmarks/run.py
 
-lint: $(INSTALLED)
+lint: $(INSTALLED) linked
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	cd build/linked && ../../$(BIN)/lint-imports --no-logo --no-cache ../../pyproject.toml
 
-# mypy cannot follow package-dir, so it reads a tree of links laid out as the installed package.
-types: $(INSTALLED)
-	rm -rf build/typed && mkdir -p build/typed/somrbf
-	ln -s $(addprefix $(CURDIR)/,$(wildcard somrbf/*) flows tasks) build/typed/somrbf/
-	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache somrbf
+types: $(INSTALLED) linked
+	cd build/linked && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache somrbf
+
+# mypy and import-linter cannot follow package-dir, so they read links laid out as the installed package.
+linked:
+	rm -rf build/linked && mkdir -p build/linked/somrbf
+	@ln -s $(addprefix $(CURDIR)/,$(wildcard somrbf/*) flows tasks) build/linked/somrbf/

@@ -16,8 +16,8 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeRegressor
 
 from somrbf import RBFRegressor, paired_test
+from somrbf.core.threads import single_thread
 from somrbf.evaluation.splits import Structure, split_rows
-from somrbf.kernels.threads import single_thread
 
 MODELS: dict[str, Callable[[int], Any]] = {
     "rbf": lambda seed: RBFRegressor(centres="random", random_state=seed),

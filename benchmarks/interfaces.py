@@ -22,7 +22,7 @@ from problems import surface
 from timing import CORES, Measured, on_cores, once
 
 from somrbf import SOM, AutoRBFRegressor, load, read_table
-from somrbf.flows.server import new_password, start_server, stop_server, use_server
+from somrbf.flows.server.launcher import new_password, start_server, stop_server, use_server
 
 PYTHON = [sys.executable, "-P"]
 SOMRBF = [*PYTHON, "-m", "somrbf.flows.cli"]

@@ -13,8 +13,8 @@ import numpy as np
 from problems import noise, roll
 
 from somrbf import SOM, RBFRegressor
-from somrbf.kernels.lanes import WIDTH
-from somrbf.kernels.threads import single_thread
+from somrbf.core.compiled.simd import WIDTH
+from somrbf.core.threads import single_thread
 from somrbf.projection.lookup import winners_by_tiles
 from somrbf.projection.neighbourhood import lattice_positions
 from somrbf.projection.tiles import tile_nodes, to_tiles

@@ -13,7 +13,7 @@ from scipy.spatial import cKDTree
 from timing import OURS, Contender, Race
 
 from somrbf import SOM
-from somrbf.kernels.threads import thread_count
+from somrbf.core.threads import thread_count
 from somrbf.projection.quality import map_quality
 
 

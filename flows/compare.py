@@ -2,14 +2,14 @@
 
 from pathlib import PurePath
 
-from somrbf.errors import InputError
-from somrbf.flows.declaring import settings_flow
-from somrbf.flows.folds import submit_folds, submit_table, test_for
-from somrbf.flows.running import Outcome, start_run
-from somrbf.flows.trials import TABLES, submit_map, submit_trials, tables_of
-from somrbf.models import TABLE_MODELS, check_size, check_used, in_order, projects
+from somrbf.core.errors import InputError
+from somrbf.flows.runtime.decorator import settings_flow
+from somrbf.flows.runtime.run import Outcome, start_run
+from somrbf.flows.steps.folds import submit_folds, submit_table, test_for
+from somrbf.flows.steps.trials import TABLES, submit_map, submit_trials, tables_of
 from somrbf.settings import CompareSettings
 from somrbf.tasks.reporting import report_comparison
+from somrbf.training.catalogue import TABLE_MODELS, check_size, check_used, in_order, projects
 
 DEFAULT_MODELS = ["rbf", "som-rbf", "svm-rbf", "bsom-rbf", "rbf-full", "auto"]
 # Its time grows with the cube of the rows, so above this it runs only when it is named.

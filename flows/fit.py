@@ -2,25 +2,12 @@
 
 from pathlib import PurePath
 
-from somrbf.errors import InputError
-from somrbf.evaluation.sample import seed_of
-from somrbf.flows.declaring import settings_flow
-from somrbf.flows.folds import submit_folds, submit_table, test_for
-from somrbf.flows.running import Outcome, Run, start_run
-from somrbf.flows.submitting import Pending
-from somrbf.flows.trials import TABLES, Case, submit_centres, submit_map, submit_trials, tables_of
-from somrbf.models import AUTO, SAVED_MODELS, TABLE_MODELS, check_size, check_used, in_order, projects
-from somrbf.plugins import is_plugin
-from somrbf.reports.reading import held_out_as
-from somrbf.settings import FitSettings, MapSettings
-from somrbf.tasks.fitting import fit_to_keep
-from somrbf.tasks.packaging import fit_mean, join_steps, package_model
-from somrbf.tasks.reporting import report_fit
-from somrbf.tasks.tables import take_rows
-
-# Above this, one fold holds enough rows to measure the error, and the others would only cost time.
-MOST_ROWS_FOR_ALL_FOLDS = 10_000
-PICTURE = MapSettings(dimensions=2, nodes=1600, init="pca", interpolate=False, max_rows=4000)
+from somrbf.flows.runtime.decorator import settings_flow
+from somrbf.flows.runtime.run import Outcome, start_run
+from somrbf.flows.steps.fit import check_fit, submit_fit
+from somrbf.flows.steps.folds import submit_table
+from somrbf.flows.steps.trials import TABLES, tables_of
+from somrbf.settings import FitSettings
 
 
 @settings_flow(
@@ -31,69 +18,3 @@ def fit(settings: FitSettings) -> Outcome:
     with start_run("fit", settings, TABLES) as run:
         model, report, results = submit_fit(run, submit_table(run, settings), settings)
         return run.finish(report, tables_of(results), run.value(model))
-
-
-def check_fit(settings: FitSettings) -> None:
-    check_model(settings.model)
-    check_used([settings.model], settings)
-
-
-def check_model(name: str) -> None:
-    if name not in SAVED_MODELS and (name in TABLE_MODELS or is_plugin(name)):
-        raise InputError(f"{name} can be compared, but not saved. Choose from: {', '.join(SAVED_MODELS)}.")
-    in_order([name], SAVED_MODELS, "model")
-
-
-def submit_fit(run: Run, table: Pending, settings: FitSettings) -> tuple[Pending, Pending, Pending]:
-    """The model on all rows, its report, and the results of its cross-validation."""
-    rows = run.value(table.n_labelled)
-    check_size([settings.model], rows)
-    one_fold = rows > MOST_ROWS_FOR_ALL_FOLDS and not settings.group
-    cases = submit_folds(
-        run, table.dataset, settings, 1, range(settings.folds - 1 if one_fold else 0, settings.folds)
-    )
-    whole = Case(
-        "all rows", 0, 0, seed_of(settings.seed), run.submit(take_rows, "encode all rows", table.dataset)
-    )
-    positions = submit_map(run, whole, PICTURE).positions
-    models = list(dict.fromkeys(["mean", settings.model]))
-    trials = submit_trials(run, cases, models, ["tuned"], settings)
-    predictor = _submit_predictor(run, whole, settings)
-    results = trials.test(run, "blocks" if one_fold else test_for(settings))
-    held_out = trials.labels[-len(cases) :], trials.outcomes[-len(cases) :]
-    model = run.submit(
-        package_model,
-        "package the model",
-        settings.model,
-        settings.missing,
-        table.dataset,
-        whole.sample.inputs,
-        predictor,
-        *held_out,
-    )
-    tested_on = held_out_as(settings.group, settings.time)
-    report = run.submit(
-        report_fit, "report", model, table, tested_on, results, whole.sample, positions, *held_out
-    )
-    return model, report, results
-
-
-def _submit_predictor(run: Run, case: Case, settings: FitSettings) -> object:
-    if settings.model == "mean":
-        return run.submit(fit_mean, f"mean · {case.name}", case.sample.labels)
-    if settings.model == AUTO:
-        from somrbf.flows.auto import fit_auto_in_stages
-
-        return fit_auto_in_stages(run, case, settings)
-    (start,) = submit_centres(run, [("tuned", settings.model, case)], settings).values()
-    networks = run.submit(fit_to_keep, f"{settings.model} · {case.name}", *start)
-    if not projects(settings.model):
-        return networks
-    return run.submit(
-        join_steps,
-        "join map and network",
-        submit_map(run, case, settings).projector,
-        networks,
-        case.sample.inputs,
-        settings.fade,
-    )

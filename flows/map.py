@@ -3,15 +3,15 @@
 from pathlib import PurePath
 
 from somrbf.evaluation.sample import seed_of
-from somrbf.flows.declaring import settings_flow
-from somrbf.flows.folds import submit_table
-from somrbf.flows.running import Outcome, start_run
-from somrbf.flows.trials import Case, submit_map
-from somrbf.models import standardizes
+from somrbf.flows.runtime.decorator import settings_flow
+from somrbf.flows.runtime.run import Outcome, start_run
+from somrbf.flows.steps.folds import submit_table
+from somrbf.flows.steps.trials import Case, submit_map
 from somrbf.settings import TableMapSettings
 from somrbf.tasks.quality import estimate_dimensions, measure_map, tabulate_positions
 from somrbf.tasks.reporting import report_map
 from somrbf.tasks.tables import take_rows
+from somrbf.training.catalogue import standardizes
 
 
 @settings_flow("map", lambda each: f"map {PurePath(each.table).name}")

@@ -11,22 +11,22 @@ from prefect.context import FlowRunContext
 
 from somrbf.evaluation.sample import seed_of
 from somrbf.evaluation.scores import grouped
-from somrbf.flows.declaring import settings_flow
-from somrbf.flows.fit import check_fit, submit_fit
-from somrbf.flows.folds import submit_table
-from somrbf.flows.notifying import notify
-from somrbf.flows.running import Outcome, Run, start_run
-from somrbf.flows.submitting import Pending
-from somrbf.flows.trials import TABLES, Case, submit_trials, tables_of
+from somrbf.flows.runtime.decorator import settings_flow
+from somrbf.flows.runtime.notifications import notify
+from somrbf.flows.runtime.run import Outcome, Run, start_run
+from somrbf.flows.runtime.submitter import Pending
+from somrbf.flows.steps.fit import check_fit, submit_fit
+from somrbf.flows.steps.folds import submit_table
+from somrbf.flows.steps.trials import TABLES, Case, submit_trials, tables_of
 from somrbf.jobs.challenge import FEWEST_BLOCKS, Challenge, Judgement
 from somrbf.jobs.config import Job, find_job
 from somrbf.jobs.registry import JobState, JobStore
+from somrbf.model.table_model import TableModel
 from somrbf.reports.document import Report, number, p_value
 from somrbf.settings import RetrainJob, RetrainSettings, RunSettings
 from somrbf.storage.bundle import digest_of
 from somrbf.storage.inputs import file_digests, on_disk
 from somrbf.storage.model_files import load
-from somrbf.table_model import TableModel
 from somrbf.tables.names import counted, name_key
 from somrbf.tasks.challenge import arrange_challenge, judge_challenge
 from somrbf.tasks.tables import take_rows

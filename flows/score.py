@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from somrbf.errors import InputError
-from somrbf.flows.artifacts import publish
-from somrbf.flows.declaring import settings_flow
-from somrbf.flows.running import Outcome
+from somrbf.core.errors import InputError
+from somrbf.core.workspace import config_folder
+from somrbf.flows.runtime.artifacts import publish
+from somrbf.flows.runtime.decorator import settings_flow
+from somrbf.flows.runtime.run import Outcome
 from somrbf.jobs.config import find_job
 from somrbf.jobs.registry import JobStore, find_model
 from somrbf.reports.document import Report
@@ -17,7 +18,6 @@ from somrbf.storage.folder import Folder
 from somrbf.storage.inputs import NoFileError, arrived_in, file_digest, on_disk
 from somrbf.tables.names import counted
 from somrbf.tasks.scoring import Scorer, score_one
-from somrbf.workspace import config_folder
 
 MARK = ".scored"
 

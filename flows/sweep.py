@@ -1,10 +1,10 @@
 """The study along one or more settings."""
 
-from somrbf.flows.declaring import settings_flow
-from somrbf.flows.running import Outcome, start_run
-from somrbf.flows.study import described, has_map, submit_study
-from somrbf.flows.submitting import Pending, Submitter
-from somrbf.flows.trials import TABLES, Case, submit_map
+from somrbf.flows.runtime.decorator import settings_flow
+from somrbf.flows.runtime.run import Outcome, start_run
+from somrbf.flows.runtime.submitter import Pending, Submitter
+from somrbf.flows.steps.study import described, has_map, submit_study
+from somrbf.flows.steps.trials import TABLES, Case, submit_map
 from somrbf.settings import StudySettings, SweepSettings
 from somrbf.tasks.quality import measure_map, tabulate_quality
 from somrbf.tasks.reporting import report_sweep

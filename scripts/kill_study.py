@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from somrbf.flows.server import ensure_server
+from somrbf.flows.server.launcher import ensure_server
 
 TABLES = ("scores", "predictions", "comparisons")
 

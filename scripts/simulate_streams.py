@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from somrbf.flows.server import ensure_server
+from somrbf.flows.server.launcher import ensure_server
 from somrbf.jobs.registry import JobStore, find_model
 
 FIRST_ROWS, BATCH_ROWS, BATCHES, EVENT, NOISE = 200, 60, 6, 3, 0.1

@@ -7,7 +7,7 @@ from typing import Any
 _EXPORTS = {
     "AutoRBFRegressor": "somrbf.auto.regressor",
     "BayesianSOM": "somrbf.projection.bayesian_som",
-    "InputError": "somrbf.errors",
+    "InputError": "somrbf.core.errors",
     "RBFClassifier": "somrbf.network.classifier",
     "RBFRegressor": "somrbf.network.regressor",
     "SOM": "somrbf.projection.som",

@@ -4,9 +4,9 @@ from sklearn.base import clone
 
 from somrbf.auto.plan import STAGES, Run
 from somrbf.auto.regressor import AutoRBFRegressor
-from somrbf.auto_predictor import AutoPredictor
 from somrbf.evaluation.sample import HeldOut, Labels, Split
 from somrbf.tasks.caching import stage
+from somrbf.training.auto_predictor import AutoPredictor
 
 AUTO_TASKS = {function: stage(f"auto-{function.__name__.replace('_', '-')}")(function) for function in STAGES}
 

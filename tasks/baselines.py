@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from somrbf.core.plugins import Plugin
+from somrbf.core.scaling import Scaling
 from somrbf.evaluation.sample import HeldOut, Labels, Split
-from somrbf.network.scaling import Scaling
-from somrbf.peers import peer_predictions
-from somrbf.plugins import Plugin
 from somrbf.tasks.caching import stage
+from somrbf.training.baselines import peer_predictions
 
 
 @stage("baseline")

@@ -9,8 +9,8 @@ from prefect.cache_policies import NO_CACHE
 from prefect.context import TaskRunContext
 from prefect.states import Completed
 
-from somrbf.kernels.threads import single_thread
-from somrbf.sources import code_digest
+from somrbf.core.code_digests import code_digest
+from somrbf.core.threads import single_thread
 from somrbf.storage.cache import Cache, Stored, key_of
 
 Stage: TypeAlias = Task[..., list[Stored]]

@@ -1,9 +1,9 @@
 """Centre selection."""
 
+from somrbf.core.training_set import TrainingSet
 from somrbf.evaluation.sample import Labels, Split
 from somrbf.network.blueprint import Centres
 from somrbf.network.estimator import CentrePlan
-from somrbf.network.training_set import TrainingSet
 from somrbf.tasks.caching import stage
 
 

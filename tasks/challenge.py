@@ -1,11 +1,11 @@
 """The contest between a job's current model and a challenger."""
 
-from somrbf.arrays import Integers
-from somrbf.dataset import Dataset
+from somrbf.core.arrays import Integers
 from somrbf.evaluation.sample import HeldOut, Labels
 from somrbf.jobs.challenge import Challenge, Judgement, arrange, judge
-from somrbf.table_model import TableModel
+from somrbf.model.table_model import TableModel
 from somrbf.tasks.caching import stage
+from somrbf.training.dataset import Dataset
 
 
 @stage("challenge")

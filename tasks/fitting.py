@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from somrbf.arrays import Floats
+from somrbf.core.arrays import Floats
 from somrbf.evaluation.sample import HeldOut, Labels, Split
 from somrbf.network.blueprint import Blueprint, Centres
 from somrbf.network.fitting import fit_networks

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from somrbf.dataset import Dataset
-from somrbf.evaluation.intervals import margins_of, scaled_errors
-from somrbf.evaluation.novelty import KnownRegion
+from somrbf.core.predictor import Constant, KnowsItsErrors, Predictor
 from somrbf.evaluation.sample import HeldOut, Labels, Split
+from somrbf.model.calibration import margins_of, scaled_errors
+from somrbf.model.known_region import KnownRegion
+from somrbf.model.table_model import TableModel
 from somrbf.network.network import Networks
-from somrbf.predictors import Constant, KnowsItsErrors, Predictor, TwoSteps
+from somrbf.network.projected_network import TwoSteps
 from somrbf.projection.projector import Projector
-from somrbf.table_model import TableModel
 from somrbf.tasks.caching import stage
+from somrbf.training.dataset import Dataset
 
 
 @stage("packaging")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from somrbf.arrays import Floats
+from somrbf.core.arrays import Floats
 from somrbf.evaluation.sample import Split
 from somrbf.projection.base import Projection
 from somrbf.projection.projector import Projector, fit_projection

@@ -5,8 +5,8 @@ from dataclasses import asdict
 import numpy as np
 import pyarrow as pa
 
+from somrbf.core.scaling import Scaling
 from somrbf.evaluation.sample import Sample, Split
-from somrbf.network.scaling import Scaling
 from somrbf.projection.dimension import METHODS, intrinsic_dimension
 from somrbf.projection.projector import Projector
 from somrbf.projection.quality import MapQuality, map_quality

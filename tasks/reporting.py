@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from somrbf.evaluation.sample import HeldOut, Labels, Sample, Split
 from somrbf.evaluation.scores import Trial
+from somrbf.model.table_model import TableModel
 from somrbf.projection.quality import MapQuality
 from somrbf.reports.accuracy import Tested
 from somrbf.reports.comparison import comparison_report
@@ -16,7 +17,6 @@ from somrbf.reports.fit import fit_report
 from somrbf.reports.study import study_report
 from somrbf.reports.sweep import sweep_report
 from somrbf.reports.table_map import map_report
-from somrbf.table_model import TableModel
 from somrbf.tables.description import Description
 from somrbf.tasks.caching import stage
 from somrbf.tasks.projection import Projected

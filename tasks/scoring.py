@@ -2,9 +2,9 @@
 
 from prefect import task
 
-from somrbf.scoring import Scored, score_file
+from somrbf.model.scoring import Scored, score_file
+from somrbf.model.table_model import TableModel
 from somrbf.settings import ScoreJob
-from somrbf.table_model import TableModel
 from somrbf.tables.reading import ReadOptions
 from somrbf.tasks.caching import TASK_OPTIONS, tag_task
 

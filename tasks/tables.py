@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somrbf.arrays import Integers
-from somrbf.dataset import Dataset, load_dataset
+from somrbf.core.arrays import Integers
 from somrbf.evaluation.sample import Sample
 from somrbf.evaluation.splits import split_rows
 from somrbf.storage.inputs import Source
 from somrbf.tables.description import Description
 from somrbf.tasks.caching import stage
+from somrbf.training.dataset import Dataset, load_dataset
 
 
 @dataclass(frozen=True)

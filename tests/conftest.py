@@ -3,9 +3,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import xlsxwriter
 from hypothesis import settings
 
-from somrbf.flows.server import new_password, start_server, stop_server
+from somrbf.flows.server.launcher import new_password, start_server, stop_server
 
 # Tests never reach the developer's own Prefect server or profile.
 for name in [name for name in os.environ if name.startswith(("PREFECT_API_", "PREFECT_PROFILE", "SOMRBF_"))]:
@@ -54,3 +55,32 @@ def home(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SOMRBF_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Write text or bytes to a file, and return its path."""
+
+    def write(content, name="runs.csv"):
+        file = tmp_path / name
+        file.parent.mkdir(exist_ok=True)
+        file.write_bytes(content.encode() if isinstance(content, str) else content)
+        return file
+
+    return write
+
+
+@pytest.fixture
+def save_workbook(tmp_path):
+    """Write a sheet for each keyword, from its rows."""
+
+    def write(**sheets):
+        file = tmp_path / "runs.xlsx"
+        with xlsxwriter.Workbook(file, {"default_date_format": "dd/mm/yy"}) as book:
+            for name, rows in sheets.items():
+                sheet = book.add_worksheet(name)
+                for at, row in enumerate(rows):
+                    sheet.write_row(at, 0, row)
+        return file
+
+    return write

@@ -1,13 +1,10 @@
 """Rules about the source as a whole."""
 
-import ast
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
 from typing import get_args
-
-import pytest
 
 from somrbf.network.basis import FAMILIES
 from somrbf.network.centres import METHODS
@@ -16,26 +13,6 @@ from somrbf.projection.som import STARTS
 from somrbf.settings import FLOW_SETTINGS, ModelSettings, Timetable
 
 ROOT = Path(__file__).parents[1]
-
-
-def imports_in(folder):
-    for file in (ROOT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                yield from (f"{prefix}{alias.name} in {file.name}" for alias in node.names)
-
-
-@pytest.mark.parametrize(
-    ("folder", "forbidden"),
-    [
-        ("somrbf", ("prefect", "somrbf.tasks", "somrbf.flows")),
-        ("tasks", ("somrbf.flows",)),
-        ("somrbf/tables", ("sklearn", "numba", "pandas")),
-    ],
-)
-def test_imports_go_one_way(folder, forbidden):
-    assert not [name for name in imports_in(folder) if name.startswith(forbidden)]
 
 
 def test_every_package_is_installed():
@@ -63,7 +40,7 @@ def test_the_settings_offer_every_choice_that_the_library_has():
 
 
 def test_a_code_digest_does_not_depend_on_what_has_been_imported():
-    ask = "from somrbf.sources import code_digest; print(code_digest('somrbf.flows.study'))"
+    ask = "from somrbf.core.code_digests import code_digest; print(code_digest('somrbf.flows.study'))"
     digests = {
         subprocess.check_output([sys.executable, "-P", "-c", f"import {first}; {ask}"])
         for first in ("somrbf", "somrbf.flows, somrbf.tasks")

@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from somrbf import settings
-from somrbf.errors import InputError, RunFailedError, suggestion
+from somrbf.core.errors import InputError, RunFailedError, suggestion
 from somrbf.flows.cli.options import Parser, parse
 
 
@@ -113,7 +113,7 @@ def _interrupt(*_: object) -> None:
 
 
 def _run_flow(name: str, chosen: Any) -> None:
-    from somrbf.flows.server import ensure_server
+    from somrbf.flows.server.launcher import ensure_server
 
     ensure_server()
     # The command reports its own progress and errors; Prefect's log still reaches the UI.
@@ -121,7 +121,7 @@ def _run_flow(name: str, chosen: Any) -> None:
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, _interrupt)
     flow = getattr(_imported(f"somrbf.flows.{name}"), name)
-    from somrbf.flows.reaching import reaching_server
+    from somrbf.flows.server.connection_errors import reaching_server
 
     with reaching_server():
         print(flow(**chosen.model_dump(), return_state=True).result().text)

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from rich.filesize import decimal
 
-from somrbf.errors import InputError
+from somrbf.core.errors import InputError
 from somrbf.settings import CacheSettings
 from somrbf.storage.cache import Cache
 from somrbf.storage.pruning import Entry, entries_of, prune

@@ -4,11 +4,11 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from somrbf.dataset import examine
 from somrbf.reports.reading import HEADER, column_rows
 from somrbf.settings import TableSettings
 from somrbf.storage.inputs import on_disk
 from somrbf.tables.description import describe
+from somrbf.training.dataset import examine
 
 _WIDTH_OF_A_LOG = 1000
 

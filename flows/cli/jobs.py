@@ -1,9 +1,9 @@
 """somrbf jobs"""
 
+from somrbf.core.workspace import CONFIG_NAME
 from somrbf.jobs.config import load_jobs
 from somrbf.jobs.status import status_of
 from somrbf.settings import JobListSettings
-from somrbf.workspace import CONFIG_NAME
 
 
 def main(_: JobListSettings) -> None:

@@ -6,7 +6,7 @@ from typing import Any, Literal, NoReturn, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from somrbf.errors import InputError, suggestion
+from somrbf.core.errors import InputError, suggestion
 from somrbf.settings import Settings
 
 

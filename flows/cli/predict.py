@@ -3,9 +3,9 @@
 import sys
 
 from somrbf.jobs.registry import find_model
-from somrbf.scoring import score_file
+from somrbf.model.scoring import score_file
+from somrbf.model.table_model import FLAG
 from somrbf.settings import PredictSettings
-from somrbf.table_model import FLAG
 from somrbf.tables.names import counted
 from somrbf.tables.reading import ReadOptions
 

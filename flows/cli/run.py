@@ -7,10 +7,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-from somrbf.errors import InputError, RunFailedError, suggestion
+from somrbf.core.errors import InputError, RunFailedError, suggestion
 from somrbf.flows.cli import RUN_HELP
 from somrbf.flows.cli.options import parse
-from somrbf.flows.server import ServerFiles, join_server
+from somrbf.flows.server.launcher import ServerFiles, join_server
 from somrbf.jobs.config import DEFAULT_DEPLOYMENT, load_jobs
 from somrbf.settings import FLOW_SETTINGS
 
@@ -35,7 +35,7 @@ def main(arguments: list[str]) -> None:
     from prefect.exceptions import ObjectNotFound
     from prefect.states import Cancelling
 
-    from somrbf.flows.reaching import reaching_server
+    from somrbf.flows.server.connection_errors import reaching_server
 
     with reaching_server(), get_client(sync_client=True) as client:
         try:

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import psutil
 
-from somrbf.errors import RunFailedError, without_password
-from somrbf.flows.processes import RUNNER
-from somrbf.flows.server import (
+from somrbf.core.errors import RunFailedError, without_password
+from somrbf.core.workspace import PROJECT, project_folder, workspace
+from somrbf.flows.runtime.child_processes import RUNNER
+from somrbf.flows.server.launcher import (
     LOG,
     ServerFiles,
     join_server,
@@ -24,7 +25,6 @@ from somrbf.flows.server import (
 from somrbf.jobs.config import load_jobs
 from somrbf.settings import ServeSettings
 from somrbf.storage.leases import only_holder
-from somrbf.workspace import PROJECT, project_folder, workspace
 
 _OWNER_ONLY = 0o600
 _GIVEN = "PREFECT_SERVER_API_AUTH_STRING"
@@ -48,9 +48,9 @@ def main(settings: ServeSettings) -> None:
             server = psutil.Process(process.pid)
             use_server(address, password)
 
-        from somrbf.flows.checking import check_job, missing_blocks
-        from somrbf.flows.reaching import reaching_server
-        from somrbf.flows.serving import Service
+        from somrbf.flows.server.connection_errors import reaching_server
+        from somrbf.flows.server.job_checks import check_job, missing_blocks
+        from somrbf.flows.server.service import Service
         from somrbf.jobs.status import status_of
 
         for job in jobs.values():

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from somrbf.arrays import Flags, Floats, Integers, tree_of
 from somrbf.auto.distance import Distance, neighbouring_blocks
 from somrbf.auto.gates import Gates, by_cell
+from somrbf.core.arrays import Flags, Floats, Integers, tree_of
 
 _TRAINING_ROWS, _TRAINING_ROWS_PER_CELL = 10_000, 40
 _SCHEDULE: dict[str, Any] = {"epochs": 6, "radius": 0.8, "radius_decay": 0.8, "neighbourhood": "gaussian"}

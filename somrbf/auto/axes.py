@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from somrbf.arrays import Floats
+from somrbf.core.arrays import Floats
 
 _MOST_COLUMNS, _MOST_SCREENED, _MOST_COMPONENTS = 128, 32, 40
 _ROWS_PER_COMPONENT = 3

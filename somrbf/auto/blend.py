@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from somrbf.arrays import Floats
+from somrbf.core.arrays import Floats
 
 # A member that earns less is not worth its time in a prediction.
 _LEAST_WEIGHT = 0.03

@@ -8,14 +8,14 @@ from itertools import pairwise
 import numpy as np
 from scipy.linalg import lapack
 
-from somrbf.arrays import Flags, Floats, Integers
 from somrbf.auto.atlas import Atlas
 from somrbf.auto.coordinates import Coordinates
+from somrbf.auto.covariance import Observations, Similarity, Terms
 from somrbf.auto.distance import adapt_to_cell
 from somrbf.auto.gates import Shares, by_cell
 from somrbf.auto.held_out import held_out
-from somrbf.auto.similarity import Observations, Similarity, Terms
-from somrbf.kernels.threads import over_rows
+from somrbf.core.arrays import Flags, Floats, Integers
+from somrbf.core.threads import over_rows
 
 _WORK_PER_CENTRE = 10
 _CELLS_KEPT = 64

@@ -9,7 +9,7 @@ from typing import Any
 
 from numba.extending import get_cython_function_address
 
-from somrbf.arrays import Floats
+from somrbf.core.arrays import Floats
 
 # LAPACK inverts a triangle at a fraction of the speed of a product, so larger ones are halved.
 _SMALL_TRIANGLE = 100

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from somrbf.arrays import Floats
 from somrbf.auto.limits import level_off
-from somrbf.kernels.threads import in_threads, row_chunks
+from somrbf.core.arrays import Floats
+from somrbf.core.threads import in_threads, row_chunks
 
 # A warp's pieces lie between these quantiles of an axis's distinct values. The outer two go on for ever.
 _LEVELS = np.array([0, 0.05, 0.2, 0.4, 0.6, 0.8, 0.95, 1])

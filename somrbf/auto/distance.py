@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from somrbf.arrays import Floats, Integers
 from somrbf.auto.axes import column_axes, principal_axes
 from somrbf.auto.coordinates import PIECES, Coordinates
+from somrbf.auto.covariance import NOISE, Observations, Similarity
 from somrbf.auto.effort import Recipe
 from somrbf.auto.likelihood import Likelihood, likelihood
+from somrbf.auto.optimiser import Freedom, Summit, climb
 from somrbf.auto.pairs import PROFILES
-from somrbf.auto.search import Freedom, Summit, climb
-from somrbf.auto.similarity import NOISE, Observations, Similarity
+from somrbf.core.arrays import Floats, Integers
 
 # The likelihood is summed over blocks of neighbours, so its cost is linear in the rows.
 _BLOCK_ROWS, _BLOCK_ROWS_PER_AXIS = (250, 600), 15

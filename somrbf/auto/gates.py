@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from somrbf.arrays import Floats, Integers
-from somrbf.kernels.jit import inline, kernel
-from somrbf.kernels.lanes import (
+from somrbf.core.arrays import Floats, Integers
+from somrbf.core.compiled.jit import inline, kernel
+from somrbf.core.compiled.simd import (
     WIDTH,
     aligned,
     filled,
@@ -21,7 +21,7 @@ from somrbf.kernels.lanes import (
     store,
     to_blocks,
 )
-from somrbf.kernels.threads import over_rows
+from somrbf.core.threads import over_rows
 
 # In typical squared radii of a cell: where the score's logarithm levels off, and the excess over the nearest
 # cell that always silences another. Without the second, a far row would wake every cell.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from somrbf.arrays import Floats, Integers
 from somrbf.auto import cholesky
+from somrbf.core.arrays import Floats, Integers
 
 
 def held_out(factor: Floats, weights: Floats, groups: Integers | None) -> tuple[Floats, Floats]:

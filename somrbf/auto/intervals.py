@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from somrbf.arrays import Floats
 from somrbf.auto import cholesky
 from somrbf.auto.coordinates import Coordinates
+from somrbf.auto.covariance import Observations, Similarity
 from somrbf.auto.held_out import held_out
-from somrbf.auto.similarity import Observations, Similarity
-from somrbf.kernels.threads import in_threads, row_chunks
+from somrbf.core.arrays import Floats
+from somrbf.core.threads import in_threads, row_chunks
 
 # In deviations of the target. Where nearly every row is fitted exactly, ratios of variances know no bound.
 _WIDEST_MARGIN = 10.0

@@ -12,11 +12,11 @@ from typing import TypeAlias
 import numpy as np
 from scipy.linalg import lapack
 
-from somrbf.arrays import Floats
 from somrbf.auto import cholesky, pairs
 from somrbf.auto.coordinates import Coordinates
-from somrbf.auto.similarity import CONSTANT, NOISE, NOISE_FLOOR, SIBLINGS, Observations, Similarity
-from somrbf.kernels.lanes import WIDTH, aligned, to_blocks
+from somrbf.auto.covariance import CONSTANT, NOISE, NOISE_FLOOR, SIBLINGS, Observations, Similarity
+from somrbf.core.arrays import Floats
+from somrbf.core.compiled.simd import WIDTH, aligned, to_blocks
 
 # The responses as (rows, parameters), and the traces tr C D.
 Derivatives: TypeAlias = tuple[Floats, Floats]

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from somrbf.arrays import Flags, Floats
 from somrbf.auto.blend import Candidate, Member
+from somrbf.core.arrays import Flags, Floats
 
 _MARGIN = 0.03
 _LEAST_SAVING = 1e-3

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somrbf.arrays import Flags, Floats
 from somrbf.auto.blend import Candidate
-from somrbf.auto.similarity import Observations
+from somrbf.auto.covariance import Observations
+from somrbf.core.arrays import Flags, Floats
 
 _SMOOTHINGS = np.logspace(1, -12, 27)
 _FOLDS = 10

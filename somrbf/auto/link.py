@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from somrbf.arrays import Floats
 from somrbf.auto.blend import Member
+from somrbf.core.arrays import Floats
 
 _LEAST_SKEW = 0.5
 _MARGINS = np.logspace(-2, 1, 13)

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from somrbf.arrays import Floats
 from somrbf.auto.blend import Member
 from somrbf.auto.intervals import Intervals
-from somrbf.network.scaling import Scaling
+from somrbf.core.arrays import Floats
+from somrbf.core.scaling import Scaling
 
 # In standard deviations. Every network is flat long before this, and no square of it overflows.
 _FARTHEST = 1e12

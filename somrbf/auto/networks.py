@@ -7,15 +7,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from somrbf.arrays import Flags, Floats
 from somrbf.auto.atlas import Atlas, CellSize, build_atlas, single_cell
 from somrbf.auto.blend import Candidate, blend_weights
 from somrbf.auto.cells import FittedCells, fit_cells, join_cells
+from somrbf.auto.covariance import Observations
 from somrbf.auto.distance import Distance, adapt_close_up, learn_distance, refine_distance
 from somrbf.auto.effort import STRAIGHT, Effort
 from somrbf.auto.limits import limit_if_better
 from somrbf.auto.link import Link, Linked
-from somrbf.auto.similarity import Observations
+from somrbf.core.arrays import Flags, Floats
 
 Run: TypeAlias = Callable[[Callable[..., Any], list[tuple], str], list[Any]]
 

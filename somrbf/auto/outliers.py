@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from somrbf.arrays import Flags, Floats, tree_of
+from somrbf.auto.covariance import Observations
 from somrbf.auto.distance import learn_distance
-from somrbf.auto.similarity import Observations
-from somrbf.network.scaling import Scaling
+from somrbf.core.arrays import Flags, Floats, tree_of
+from somrbf.core.scaling import Scaling
 
 # In distances from the median to the outer decile on the same side: 5.1 deviations of a normal target.
 _FENCE = 4.0

@@ -10,10 +10,10 @@ Two points at distance r = ‖z − z′‖ have the similarity
 
 from typing import TypeAlias
 
-from somrbf.arrays import Floats
-from somrbf.kernels.elementary import exp_of_negative
-from somrbf.kernels.jit import inline, kernel
-from somrbf.kernels.lanes import (
+from somrbf.core.arrays import Floats
+from somrbf.core.compiled.elementary import exp_of_negative
+from somrbf.core.compiled.jit import inline, kernel
+from somrbf.core.compiled.simd import (
     WIDTH,
     Lanes,
     absolute,

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from somrbf.arrays import Floats, Integers, varies
 from somrbf.auto.atlas import build_atlas
 from somrbf.auto.blend import blend_weights
 from somrbf.auto.cells import fit_cells
+from somrbf.auto.covariance import Observations
 from somrbf.auto.distance import Distance, adapt_close_up, learn_distance, refine_distance
 from somrbf.auto.effort import EFFORTS, Effort
 from somrbf.auto.intervals import Intervals, Uncertainty
@@ -20,11 +20,12 @@ from somrbf.auto.networks import Run, distance_for_intervals, fit_designs, learn
 from somrbf.auto.outliers import find_outliers, suspects
 from somrbf.auto.projected import fit_projected
 from somrbf.auto.replicates import correct_replicates
-from somrbf.auto.similarity import Observations
-from somrbf.errors import InputError, check_number
-from somrbf.kernels.threads import in_threads, single_thread, thread_count
-from somrbf.network.scaling import Scaling
-from somrbf.network.training_set import TrainingSet
+from somrbf.core.arrays import Floats, Integers
+from somrbf.core.distinct_rows import varies
+from somrbf.core.errors import InputError, check_number
+from somrbf.core.scaling import Scaling
+from somrbf.core.threads import in_threads, single_thread, thread_count
+from somrbf.core.training_set import TrainingSet
 
 STAGES = (
     find_outliers,

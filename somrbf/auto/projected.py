@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from somrbf.arrays import Flags, Floats
 from somrbf.auto.blend import Candidate
-from somrbf.auto.similarity import Observations
-from somrbf.errors import InputError
+from somrbf.auto.covariance import Observations
+from somrbf.core.arrays import Flags, Floats
+from somrbf.core.errors import InputError
 
 _FOLDS = 20
 

@@ -10,13 +10,12 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from somrbf.arrays import Floats
 from somrbf.auto.model import AutoModel, Blend
 from somrbf.auto.plan import Run, fit_auto
-from somrbf.errors import check_number
-from somrbf.labelled_score import LabelledScoreMixin
-from somrbf.network.estimator import group_codes
-from somrbf.validation import new_rows
+from somrbf.core.arrays import Floats
+from somrbf.core.errors import check_number
+from somrbf.core.labelled_score import LabelledScoreMixin
+from somrbf.core.validation import group_codes, new_rows
 
 
 class AutoRBFRegressor(LabelledScoreMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):

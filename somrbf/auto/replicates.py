@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import fdtrc
 
-from somrbf.arrays import Floats, Integers, varies
-from somrbf.auto.similarity import Observations
+from somrbf.auto.covariance import Observations
+from somrbf.core.arrays import Floats, Integers
+from somrbf.core.distinct_rows import varies
 from somrbf.network.basis import Basis
 from somrbf.network.network import Layer, Network
 from somrbf.network.neurons import Neurons

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somrbf.arrays import Flags, Floats, Integers
+from somrbf.core.arrays import Flags, Floats, Integers
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from somrbf.arrays import Floats
+from somrbf.core.arrays import Floats
 from somrbf.evaluation.sample import TUNED, HeldOut, Labels
 from somrbf.evaluation.significance import holm, paired_test
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from somrbf.arrays import Floats
-from somrbf.errors import InputError, check_choice, check_number
+from somrbf.core.arrays import Floats
+from somrbf.core.errors import InputError, check_choice, check_number
 
 METHODS = ("t", "corrected", "wilcoxon", "paper")
 _RELATIVE_ROUNDING = 1e-10

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somrbf.arrays import Flags, Floats, Integers
-from somrbf.errors import InputError
+from somrbf.core.arrays import Flags, Floats, Integers
+from somrbf.core.errors import InputError
 
 # Ordered rows are cut into this many stretches, for tuning and for tests.
 _TIME_BLOCKS = 10

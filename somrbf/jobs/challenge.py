@@ -6,16 +6,16 @@ import numpy as np
 import pyarrow as pa
 from scipy import special
 
-from somrbf.arrays import Floats, Integers
-from somrbf.dataset import Dataset
-from somrbf.errors import InputError
+from somrbf.core.arrays import Floats, Integers
+from somrbf.core.errors import InputError
 from somrbf.evaluation.sample import Labels
 from somrbf.evaluation.scores import LEVEL, RESOLUTION
 from somrbf.evaluation.significance import paired_test
-from somrbf.row_hashes import hash_rows
-from somrbf.table_model import TableModel
+from somrbf.model.table_model import TableModel
 from somrbf.tables.columns import target_values
 from somrbf.tables.names import name_key
+from somrbf.tables.row_hashes import hash_rows
+from somrbf.training.dataset import Dataset
 
 FEWEST_BLOCKS = 5
 

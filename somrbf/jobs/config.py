@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from somrbf.errors import InputError, suggestion
+from somrbf.core.errors import InputError, suggestion
+from somrbf.core.workspace import CONFIG_NAME, config_file
 from somrbf.settings import FLOW_SETTINGS, RetrainJob, ScoreJob, Settings, Timetable
-from somrbf.workspace import CONFIG_NAME, config_file
 
 DEFAULT_DEPLOYMENT = "default"
 TAG, _JOB_TAG, _NOTIFY_TAG = "somrbf", "job:", "notify:"

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from somrbf.arrays import Integers
-from somrbf.errors import InputError
+from somrbf.core.arrays import Integers
+from somrbf.core.errors import InputError
+from somrbf.core.workspace import workspace
 from somrbf.jobs.config import JOB_NAME
+from somrbf.model.table_model import TableModel
 from somrbf.storage.folder import Folder
 from somrbf.storage.leases import only_holder
 from somrbf.storage.model_files import MANIFEST, load, save
 from somrbf.storage.versioned import Format
-from somrbf.table_model import TableModel
-from somrbf.workspace import workspace
 
 _FORMAT = Format("somrbf-job", 1, "state.json", "job", "Restore its folder.")
 

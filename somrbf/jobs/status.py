@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-from somrbf.errors import InputError, suggestion
+from somrbf.core.errors import InputError, suggestion
+from somrbf.core.workspace import config_folder
 from somrbf.jobs.config import Job
 from somrbf.jobs.registry import JobStore
 from somrbf.storage.inputs import arrived_in
 from somrbf.tables.names import counted
 from somrbf.tables.sources import source_files
-from somrbf.workspace import config_folder
 
 
 def status_of(jobs: dict[str, Job]) -> Iterator[str]:

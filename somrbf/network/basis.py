@@ -7,11 +7,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from somrbf.arrays import Floats
-from somrbf.errors import InputError, check_choice, check_number
-from somrbf.kernels.elementary import exp_of_negative, log
-from somrbf.kernels.jit import inline
-from somrbf.kernels.lanes import Lanes, sqrt
+from somrbf.core.arrays import Floats
+from somrbf.core.compiled.elementary import exp_of_negative, log
+from somrbf.core.compiled.jit import inline
+from somrbf.core.compiled.simd import Lanes, sqrt
+from somrbf.core.errors import InputError, check_choice, check_number
 
 GAUSSIAN, MULTIQUADRIC, INVERSE_MULTIQUADRIC, EXPONENTIAL, L1, MATERN32, MATERN52, EVEN, ODD = range(9)
 

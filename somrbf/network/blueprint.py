@@ -5,12 +5,12 @@ from typing import Literal
 
 import numpy as np
 
-from somrbf.arrays import Floats
+from somrbf.core.arrays import Floats
+from somrbf.core.training_set import TrainingSet
 from somrbf.network.basis import Basis
 from somrbf.network.least_squares import Descent
 from somrbf.network.network import Layer
 from somrbf.network.neurons import Neurons
-from somrbf.network.training_set import TrainingSet
 
 
 @dataclass(frozen=True)

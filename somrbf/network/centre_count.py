@@ -8,12 +8,12 @@ from functools import cache
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from somrbf.arrays import Floats
+from somrbf.core.arrays import Floats
+from somrbf.core.training_set import TrainingSet
 from somrbf.network.blueprint import Blueprint, Centres
 from somrbf.network.centres import Placement, place_centres
 from somrbf.network.fitting import centred, own_targets
 from somrbf.network.polynomial import term_count
-from somrbf.network.training_set import TrainingSet
 from somrbf.network.tuning import tune
 
 MOST_CENTRES = 500

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somrbf.arrays import Floats, Integers
-from somrbf.kernels.threads import single_thread
+from somrbf.core.arrays import Floats, Integers
+from somrbf.core.kmeans import kmeans
+from somrbf.core.threads import single_thread
+from somrbf.core.training_set import TrainingSet
 from somrbf.network.blueprint import Centres
-from somrbf.network.clusters import kmeans
 from somrbf.network.neurons import Neurons
 from somrbf.network.support_vectors import support_vectors
-from somrbf.network.training_set import TrainingSet
 
 WIDTH_PER_DIAMETER = 0.16
 # For 20 nodes that share a square evenly, this gives about the width of the rule above.

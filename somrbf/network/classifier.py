@@ -11,13 +11,13 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from somrbf.arrays import Floats
+from somrbf.core.arrays import Floats
+from somrbf.core.training_set import TrainingSet
+from somrbf.core.validation import checked_weights, group_codes, new_rows
 from somrbf.network.blueprint import Blueprint
-from somrbf.network.estimator import RBFEstimator, checked_weights, group_codes
+from somrbf.network.estimator import RBFEstimator
 from somrbf.network.fitting import fit_networks, own_targets
-from somrbf.network.training_set import TrainingSet
 from somrbf.network.tuning import held_out_predictions
-from somrbf.validation import new_rows
 
 _SHARPNESS_BOUNDS = (1e-2, 1e3)
 

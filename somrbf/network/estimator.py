@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_array, check_consistent_length, check_random_state
+from sklearn.utils import check_array, check_random_state
 
-from somrbf.arrays import Floats, Integers
-from somrbf.errors import InputError, check_choice, check_flag, check_number
+from somrbf.core.arrays import Floats
+from somrbf.core.errors import InputError, check_choice, check_flag, check_number
+from somrbf.core.training_set import TrainingSet
 from somrbf.network.basis import Basis
 from somrbf.network.blueprint import Blueprint, Centres
 from somrbf.network.centre_count import CountSearch, search_centres
 from somrbf.network.centres import METHODS, Placement, given_centres, place_centres
 from somrbf.network.least_squares import Descent
-from somrbf.network.training_set import TrainingSet
 
 _LARGEST_SEED = 2**31 - 1
 
@@ -35,27 +35,6 @@ class CentrePlan:
         if self.how.shape[1] != (columns := training.rows.shape[1]):
             raise InputError(f"centres has {self.how.shape[1]} columns, but the inputs have {columns}.")
         return given_centres(training, training.scaling.apply(self.how))
-
-
-def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats | None:
-    if sample_weight is None:
-        return None
-    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
-    if weights.shape != (rows,):
-        raise InputError(f"sample_weight has shape {weights.shape}, but there are {rows} rows.")
-    if weights.min() < 0 or weights.max() == 0:
-        raise InputError("Sample weights must not be negative, and must not all be zero.")
-    return weights
-
-
-def group_codes(groups: ArrayLike | None, X: Floats) -> Integers | None:
-    if groups is None:
-        return None
-    check_consistent_length(groups, X)
-    labels, codes = np.unique(np.asarray(groups), return_inverse=True)
-    if len(labels) < 2:
-        raise InputError("groups has one value only, so no group can be held out.")
-    return codes
 
 
 class RBFEstimator(BaseEstimator):

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from somrbf.arrays import Floats
-from somrbf.errors import InputError
-from somrbf.memory import require_memory
+from somrbf.core.arrays import Floats
+from somrbf.core.errors import InputError
+from somrbf.core.memory import require_memory
+from somrbf.core.training_set import TrainingSet
 from somrbf.network.blueprint import Blueprint, Centres
 from somrbf.network.interpolation import interpolate, require_kernel_memory
 from somrbf.network.least_squares import descend, solve_directly
 from somrbf.network.network import Networks
 from somrbf.network.polynomial import term_count
-from somrbf.network.training_set import TrainingSet
 from somrbf.network.tuning import Choice, tune
 
 # Matrices of centres by centres that a least squares fit holds at its peak, tuning included.

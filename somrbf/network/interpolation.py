@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from somrbf.arrays import Floats
-from somrbf.errors import InputError
-from somrbf.kernels.threads import single_thread
-from somrbf.memory import require_memory, reserve_memory
+from somrbf.core.arrays import Floats
+from somrbf.core.errors import InputError
+from somrbf.core.memory import require_memory, reserve_memory
+from somrbf.core.threads import single_thread
+from somrbf.core.training_set import TrainingSet
 from somrbf.network.network import Layer, Network
 from somrbf.network.polynomial import orthonormalise
-from somrbf.network.training_set import TrainingSet
 
 # Smoothing to add, per row and in units of K, when rounding has left the matrix indefinite.
 _JITTERS = (0.0, 1e-15, 1e-13)

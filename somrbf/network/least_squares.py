@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from scipy.linalg import null_space, svdvals
 
-from somrbf.arrays import Floats
-from somrbf.errors import InputError
-from somrbf.memory import require_memory
+from somrbf.core.arrays import Floats
+from somrbf.core.cancellation import checkpoint
+from somrbf.core.errors import InputError
+from somrbf.core.memory import require_memory
+from somrbf.core.training_set import TrainingSet
 from somrbf.network.network import Layer, Network
 from somrbf.network.polynomial import monomials, orthonormalise
-from somrbf.network.training_set import TrainingSet
-from somrbf.stopping import checkpoint
 
 # Directions weaker than this share of the strongest would need weights so large that rounding shows.
 RANK_TOLERANCE = 1e-11

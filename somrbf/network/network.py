@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from somrbf.arrays import Floats
-from somrbf.kernels.threads import in_threads, row_chunks
+from somrbf.core.arrays import Floats
+from somrbf.core.scaling import Scaling
+from somrbf.core.threads import in_threads, row_chunks
 from somrbf.network.basis import L1
 from somrbf.network.neurons import Neurons, weight_blocks
 from somrbf.network.polynomial import monomials, polynomial_gradient
-from somrbf.network.scaling import Scaling
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from somrbf.arrays import Floats
-from somrbf.kernels.jit import inline, kernel
-from somrbf.kernels.lanes import (
+from somrbf.core.arrays import Floats
+from somrbf.core.compiled.jit import inline, kernel
+from somrbf.core.compiled.simd import (
     WIDTH,
     Lanes,
     absolute,
@@ -19,7 +19,7 @@ from somrbf.kernels.lanes import (
     to_blocks,
     total,
 )
-from somrbf.kernels.threads import in_threads, over_rows, row_chunks, single_thread
+from somrbf.core.threads import in_threads, over_rows, row_chunks, single_thread
 from somrbf.network.basis import L1, Basis, profile
 
 _RAW_DISTANCE = -1

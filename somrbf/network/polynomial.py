@@ -6,7 +6,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from somrbf.arrays import Floats, Integers
+from somrbf.core.arrays import Floats, Integers
 
 _RANK_TOLERANCE = 1e-10
 

@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from somrbf.arrays import Floats
-from somrbf.errors import InputError
-from somrbf.network.estimator import RBFEstimator, checked_weights, group_codes
+from somrbf.core.arrays import Floats
+from somrbf.core.errors import InputError
+from somrbf.core.training_set import TrainingSet
+from somrbf.core.validation import checked_weights, group_codes, new_rows
+from somrbf.network.estimator import RBFEstimator
 from somrbf.network.fitting import fit_networks
 from somrbf.network.network import Network
-from somrbf.network.training_set import TrainingSet
-from somrbf.validation import new_rows
 
 
 class RBFRegressor(MultiOutputMixin, RegressorMixin, RBFEstimator):

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somrbf.arrays import Flags, Floats, Integers
+from somrbf.core.arrays import Flags, Floats, Integers
+from somrbf.core.training_set import TrainingSet
 from somrbf.network.interpolation import deflated_kernel
 from somrbf.network.least_squares import ridge_modes, whitening
 from somrbf.network.network import Layer
 from somrbf.network.polynomial import orthonormalise
-from somrbf.network.training_set import TrainingSet
 
 # Eigenvalues below this share of the largest are mostly rounding.
 RESOLUTION = 1e-13

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.linalg import blas, lapack, solve_triangular
 
-from somrbf.arrays import Floats, Integers
+from somrbf.core.arrays import Floats, Integers
+from somrbf.core.training_set import TrainingSet
 from somrbf.network.basis import Basis
 from somrbf.network.neurons import Neurons
-from somrbf.network.training_set import TrainingSet
 
 # C and ε, in standard deviations of the target.
 _COST, _TUBE = 3.0, 0.1

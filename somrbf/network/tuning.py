@@ -7,8 +7,10 @@ from itertools import product, starmap
 
 import numpy as np
 
-from somrbf.arrays import Floats
-from somrbf.kernels.threads import in_threads, single_thread, thread_count
+from somrbf.core.arrays import Floats
+from somrbf.core.cancellation import checkpoint
+from somrbf.core.threads import in_threads, single_thread, thread_count
+from somrbf.core.training_set import TrainingSet
 from somrbf.network.blueprint import Blueprint, Centres
 from somrbf.network.polynomial import term_count
 from somrbf.network.spectrum import (
@@ -18,8 +20,6 @@ from somrbf.network.spectrum import (
     interpolation_spectrum,
     least_squares_spectrum,
 )
-from somrbf.network.training_set import TrainingSet
-from somrbf.stopping import checkpoint
 
 # Smoothings to try, relative to the strongest mode: half decades, from rounding level to a flat fit.
 _SMOOTHINGS = np.logspace(np.log10(RESOLUTION), 2, 31)

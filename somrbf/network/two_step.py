@@ -7,15 +7,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin, clone
 from sklearn.utils import Tags, check_array, check_consistent_length
 
-from somrbf.arrays import Flags, Floats
-from somrbf.errors import InputError
-from somrbf.labelled_score import LabelledScoreMixin
-from somrbf.network.estimator import checked_weights
+from somrbf.core.arrays import Flags, Floats
+from somrbf.core.errors import InputError
+from somrbf.core.labelled_score import LabelledScoreMixin
+from somrbf.core.validation import checked_weights, new_rows
+from somrbf.network.projected_network import TwoSteps
 from somrbf.network.regressor import RBFRegressor
-from somrbf.predictors import TwoSteps
 from somrbf.projection.projector import default_projection, fit_projection
 from somrbf.projection.rows import checked_rows, distinct
-from somrbf.validation import new_rows
 
 
 def default_network(positions: Floats) -> RBFRegressor:

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from somrbf.arrays import Floats
+from somrbf.core.arrays import Floats
+from somrbf.core.validation import is_plainly_valid
 from somrbf.projection.rows import checked_rows
-from somrbf.validation import is_plainly_valid
 
 _SAFE_IN_ANY_PRECISION = 1e10
 

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from somrbf.arrays import Floats, Integers
-from somrbf.kernels.jit import inline, kernel
-from somrbf.kernels.lanes import WIDTH, aligned, first_lane, load, multiply_add, store, to_blocks
-from somrbf.kernels.threads import over_rows
+from somrbf.core.arrays import Floats, Integers
+from somrbf.core.cancellation import checkpoint
+from somrbf.core.compiled.jit import inline, kernel
+from somrbf.core.compiled.simd import WIDTH, aligned, first_lane, load, multiply_add, store, to_blocks
+from somrbf.core.threads import over_rows
 from somrbf.projection.lookup import find_winners
 from somrbf.projection.neighbourhood import Neighbourhood, influence, lattice_positions, lattice_tiles
 from somrbf.projection.products import ProductSearch
 from somrbf.projection.tiles import Tiles, distances_to_box, fit_box, to_tiles
-from somrbf.stopping import checkpoint
 
 # Winners whose weights stay in the nearest cache while every column passes over them.
 _WINNERS_TOGETHER = 32

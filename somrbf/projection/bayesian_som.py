@@ -10,14 +10,13 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
-from somrbf.arrays import Flags, Floats, Integers
-from somrbf.errors import InputError, check_number
-from somrbf.kernels.jit import kernel
-from somrbf.kernels.threads import single_thread
-from somrbf.network.clusters import kmeans
-from somrbf.network.estimator import checked_weights
-from somrbf.network.training_set import TrainingSet
-from somrbf.validation import new_rows
+from somrbf.core.arrays import Flags, Floats, Integers
+from somrbf.core.compiled.jit import kernel
+from somrbf.core.errors import InputError, check_number
+from somrbf.core.kmeans import kmeans
+from somrbf.core.threads import single_thread
+from somrbf.core.training_set import TrainingSet
+from somrbf.core.validation import checked_weights, new_rows
 
 MOST_COLUMNS = 256
 _STEPS_PER_NODE = 2000

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from scipy.spatial.distance import pdist
 from sklearn.utils import check_random_state
 
-from somrbf.arrays import Floats
-from somrbf.errors import check_choice, check_number
-from somrbf.kernels.threads import single_thread
+from somrbf.core.arrays import Floats
+from somrbf.core.errors import check_choice, check_number
+from somrbf.core.threads import single_thread
 from somrbf.projection.rows import NearestPoints, checked_rows, distinct, subsample
 
 # A lattice of 10,000 nodes has only six to a side in five dimensions.

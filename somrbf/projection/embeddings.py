@@ -12,9 +12,9 @@ from scipy.spatial.distance import cdist
 from sklearn.utils import check_random_state
 from sklearn.utils.extmath import randomized_svd, svd_flip
 
-from somrbf.arrays import Floats
-from somrbf.errors import check_choice, check_number
-from somrbf.kernels.threads import row_chunks, single_thread
+from somrbf.core.arrays import Floats
+from somrbf.core.errors import check_choice, check_number
+from somrbf.core.threads import row_chunks, single_thread
 from somrbf.projection.base import Projection
 from somrbf.projection.dimension import choose_dimensions
 from somrbf.projection.rows import checked_rows, distinct, subsample

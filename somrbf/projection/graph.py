@@ -4,8 +4,8 @@ import numpy as np
 from scipy.sparse import csr_array, eye_array, triu
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
-from somrbf.arrays import Floats, Integers
-from somrbf.kernels.threads import row_chunks
+from somrbf.core.arrays import Floats, Integers
+from somrbf.core.threads import row_chunks
 from somrbf.projection.rows import NearestPoints
 
 _MIN_SHARED = 0.3

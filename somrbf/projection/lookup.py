@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from somrbf.arrays import Floats, Integers
-from somrbf.kernels.jit import kernel
-from somrbf.kernels.lanes import load
-from somrbf.kernels.threads import over_rows
+from somrbf.core.arrays import Floats, Integers
+from somrbf.core.compiled.jit import kernel
+from somrbf.core.compiled.simd import load
+from somrbf.core.threads import over_rows
 from somrbf.projection.products import ProductSearch
 from somrbf.projection.tiles import NO_TILE, Tiles, bounds_buffer, nearest
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from somrbf.arrays import Floats
-from somrbf.kernels.elementary import exp_of_negative
-from somrbf.kernels.jit import inline
-from somrbf.kernels.lanes import Lanes, filled, keep, minimum
+from somrbf.core.arrays import Floats
+from somrbf.core.compiled.elementary import exp_of_negative
+from somrbf.core.compiled.jit import inline
+from somrbf.core.compiled.simd import Lanes, filled, keep, minimum
 from somrbf.projection.tiles import Tiles, box_distances, point_distances, tile_nodes, to_tiles
 
 NEIGHBOURHOODS = ("bubble", "gaussian")

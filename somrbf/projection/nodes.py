@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from somrbf.arrays import Floats, Integers
+from somrbf.core.arrays import Floats, Integers
 from somrbf.projection.lookup import find_winners
 from somrbf.projection.neighbourhood import lattice_positions
 from somrbf.projection.products import ProductSearch

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from somrbf.arrays import Floats, Integers
-from somrbf.kernels.jit import inline, kernel
-from somrbf.kernels.lanes import WIDTH, Lanes, first_lane, load, store
+from somrbf.core.arrays import Floats, Integers
+from somrbf.core.cancellation import checkpoint
+from somrbf.core.compiled.jit import inline, kernel
+from somrbf.core.compiled.simd import WIDTH, Lanes, first_lane, load, store
 from somrbf.projection.neighbourhood import Neighbourhood, influence, lattice_tiles, tiles_in_reach
 from somrbf.projection.tiles import (
     NO_TILE,
@@ -19,7 +20,6 @@ from somrbf.projection.tiles import (
     nearest_other,
     to_tiles,
 )
-from somrbf.stopping import checkpoint
 
 # Keeps the triangle inequality true of rounded distances, in float32 too.
 _SAFETY = 1.001

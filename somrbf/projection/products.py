@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from somrbf.arrays import Floats, Integers
-from somrbf.kernels.jit import inline, kernel
-from somrbf.kernels.lanes import (
+from somrbf.core.arrays import Floats, Integers
+from somrbf.core.compiled.jit import inline, kernel
+from somrbf.core.compiled.simd import (
     WIDTH,
     aligned,
     filled,
@@ -20,7 +20,7 @@ from somrbf.kernels.lanes import (
     multiply_add,
     total,
 )
-from somrbf.kernels.threads import in_threads, row_chunks
+from somrbf.core.threads import in_threads, row_chunks
 
 # This many radii away, every point is on the shortlist, and the scores still fit float32.
 _FAR = 1e12

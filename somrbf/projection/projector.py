@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from somrbf.arrays import Floats, distinct_rows
-from somrbf.errors import InputError, check_flag, check_number
-from somrbf.network.scaling import Scaling
+from somrbf.core.arrays import Floats
+from somrbf.core.distinct_rows import distinct_rows
+from somrbf.core.errors import InputError, check_flag, check_number
+from somrbf.core.scaling import Scaling
 from somrbf.projection.base import Projection
 from somrbf.projection.embeddings import make_projection
 

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.utils import check_random_state
 
-from somrbf.arrays import Floats, Integers
-from somrbf.errors import InputError, check_number
-from somrbf.kernels.threads import row_chunks
+from somrbf.core.arrays import Floats, Integers
+from somrbf.core.errors import InputError, check_number
+from somrbf.core.threads import row_chunks
 from somrbf.projection.rows import NearestPoints, checked_rows, distinct, subsample
 from somrbf.projection.som import SOM
 

@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from somrbf.arrays import Floats, Integers, distinct_rows, tree_of
-from somrbf.errors import InputError
-from somrbf.kernels.threads import in_threads, over_rows, row_chunks
+from somrbf.core.arrays import Floats, Integers, tree_of
+from somrbf.core.distinct_rows import distinct_rows
+from somrbf.core.errors import InputError
+from somrbf.core.threads import in_threads, over_rows, row_chunks
 from somrbf.projection.products import ProductSearch
 
 # Beyond this many columns a matrix product usually finds neighbours sooner than a tree.

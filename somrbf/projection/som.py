@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from somrbf.arrays import Floats, Integers
-from somrbf.errors import InputError, check_choice, check_flag, check_number
-from somrbf.memory import require_memory
+from somrbf.core.arrays import Floats, Integers
+from somrbf.core.errors import InputError, check_choice, check_flag, check_number
+from somrbf.core.memory import require_memory
 from somrbf.projection.base import Projection
 from somrbf.projection.batch import train_batch
 from somrbf.projection.dimension import choose_dimensions

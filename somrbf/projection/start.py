@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from somrbf.arrays import Floats
+from somrbf.core.arrays import Floats
 from somrbf.projection.neighbourhood import lattice_positions
 from somrbf.projection.rows import NearestPoints
 

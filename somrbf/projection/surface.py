@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from somrbf.arrays import Floats, Integers
-from somrbf.kernels.threads import in_threads, row_chunks, single_thread
+from somrbf.core.arrays import Floats, Integers
+from somrbf.core.threads import in_threads, row_chunks, single_thread
 from somrbf.projection.rows import NearestPoints
 
 _WINNER_SHARPNESS = 8

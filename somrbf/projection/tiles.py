@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from somrbf.arrays import Flags, Floats, Integers
-from somrbf.kernels.jit import inline
-from somrbf.kernels.lanes import (
+from somrbf.core.arrays import Flags, Floats, Integers
+from somrbf.core.compiled.jit import inline
+from somrbf.core.compiled.simd import (
     WIDTH,
     Lanes,
     aligned,

@@ -4,7 +4,7 @@ import math
 from itertools import combinations
 from typing import Any
 
-from somrbf.arrays import Floats
+from somrbf.core.arrays import Floats
 from somrbf.evaluation.sample import Labels
 from somrbf.reports.document import Report, Section, Table, joined, number
 from somrbf.reports.errors import Contest, error_figure, pairs_table

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from somrbf.arrays import Floats
+from somrbf.core.arrays import Floats
 from somrbf.evaluation.sample import HeldOut
 from somrbf.evaluation.scores import RESOLUTION, Record, Trial, grouped, values_of
-from somrbf.models import BASELINES, ORACLE
 from somrbf.reports.document import Figure, Section, Table, number, p_value
 from somrbf.reports.drawing import BLUE, GREY, ORANGE, label, log_axis, panels
+from somrbf.training.catalogue import BASELINES, ORACLE
 
 # The oracle is left off the axis where its error is below this share of every other.
 _OFF_SCALE = 0.2

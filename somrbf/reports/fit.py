@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from somrbf.arrays import Floats
-from somrbf.evaluation.influence import importances, response
+from somrbf.analysis.importance import importances, response
+from somrbf.core.arrays import Floats
 from somrbf.evaluation.sample import Sample
+from somrbf.model.table_model import TableModel
 from somrbf.reports.accuracy import Tested, accuracy_findings, accuracy_section
 from somrbf.reports.document import Figure, Report, Section, joined
 from somrbf.reports.drawing import BLUE, GREY, label, moment_ticks, panels
 from somrbf.reports.errors import Contest
 from somrbf.reports.maps import values_over_map
 from somrbf.reports.reading import reading_section, warnings_in
-from somrbf.table_model import TableModel
 from somrbf.tables.description import Description
 
 _MOST_BARS, _MOST_CURVES = 15, 6

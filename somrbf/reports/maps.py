@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from somrbf.arrays import Floats, distinct_rows, tree_of
+from somrbf.core.arrays import Floats, tree_of
+from somrbf.core.distinct_rows import distinct_rows
 from somrbf.reports.document import Figure
 from somrbf.reports.drawing import label, moment_ticks, panels
 

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from somrbf.arrays import Floats
+from somrbf.core.arrays import Floats
+from somrbf.core.plugins import short_name
 from somrbf.evaluation.sample import Labels
-from somrbf.models import ORACLE
-from somrbf.plugins import short_name
 from somrbf.reports.beside_paper import beside_paper
 from somrbf.reports.document import Report, Section, number
 from somrbf.reports.errors import Contest, error_figure, error_ratio, error_table, pairs_table
 from somrbf.reports.maps import values_over_map
+from somrbf.training.catalogue import ORACLE
 
 # Each projected network, and its twin on the raw inputs.
 TWINS = {"som-rbf": "rbf", "som-rbf-full": "rbf-full"}

@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import stdtrit
 
-from somrbf.arrays import Floats
+from somrbf.core.arrays import Floats
+from somrbf.core.plugins import short_name
 from somrbf.evaluation.scores import RESOLUTION, Record, grouped, values_of
-from somrbf.models import ORACLE
-from somrbf.plugins import short_name
 from somrbf.reports.document import Report, Section, Table, joined, number
 from somrbf.reports.drawing import COLOURS, GREY, label, log_axis, panels
+from somrbf.training.catalogue import ORACLE
 
 _ALL = "all functions"
 _ROOM_FOR_ORACLE = 5

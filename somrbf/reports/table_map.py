@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from somrbf.arrays import Floats
+from somrbf.core.arrays import Floats
 from somrbf.evaluation.sample import Sample
+from somrbf.model.encoding import Encoding
 from somrbf.projection.projector import Projector
 from somrbf.projection.quality import MapQuality
 from somrbf.projection.som import SOM
@@ -15,7 +16,6 @@ from somrbf.reports.drawing import BLUE, MOST_PANELS, panels
 from somrbf.reports.maps import show_image, values_over_map
 from somrbf.reports.reading import reading_section
 from somrbf.tables.description import Description
-from somrbf.tables.encoding import Encoding
 from somrbf.tables.names import counted
 
 _ESTIMATORS = {

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from somrbf.errors import InputError, suggestion
+from somrbf.core.errors import InputError, suggestion
 
 
 def _listed(value: Any) -> Any:

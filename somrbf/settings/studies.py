@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
-from somrbf.errors import InputError, suggestion
+from somrbf.core.errors import InputError, suggestion
 from somrbf.settings.base import Count, Names, NotNegative, RunSettings, Texts, setting, split
 from somrbf.settings.models import ModelSettings
 

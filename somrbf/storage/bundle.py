@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from somrbf.errors import RunFailedError
+from somrbf.core.errors import RunFailedError
 from somrbf.storage.folder import Folder
 from somrbf.storage.tree import (
     CURRENT_NAMES,

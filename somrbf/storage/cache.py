@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
-from somrbf.sources import code_digest
-from somrbf.stopping import checkpoint
+from somrbf.core.cancellation import checkpoint
+from somrbf.core.code_digests import code_digest
+from somrbf.core.workspace import workspace
 from somrbf.storage.bundle import Bundle, DamagedError, digest_of, open_bundle, read_manifest, write_bundle
 from somrbf.storage.folder import Folder
 from somrbf.storage.leases import forget, lease, survey
 from somrbf.storage.tree import Tree, branch, nodes_of, to_parquet, to_tree
-from somrbf.workspace import workspace
 
 MANIFEST = "manifest.json"
 LOCK = ".lock"

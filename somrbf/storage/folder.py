@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pyarrow import fs
 
-from somrbf.errors import InputError, without_password
+from somrbf.core.errors import InputError, without_password
 
 S3 = "s3://"
 PARTIAL = ".partial"

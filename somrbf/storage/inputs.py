@@ -13,7 +13,7 @@ from typing import Any
 
 from pyarrow import fs
 
-from somrbf.errors import InputError
+from somrbf.core.errors import InputError
 from somrbf.settings import TableSettings
 from somrbf.storage.folder import Folder
 from somrbf.tables.sources import source_files

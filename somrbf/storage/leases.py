@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from somrbf.errors import InputError
+from somrbf.core.errors import InputError
 
 
 def only_holder(file: Path, busy: str) -> AbstractContextManager[object]:

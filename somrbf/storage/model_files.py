@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from somrbf.errors import InputError
+from somrbf.core.errors import InputError
 from somrbf.storage.bundle import (
     FILE_NAME,
     DamagedError,

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from somrbf.errors import InputError
+from somrbf.core.errors import InputError
+from somrbf.core.workspace import workspace
 from somrbf.storage.folder import Folder
 from somrbf.storage.model_files import MANIFEST, MODEL, check_replaceable, remove_model, save
-from somrbf.workspace import workspace
 
 RECORD = "run.json"
 FORMAT = "somrbf-run"

@@ -9,7 +9,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from somrbf.errors import InputError
+from somrbf.core.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,10 @@ STORED_CLASSES = {
     "somrbf.auto.model:Blend": StoredClass("auto.model:Blend"),
     "somrbf.auto.regressor:AutoRBFRegressor": StoredClass("auto.regressor:AutoRBFRegressor"),
     "somrbf.auto.replicates:Correction": StoredClass("auto.replicates:Correction"),
-    "somrbf.auto.similarity:Observations": StoredClass("auto.similarity:Observations"),
-    "somrbf.auto.similarity:Similarity": StoredClass("auto.similarity:Similarity"),
-    "somrbf.auto_predictor:AutoPredictor": StoredClass("auto_predictor:AutoPredictor"),
-    "somrbf.evaluation.novelty:KnownRegion": StoredClass("evaluation.novelty:KnownRegion"),
+    "somrbf.auto.similarity:Observations": StoredClass("auto.covariance:Observations"),
+    "somrbf.auto.similarity:Similarity": StoredClass("auto.covariance:Similarity"),
+    "somrbf.auto_predictor:AutoPredictor": StoredClass("training.auto_predictor:AutoPredictor"),
+    "somrbf.evaluation.novelty:KnownRegion": StoredClass("model.known_region:KnownRegion"),
     "somrbf.jobs.registry:JobState": StoredClass("jobs.registry:JobState"),
     "somrbf.network.basis:Basis": StoredClass("network.basis:Basis"),
     "somrbf.network.classifier:RBFClassifier": StoredClass("network.classifier:RBFClassifier"),
@@ -51,10 +51,10 @@ STORED_CLASSES = {
     "somrbf.network.network:Networks": StoredClass("network.network:Networks"),
     "somrbf.network.neurons:Neurons": StoredClass("network.neurons:Neurons"),
     "somrbf.network.regressor:RBFRegressor": StoredClass("network.regressor:RBFRegressor"),
-    "somrbf.network.scaling:Scaling": StoredClass("network.scaling:Scaling"),
+    "somrbf.network.scaling:Scaling": StoredClass("core.scaling:Scaling"),
     "somrbf.network.two_step:SOMRBFRegressor": StoredClass("network.two_step:SOMRBFRegressor"),
-    "somrbf.predictors:Constant": StoredClass("predictors:Constant"),
-    "somrbf.predictors:TwoSteps": StoredClass("predictors:TwoSteps"),
+    "somrbf.predictors:Constant": StoredClass("core.predictor:Constant"),
+    "somrbf.predictors:TwoSteps": StoredClass("network.projected_network:TwoSteps"),
     "somrbf.projection.bayesian_som:BayesianSOM": StoredClass("projection.bayesian_som:BayesianSOM"),
     "somrbf.projection.embeddings:Isomap": StoredClass("projection.embeddings:Isomap"),
     "somrbf.projection.embeddings:LLE": StoredClass("projection.embeddings:LLE"),
@@ -65,9 +65,9 @@ STORED_CLASSES = {
     "somrbf.projection.som:SOM": StoredClass("projection.som:SOM"),
     "somrbf.projection.surface:Plane": StoredClass("projection.surface:Plane"),
     "somrbf.projection.surface:Surface": StoredClass("projection.surface:Surface"),
-    "somrbf.table_model:TableModel": StoredClass("table_model:TableModel"),
-    "somrbf.tables.encoding:Encoding": StoredClass("tables.encoding:Encoding"),
-    "somrbf.tables.encoding:Input": StoredClass("tables.encoding:Input"),
+    "somrbf.table_model:TableModel": StoredClass("model.table_model:TableModel"),
+    "somrbf.tables.encoding:Encoding": StoredClass("model.encoding:Encoding"),
+    "somrbf.tables.encoding:Input": StoredClass("model.encoding:Input"),
 }
 
 

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from somrbf.errors import InputError
+from somrbf.core.errors import InputError
 
 Tree: TypeAlias = Any
 _PACKAGE = "somrbf."

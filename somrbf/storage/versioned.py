@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from importlib import metadata
 from typing import Any
 
-from somrbf.errors import InputError
+from somrbf.core.errors import InputError
 from somrbf.storage.bundle import DamagedError, load_bundle, replace_bundle
 from somrbf.storage.folder import Folder
 from somrbf.storage.stored_classes import PermanentNames, UnknownClassError

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from somrbf.arrays import Floats
+from somrbf.core.arrays import Floats
 
 Function = Callable[[Floats], Floats]
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from somrbf.arrays import Floats
-from somrbf.errors import InputError
+from somrbf.core.arrays import Floats
+from somrbf.core.errors import InputError
 from somrbf.synthetic.functions import roll_angle, roll_height
 
 EXTENT = 10.0

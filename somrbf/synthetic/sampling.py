@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from somrbf.arrays import Floats
-from somrbf.errors import InputError
+from somrbf.core.arrays import Floats
+from somrbf.core.errors import InputError
+from somrbf.core.memory import require_memory
+from somrbf.core.plugins import Plugin, is_plugin, short_name
 from somrbf.evaluation.sample import Labels, Sample, Split
-from somrbf.memory import require_memory
-from somrbf.plugins import Plugin, is_plugin, short_name
 from somrbf.synthetic.functions import FUNCTIONS
 from somrbf.synthetic.manifolds import EXTENT, embed
 

@@ -7,10 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from somrbf.arrays import Floats
-from somrbf.errors import InputError
+from somrbf.core.arrays import Floats
+from somrbf.core.errors import InputError
 from somrbf.tables.conversion import numbers_among
-from somrbf.tables.encoding import MAX_CATEGORIES, check_finite
 from somrbf.tables.kinds import as_floats, kind_of
 from somrbf.tables.labels import as_labels, label_counts
 from somrbf.tables.names import counted, is_positional, listed, match_names, quoted
@@ -24,6 +23,7 @@ from somrbf.tables.suspicions import (
     missing_code,
 )
 
+MAX_CATEGORIES = 50
 _IGNORED, _NOT_A_FEATURE = "named by --ignore", "not among --features"
 
 
@@ -251,3 +251,11 @@ def _near_copies(table: pa.Table, inputs: list[str], targets: list[str]) -> list
                     f"{scores[name]:.3f}). If it is not known beforehand, pass --ignore {quoted(name)}."
                 )
     return notes
+
+
+def check_finite(values: Floats, reading: Reading, name: str) -> None:
+    if len(rows := np.flatnonzero(np.isinf(values))):
+        raise InputError(
+            f"{reading.place(rows[0])} has an infinite value in {quoted(name)}. "
+            f"Correct it, or pass --missing={values[rows[0]]} to read it as a gap."
+        )

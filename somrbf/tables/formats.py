@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError
 
-from somrbf.errors import InputError
+from somrbf.core.errors import InputError
 from somrbf.tables import limits
 from somrbf.tables.delimited import text_grid
 from somrbf.tables.grids import BATCH_BYTES, BATCH_ROWS

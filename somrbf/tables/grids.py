@@ -6,7 +6,7 @@ from itertools import islice, zip_longest
 
 import pyarrow as pa
 
-from somrbf.errors import InputError
+from somrbf.core.errors import InputError
 
 HEAD_ROWS = 400
 BATCH_ROWS = 100_000

@@ -8,8 +8,8 @@ from statistics import median_high, mode
 
 import numpy as np
 
-from somrbf.arrays import Floats
-from somrbf.errors import InputError
+from somrbf.core.arrays import Floats
+from somrbf.core.errors import InputError
 from somrbf.tables.conversion import numbers_among
 from somrbf.tables.grids import Grid
 from somrbf.tables.names import counted, quoted, tidy

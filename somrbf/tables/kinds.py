@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from somrbf.arrays import Floats
+from somrbf.core.arrays import Floats
 from somrbf.tables.notations import Column
 
 

@@ -1,6 +1,6 @@
 """How much input is accepted. Each limit is above what a table for this product plausibly needs."""
 
-from somrbf.errors import InputError
+from somrbf.core.errors import InputError
 
 MAX_ROWS = 50_000_000  # held in memory at once; a stream has no limit
 MAX_BYTES = 16 * 2**30  # likewise

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from somrbf.arrays import Integers
+from somrbf.core.arrays import Integers
 from somrbf.tables.kinds import kind_of
 from somrbf.tables.names import quoted
 from somrbf.tables.notations import (

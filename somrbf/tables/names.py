@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
-from somrbf.errors import InputError
+from somrbf.core.errors import InputError
 
 MOST_NAMES = 30  # in a message that offers or asks for columns
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from somrbf.errors import InputError, check_choice, check_number
+from somrbf.core.errors import InputError, check_choice, check_number
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 

@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from somrbf.arrays import Integers
-from somrbf.errors import InputError
+from somrbf.core.arrays import Integers
+from somrbf.core.errors import InputError
 from somrbf.tables import limits
 from somrbf.tables.conversion import Survey, choose_notations, convert, survey, without_codes
 from somrbf.tables.formats import file_parts

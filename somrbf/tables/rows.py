@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from somrbf.arrays import Flags, Integers
-from somrbf.errors import InputError
+from somrbf.core.arrays import Flags, Integers
+from somrbf.core.errors import InputError
 from somrbf.tables import limits
 from somrbf.tables.grids import BATCH_BYTES, BATCH_ROWS, Grid, too_many_cells
 from somrbf.tables.header import find_header

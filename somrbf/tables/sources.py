@@ -9,7 +9,7 @@ from typing import IO, TypeAlias
 
 import pyarrow as pa
 
-from somrbf.errors import InputError
+from somrbf.core.errors import InputError
 from somrbf.tables.names import listed
 
 PathLike: TypeAlias = str | os.PathLike[str]

@@ -5,7 +5,7 @@ from math import isclose
 
 import numpy as np
 
-from somrbf.arrays import Floats
+from somrbf.core.arrays import Floats
 from somrbf.tables.names import name_key
 
 NEAR_COPY_CORRELATION = 0.97

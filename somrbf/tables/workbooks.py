@@ -8,7 +8,7 @@ from typing import Any
 
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from somrbf.errors import InputError, suggestion
+from somrbf.core.errors import InputError, suggestion
 from somrbf.tables import limits
 from somrbf.tables.grids import HEAD_ROWS, Grid, blocks_of
 from somrbf.tables.limits import check_limit

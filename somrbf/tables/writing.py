@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from somrbf.errors import InputError
+from somrbf.core.errors import InputError
 from somrbf.tables.kinds import kind_of
 from somrbf.tables.names import name_key, quoted
 from somrbf.tables.notations import Column

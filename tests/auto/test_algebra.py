@@ -14,6 +14,7 @@ from somrbf.auto.atlas import CellSize, build_atlas
 from somrbf.auto.blend import Candidate, blend_weights
 from somrbf.auto.cells import fit_cells, join_cells
 from somrbf.auto.coordinates import Coordinates
+from somrbf.auto.covariance import Observations, Similarity
 from somrbf.auto.distance import Distance, neighbouring_blocks
 from somrbf.auto.gates import Gates
 from somrbf.auto.held_out import held_out
@@ -21,7 +22,6 @@ from somrbf.auto.likelihood import likelihood
 from somrbf.auto.limits import Limited, limit_if_better
 from somrbf.auto.linear import Plane, fit_planes
 from somrbf.auto.link import Link, Linked
-from somrbf.auto.similarity import Observations, Similarity
 
 SIZES = {"amplitudes": 7, "sharpness": 3, "scales": 4, "mixing": 3, "shares": 3, "rates": 3, "scatter": 2}
 # A product's shares stop this far short of 1.

@@ -13,7 +13,8 @@ from scipy import stats
 
 from somrbf import SOM, InputError, RBFRegressor, SOMRBFRegressor
 from somrbf.evaluation.significance import holm
-from somrbf.flows.study import sampling_of, study
+from somrbf.flows.steps.study import sampling_of
+from somrbf.flows.study import study
 from somrbf.flows.sweep import sweep
 from somrbf.settings import StudySettings
 from somrbf.synthetic.sampling import draw

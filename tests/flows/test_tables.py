@@ -14,10 +14,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from somrbf import AutoRBFRegressor, InputError, RBFRegressor, SOMRBFRegressor, load, paired_test
-from somrbf.flows import fit as fit_module
 from somrbf.flows.compare import compare
 from somrbf.flows.fit import fit
 from somrbf.flows.map import map as map_table
+from somrbf.flows.steps import fit as fit_module
 
 pytestmark = pytest.mark.usefixtures("server", "home")
 QUICK = {"target": "yield", "folds": 3}

@@ -1,7 +1,7 @@
 import pytest
 
 from somrbf import InputError
-from somrbf.flows.checking import check_job
+from somrbf.flows.server.job_checks import check_job
 from somrbf.jobs.config import find_job, load_jobs
 from somrbf.settings import CompareSettings
 from somrbf.tables.sources import source_files

@@ -4,7 +4,7 @@ from prefect import flow, get_client
 from prefect.client.schemas.filters import ArtifactFilter
 from prefect.runtime import flow_run
 
-from somrbf.flows.progress import ProgressDisplay
+from somrbf.flows.runtime.progress import ProgressDisplay
 
 
 @flow

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from prefect import flow
 
-from somrbf.flows.running import start_run
+from somrbf.flows.runtime.run import start_run
 from somrbf.settings import RunSettings
 from somrbf.tasks.caching import stage
 

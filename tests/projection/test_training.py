@@ -97,10 +97,10 @@ def test_a_product_finds_the_nearest_points_beside_far_ones(seed, width, count, 
 @pytest.mark.parametrize("algorithm", ["online", "batch"])
 def test_the_thread_count_changes_nothing(algorithm, monkeypatch):
     rows, results = draw(0, (1,), 30, rows=800)[0], []
-    monkeypatch.setattr("somrbf.kernels.threads._WORK_PER_CHUNK", 200_000)
-    monkeypatch.setattr("somrbf.kernels.threads._NUMBERS_PER_CHUNK", 50_000)
+    monkeypatch.setattr("somrbf.core.threads._WORK_PER_CHUNK", 200_000)
+    monkeypatch.setattr("somrbf.core.threads._NUMBERS_PER_CHUNK", 50_000)
     for threads in (1, 3):
-        monkeypatch.setattr("somrbf.kernels.threads.thread_count", lambda threads=threads: threads)
+        monkeypatch.setattr("somrbf.core.threads.thread_count", lambda threads=threads: threads)
         som = SOM((30, 30), epochs=2, algorithm=algorithm, interpolate=True, random_state=0).fit(rows)
         results.append((som.prototypes_, som.transform(rows)))
     np.testing.assert_equal(*results)

@@ -20,7 +20,7 @@ from served import (
     webhook,
 )
 
-from somrbf.flows.server import new_password, start_server, stop_server
+from somrbf.flows.server.launcher import new_password, start_server, stop_server
 
 JOBS = """
 [jobs.held]

@@ -9,13 +9,15 @@ import pytest
 
 import somrbf
 from somrbf import InputError
-from somrbf.plugins import Plugin
+from somrbf.core.plugins import Plugin
 
 
 def digest_in(folder, name):
     """From a new process, which looks for modules in the folder and its site-packages first."""
     paths = [str(folder), str(folder / "site-packages")]
-    code = f"import sys; sys.path[:0] = {paths}; import somrbf.plugins as p; print(p.Plugin.of({name!r}))"
+    code = (
+        f"import sys; sys.path[:0] = {paths}; import somrbf.core.plugins as p; print(p.Plugin.of({name!r}))"
+    )
     return subprocess.check_output([sys.executable, "-B", "-P", "-c", code], cwd=folder)
 
 
@@ -53,6 +55,6 @@ def test_code_that_was_edited_after_it_was_loaded_is_refused(tmp_path, monkeypat
 
 
 def test_code_without_a_file_is_refused():
-    code = "from somrbf.plugins import Plugin\ndef f(): pass\nPlugin.of('__main__:f')"
+    code = "from somrbf.core.plugins import Plugin\ndef f(): pass\nPlugin.of('__main__:f')"
     failed = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True, check=False)
     assert "Move it to a file" in failed.stderr

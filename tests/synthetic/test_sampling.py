@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import pdist
 
 from somrbf import InputError, intrinsic_dimension
-from somrbf.plugins import Plugin
+from somrbf.core.plugins import Plugin
 from somrbf.synthetic.functions import PAPER_FUNCTIONS
 from somrbf.synthetic.manifolds import MANIFOLDS, double_swiss_roll, embed
 from somrbf.synthetic.sampling import Sampling, draw

@@ -6,14 +6,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from somrbf.dataset import load_dataset
-from somrbf.errors import InputError
+from somrbf.core.errors import InputError
 from somrbf.reports.reading import warnings_in
 from somrbf.settings import TableSettings
 from somrbf.tables.columns import find_column, select_columns, target_values
 from somrbf.tables.description import describe
 from somrbf.tables.reading import Reading, ReadOptions, read
 from somrbf.tables.suspicions import missing_code
+from somrbf.training.dataset import load_dataset
 
 ROWS = 100
 X, Y = np.random.default_rng(0).normal(size=(2, ROWS))

@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from somrbf.errors import InputError
+from somrbf.core.errors import InputError
 from somrbf.tables import limits
 from somrbf.tables.reading import ReadOptions, read, read_batches, read_table
 from somrbf.tables.sources import source_files

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from somrbf.errors import InputError
+from somrbf.core.errors import InputError
 from somrbf.tables.reading import ReadOptions, read_batches
 from somrbf.tables.writing import new_column_names, write_rows
 

@@ -1,0 +1,1 @@
+"""Declaring a flow, submitting its tasks, and following its run."""

@@ -1,0 +1,123 @@
+"""The decorator that makes wiring a Prefect flow: flat parameters, a telling name, and a job's duties."""
+
+import inspect
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+from prefect import Flow, flow, get_run_logger
+from prefect.context import FlowRunContext
+from prefect.runtime import deployment, flow_run
+from prefect.states import Completed, State
+from pydantic import Field
+
+from somrbf.core.errors import InputError
+from somrbf.core.workspace import project_folder, running_folder
+from somrbf.flows.runtime.cancellation import unless_cancelled
+from somrbf.flows.runtime.child_processes import end_with_runner
+from somrbf.flows.runtime.notifications import notify_of_failure
+from somrbf.flows.runtime.run import Outcome, current_job
+from somrbf.jobs.config import Job, job_of, tags_of
+from somrbf.jobs.registry import JobStore
+from somrbf.settings import FLOW_SETTINGS, Settings
+from somrbf.storage.leases import lease
+from somrbf.storage.run_folder import remove_old_runs
+
+Wiring = Callable[[Any], Outcome]
+_LONGEST_NAME = 120
+
+
+def _is_no_traceback_of_bad_input(record: logging.LogRecord) -> bool:
+    """The run's last line of log gives the cause."""
+    return not (record.exc_info and isinstance(record.exc_info[1], InputError))
+
+
+for _name in ("prefect.engine", "prefect.flow_runs", "prefect.task_runs"):
+    logging.getLogger(_name).addFilter(_is_no_traceback_of_bad_input)
+
+
+def settings_flow(name: str, run_name: Callable[[Any], str]) -> Callable[[Wiring], Flow[..., Outcome]]:
+    """The flow's parameters are the fields of its settings.
+
+    They are flat, because a nested parameter that is given in part would lose its other defaults.
+    """
+    kind = FLOW_SETTINGS[name]
+
+    def name_of_run() -> str:
+        try:
+            return run_name(kind.checked(flow_run.parameters))[:_LONGEST_NAME]
+        except InputError:
+            return f"{name} with bad settings"
+
+    def decorate(wiring: Wiring) -> Flow[..., Outcome]:
+        def work(values: dict[str, Any]) -> State[Outcome]:
+            with lease(running_folder(), str(flow_run.id)), _as_job(_tag_run(name)):
+                outcome = wiring(kind.checked(values))
+            get_run_logger().info(outcome.text)
+            # The state's message is what the UI lists, and what `somrbf run` prints.
+            return Completed(message=outcome.text, data=outcome)
+
+        def run(**values: Any) -> Any:
+            if not deployment.id:
+                return unless_cancelled(lambda: work(values))
+            end_with_runner()
+            os.chdir(project_folder())
+            return work(values)
+
+        run.__signature__ = signature = _signature(kind)  # type: ignore[attr-defined]
+        run.__annotations__ = {each: parameter.annotation for each, parameter in signature.parameters.items()}
+        run.__module__, run.__name__, run.__qualname__ = wiring.__module__, wiring.__name__, wiring.__name__
+        declare = flow(
+            name=name,
+            description=kind.__doc__,
+            flow_run_name=name_of_run,
+            validate_parameters=False,
+            persist_result=False,
+            on_failure=[notify_of_failure],
+            on_crashed=[notify_of_failure],
+        )
+        return declare(run)
+
+    return decorate
+
+
+def _signature(kind: type[Settings]) -> inspect.Signature:
+    fields = {name: kind.model_fields[name] for names in kind.sections().values() for name in names}
+    return inspect.Signature(
+        [
+            inspect.Parameter(
+                name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=inspect.Parameter.empty if field.is_required() else field.default,
+                annotation=Annotated[field.rebuild_annotation(), Field(description=field.description)],
+            )
+            for name, field in fields.items()
+        ]
+    )
+
+
+def _tag_run(flow_name: str) -> Job | None:
+    """Give a run the tags that a deployment would, and return its job."""
+    context: Any = FlowRunContext.get()
+    run = context.flow_run
+    job = job_of(run.parameters, run.tags)
+    if missing := set(tags_of(flow_name, job)) - set(run.tags):
+        context.client.update_flow_run(run.id, tags=[*run.tags, *sorted(missing)])
+    return job
+
+
+@contextmanager
+def _as_job(job: Job | None) -> Iterator[None]:
+    if job is None:
+        yield
+        return
+    with JobStore(job.name).exclusively():
+        token = current_job.set(job.name)
+        try:
+            yield
+        finally:
+            current_job.reset(token)
+        if job.timetable.keep_runs:
+            remove_old_runs(job.name, job.timetable.keep_runs)

@@ -1,0 +1,42 @@
+"""Telling a job's notification block."""
+
+from typing import Any
+
+from prefect import get_client
+from prefect.blocks.core import Block
+from prefect.client.schemas.objects import FlowRun, State
+from prefect.exceptions import ObjectNotFound
+from prefect.logging.loggers import flow_run_logger
+
+from somrbf.core.errors import InputError
+from somrbf.jobs.config import whom_to_tell
+
+
+def check_block(name: str) -> None:
+    kind, _, own_name = name.partition("/")
+    with get_client(sync_client=True) as client:
+        try:
+            client.read_block_document_by_name(own_name, kind, include_secrets=False)
+        except ObjectNotFound:
+            raise InputError(f'There is no block "{name}". Create it under Blocks in the UI.') from None
+
+
+def notify(run: FlowRun, event: str, body: str) -> None:
+    """A notice that cannot be sent is logged, and changes nothing else."""
+    try:
+        job, block_name = whom_to_tell(run.parameters, run.tags)
+        if block_name:
+            # Importing the module registers Prefect's own notification types.
+            import prefect.blocks.notifications  # noqa: F401
+
+            check_block(block_name)
+            block: Any = Block.load(block_name)
+            block.notify(body, f"somrbf: {job} {event}")
+    except Exception as error:
+        # Any other error's text could hold the block's secret address.
+        cause = error if isinstance(error, InputError) else type(error).__name__
+        flow_run_logger(run).error(f"The job's notification was not sent: {cause}")
+
+
+def notify_of_failure(flow: object, flow_run: FlowRun, state: State) -> None:
+    notify(flow_run, "failed", state.message or "")

@@ -1,0 +1,128 @@
+"""What every flow does around its wiring: settings in, tasks run, files and artifacts out."""
+
+import os
+import platform
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import partial
+from importlib import metadata
+from threading import Event, Timer
+from typing import Any
+
+from joblib import cpu_count
+from prefect.exceptions import TerminationSignal
+from prefect.runtime import flow_run
+from prefect.task_runners import ThreadPoolTaskRunner
+
+from somrbf.core.cancellation import stop_signal
+from somrbf.core.code_digests import library_versions
+from somrbf.core.errors import without_password
+from somrbf.core.threads import single_thread
+from somrbf.flows.runtime.artifacts import publish
+from somrbf.flows.runtime.dask_cluster import dask_runner
+from somrbf.flows.runtime.progress import ProgressDisplay
+from somrbf.flows.runtime.submitter import Pending, Submitter
+from somrbf.reports.document import Report
+from somrbf.reports.page import render_page
+from somrbf.settings import RunSettings
+from somrbf.storage.cache import Cache
+from somrbf.storage.folder import Folder
+from somrbf.storage.model_files import MODEL
+from somrbf.storage.run_folder import check_no_model, check_writable, new_run_folder, write_run
+
+REPORT = "report.html"
+_SECONDS_TO_STOP = 5
+
+current_job: ContextVar[str | None] = ContextVar("current_job", default=None)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a flow returns. `folder` is None where there was nothing to do."""
+
+    verdict: list[str]
+    folder: str | None = None
+    tasks: dict[str, int] | None = None
+
+    @property
+    def text(self) -> str:
+        counts = ", ".join(f"{count} {how}" for how, count in (self.tasks or {}).items())
+        return "\n".join(
+            [*self.verdict, *([f"Report: {self.folder}/{REPORT} (tasks: {counts})"] if self.folder else [])]
+        )
+
+
+@dataclass(eq=False)
+class Run(Submitter):
+    name: str
+    settings: RunSettings
+    folder: Folder
+    inputs: dict[str, str] = field(default_factory=dict)
+    started: float = field(default_factory=time.monotonic)
+
+    def finish(
+        self, report: Pending | Report, tables: dict[str, Pending] | None = None, model: Any = None
+    ) -> Outcome:
+        """Write the report, the tables and a model to the run's folder, and show them in the UI."""
+        self.wait()
+        document: Report = self.value(report) if isinstance(report, Pending) else report
+        parameters = self.settings.model_dump(mode="json")
+        record = {
+            "flow": self.name,
+            "job": current_job.get(),
+            "flow_run": flow_run.id,
+            "finished": datetime.now(UTC).isoformat(timespec="milliseconds"),
+            "seconds": round(time.monotonic() - self.started, 2),
+            "parameters": {
+                name: without_password(value) if name == "dask" and value else value
+                for name, value in parameters.items()
+            },
+            "versions": _versions(),
+            "inputs": self.inputs,
+            "tasks": self.counts,
+            "verdict": document.verdict,
+        }
+        bundles = {f"{name}.parquet": self.stored(table).bundle for name, table in (tables or {}).items()}
+        files = {name: bundle.content(bundle.tree) for name, bundle in bundles.items()}
+        write_run(self.folder, {**files, REPORT: render_page(document, record).encode()}, record, model)
+        publish(document, self.name)
+        more = [] if model is None else [f"Model: {self.folder / MODEL}"]
+        return Outcome([*document.verdict, *more], self.folder.url, self.counts)
+
+
+def _versions() -> dict[str, str]:
+    own = {name: metadata.version(name) for name in ("somrbf", "prefect")}
+    return {**own, "python": platform.python_version(), **library_versions()}
+
+
+@contextmanager
+def start_run(name: str, settings: RunSettings, tables: tuple[str, ...]) -> Iterator[Run]:
+    """A run that will write these tables. A folder that cannot take them is refused before any work."""
+    folder = Folder.at(settings.out) if settings.out else new_run_folder(name)
+    check_writable(folder, [REPORT, *(f"{table}.parquet" for table in tables)])
+    check_no_model(folder, name)
+    cache, stop = Cache.at(settings.cache), Event()
+    # A thread inside one long library call cannot be stopped, and all that is finished is in the cache.
+    deadline = Timer(_SECONDS_TO_STOP, os._exit, [1])
+    with ExitStack() as stack:
+        stack.callback(deadline.cancel)
+        stack.callback(stop_signal.reset, stop_signal.set(stop))
+        stack.enter_context(single_thread())
+        stack.enter_context(cache.in_use())
+        here = stack.enter_context(ThreadPoolTaskRunner[Any](settings.workers or cpu_count()))
+        runner = stack.enter_context(dask_runner(settings.dask, name, cache.root)) if settings.dask else here
+        display = stack.enter_context(ProgressDisplay(name))
+        # On the way out this comes first, so that no runner waits for work that is no longer wanted.
+        stack.push(partial(_stop, stop, deadline))
+        yield Run(cache, runner, here, display.show, name, settings, folder)
+        display.complete()
+
+
+def _stop(signal: Event, deadline: Timer, kind: type[BaseException] | None, *_: object) -> None:
+    signal.set()
+    if kind is TerminationSignal:
+        deadline.start()

@@ -1,0 +1,157 @@
+"""The basis function of a network, with its metric and its model of the noise."""
+
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from somrbf.auto import cholesky, pairs
+from somrbf.core.arrays import Floats, Integers
+from somrbf.core.compiled.simd import WIDTH, to_blocks
+from somrbf.network.neurons import weight_blocks
+
+# The last three places of `Similarity.amplitudes`; the profiles and the product come first.
+CONSTANT, SIBLINGS, NOISE = 4, 5, 6
+# Noise that is always there, as a share of the signal's variance: it keeps the matrix definite.
+NOISE_FLOOR = 1e-13
+_LARGEST_EXPONENT = 300.0
+_LARGEST_SHARE = 1 - 1e-6
+
+# A network's centres, basis function and weights, as the kernels take them.
+Terms: TypeAlias = tuple[Floats, pairs.Form, Floats]
+
+
+@dataclass(frozen=True)
+class Observations:
+    """Distinct rows with one target. `counts` tells how many rows of the table each stands for."""
+
+    rows: Floats
+    targets: Floats
+    counts: Floats
+    groups: Integers | None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def subset(self, indices: Integers) -> "Observations":
+        groups = None if self.groups is None else self.groups[indices]
+        return Observations(self.rows[indices], self.targets[indices], self.counts[indices], groups)
+
+    def head(self, most: int) -> "Observations":
+        return self.subset(np.arange(min(most, len(self))))
+
+    def folds(self, most: int) -> list[tuple[Integers, Integers]]:
+        """The rows that each fold keeps and leaves out. A group stays together."""
+        units = (
+            np.arange(len(self)) if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
+        )
+        folds = units % most
+        return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
+
+
+@dataclass(frozen=True)
+class Similarity:
+    """The function of `pairs`, on coordinates u. Each field is unconstrained, so that it can be learned.
+
+    Fields that are shorter than u concern its first columns, and empty ones are not in use.
+    """
+
+    amplitudes: Floats  # ln of each part's variance; −∞ for a part that is absent.
+    sharpness: Floats  # ln p
+    scales: Floats  # z = u diag(exp scales) (I + E)
+    mixing: Floats  # The entries of the symmetric E above its diagonal.
+    shares: Floats  # logit a
+    rates: Floats  # t = u exp(rates)
+    scatter: Floats  # The noise's variance has the factor exp(scatter · tanh(u / 2)).
+
+    @classmethod
+    def stack(cls, each: list[Self]) -> Self:
+        """Many in one, with a leading axis on each field."""
+        return cls(*(np.stack([getattr(one, field.name) for one in each]) for field in fields(cls)))
+
+    def unstack(self) -> list[Self]:
+        arrays = (getattr(self, field.name) for field in fields(self))
+        return [type(self)(*one) for one in zip(*arrays, strict=True)]
+
+    @property
+    def mixed_pairs(self) -> tuple[Integers, ...]:
+        return _pairs_of(len(self.mixing))
+
+    @cached_property
+    def metric(self) -> Floats:
+        matrix = np.eye(len(self.scales))
+        matrix[self.mixed_pairs] = matrix.T[self.mixed_pairs] = self.mixing
+        return np.exp(self.scales)[:, None] * matrix
+
+    @cached_property
+    def variances(self) -> Floats:
+        return np.exp(self.amplitudes)
+
+    @cached_property
+    def form(self) -> pairs.Form:
+        return self.variances, np.exp(self.sharpness), _LARGEST_SHARE / (1 + np.exp(-self.shares))
+
+    @cached_property
+    def chart(self) -> Floats:
+        """The matrix that takes coordinates to places whose plain distances rank pairs about as this does."""
+        variances, sharpness, shares = self.form
+        squared = variances[: pairs.PROFILES] @ sharpness**2 * self.metric @ self.metric.T
+        squared[np.diag_indices(len(shares))] += variances[pairs.PROFILES] * shares * np.exp(self.rates)
+        strengths, directions = np.linalg.eigh(squared)
+        # The symmetric root, since eigenvectors' signs and ties are left to rounding.
+        return directions * np.sqrt((strengths / strengths[-1]).clip(0)) @ directions.T
+
+    def points(self, coordinates: Floats) -> Floats:
+        steps = coordinates[:, : len(self.rates)] * np.exp(self.rates)
+        rising = np.exp(steps.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT, out=steps))
+        return np.concatenate([coordinates @ self.metric, steps, rising, 1 / rising], axis=1)
+
+    def scatter_terms(self, coordinates: Floats) -> Floats:
+        return np.tanh(coordinates[:, : len(self.scatter)] / 2)
+
+    def noise(self, coordinates: Floats) -> Floats:
+        return self.variances[NOISE] * np.exp(self.scatter_terms(coordinates) @ self.scatter)
+
+    @property
+    def signal(self) -> float:
+        return float(self.variances[:NOISE].sum())
+
+    def between(self, coordinates: Floats, centres: Floats, upper: bool = False) -> Floats:
+        matrix, points = np.zeros((len(coordinates), len(centres))), self.points(coordinates)
+        blocks = to_blocks(points if centres is coordinates else self.points(centres))
+        pairs.fill(points, blocks, self.form, upper, np.empty(WIDTH), matrix)
+        return matrix
+
+    def factor(self, seen: Observations) -> Floats:
+        """The Cholesky factor of the targets' covariance, with more noise where rounding needs it."""
+        for floor in NOISE_FLOOR * 10.0 ** np.arange(14):
+            matrix = self.between(seen.rows, seen.rows, upper=True)
+            if seen.groups is not None:
+                siblings = np.triu(seen.groups[:, None] == seen.groups)
+                np.add(matrix, self.variances[SIBLINGS], out=matrix, where=siblings)
+            matrix.flat[:: len(seen) + 1] += self.noise(seen.rows) / seen.counts + floor * self.signal
+            if cholesky.decompose(matrix.T):
+                break
+        return matrix.T
+
+    def terms(self, centres: Floats, weights: Floats) -> Terms:
+        return to_blocks(self.points(centres)), self.form, weight_blocks(weights[:, None])
+
+    def sums(self, coordinates: Floats, terms: Terms) -> Floats:
+        sums = np.zeros(len(coordinates))
+        pairs.add_sums(self.points(coordinates), *terms, sums)
+        return sums
+
+    def gradients(self, coordinates: Floats, terms: Terms) -> Floats:
+        axes = len(self.scales)
+        by_point = np.zeros((len(coordinates), axes + len(self.rates)))
+        pairs.add_gradients(self.points(coordinates), *terms, by_point)
+        gradients = by_point[:, :axes] @ self.metric.T
+        gradients[:, : len(self.rates)] += by_point[:, axes:] * np.exp(self.rates)
+        return gradients
+
+
+@cache
+def _pairs_of(count: int) -> tuple[Integers, ...]:
+    return np.triu_indices(int(np.sqrt(2 * count)) + 1, 1)

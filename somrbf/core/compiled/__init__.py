@@ -1,0 +1,1 @@
+"""What compiled loops share: compilation with numba, SIMD vectors, and functions of them."""

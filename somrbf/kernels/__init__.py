@@ -1,1 +1,0 @@
-"""What the compiled kernels share: compilation, vectors and threads."""

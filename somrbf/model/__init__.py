@@ -1,0 +1,1 @@
+"""The model that `somrbf fit` saves, and scoring a file with it."""

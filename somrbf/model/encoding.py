@@ -1,0 +1,249 @@
+"""From a user's columns to the matrix that a model sees."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from somrbf.core.arrays import Flags, Floats, Integers
+from somrbf.core.errors import InputError
+from somrbf.tables.columns import MAX_CATEGORIES, check_finite
+from somrbf.tables.conversion import numbers_among
+from somrbf.tables.kinds import as_floats, kind_of, notation_of, unit_of
+from somrbf.tables.labels import as_labels, label_counts, label_keys
+from somrbf.tables.misreadings import attempt
+from somrbf.tables.names import MOST_NAMES, find_names, is_positional, listed, name_key, nearest_name, quoted
+from somrbf.tables.reading import Reading
+
+# An input was set to levels if it has so few values, and nearly every row shares its value with another.
+_MOST_LEVELS, _ROWS_PER_LEVEL, _LONE_SHARE = 20, 4, 0.02
+
+
+@dataclass(frozen=True)
+class Input:
+    """One of the user's columns. A date is in days since 1970, and a time in hours."""
+
+    name: str
+    kind: str  # number, date, time or category
+    # What stands in for a gap, in each encoded column: the median, or each label's share of the rows.
+    fill: tuple[float, ...]
+    low: float = 0.0
+    high: float = 1.0
+    labels: tuple[str, ...] = ()  # the commonest first; "" if gaps occurred in training
+    unit: str = ""  # that stood in each training cell
+    levels: tuple[float, ...] = ()  # the only values that it took, if they are few
+    notation: str = ""  # of the training cells; it settles new ones that can be read in two ways
+
+    @property
+    def indicators(self) -> Floats:
+        """A row of encoded values for each label. Two labels need just one column."""
+        return np.eye(len(self.labels), len(self.fill))
+
+    def nearest_known(self, numbers: Floats) -> Floats:
+        """The numbers held to the training range, or moved to the nearest level."""
+        if len(self.levels) < 2:
+            return numbers.clip(self.low, self.high)
+        levels, gaps = np.array(self.levels), np.diff(self.levels)
+        nearest = levels[np.searchsorted(levels[:-1] + gaps / 2, numbers)]
+        # A level that was written with other digits is still that level.
+        return np.where(
+            np.abs(numbers - nearest) > gaps.min() / 100, nearest, numbers.clip(self.low, self.high)
+        )
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """`values` is (rows, encoded columns). The flags are (rows, inputs)."""
+
+    values: Floats
+    inputs: tuple[str, ...]
+    filled: Flags
+    unseen: Flags
+    outside: Flags
+    between: Flags
+
+    def flags(self, far: Flags | None = None) -> pa.Array:
+        """A text for each row, such as "speed outside its training range; load missing", or ""."""
+        endings = (
+            "outside its training range",
+            "between its training levels",
+            "has an unseen or rare category",
+            "missing",
+        )
+        texts = ["far from the training data", *(f"{name} {end}" for end in endings for name in self.inputs)]
+        far = np.zeros(len(self.values), bool) if far is None else far
+        rows, which = np.nonzero(np.column_stack([far, self.outside, self.between, self.unseen, self.filled]))
+        starts = np.searchsorted(rows, np.arange(len(self.values) + 1))
+        return pc.binary_join(pa.ListArray.from_arrays(starts, pa.array(texts).take(which)), "; ")
+
+
+@dataclass(frozen=True)
+class Encoding:
+    inputs: tuple[Input, ...]
+    # All the training table's columns, and its targets, by which a file without a header is matched.
+    layout: tuple[str, ...]
+    targets: tuple[str, ...] = ()
+
+    @property
+    def spans(self) -> dict[str, slice]:
+        """The encoded columns of each input."""
+        edges = pairwise(accumulate((len(each.fill) for each in self.inputs), initial=0))
+        return {each.name: slice(*edge) for each, edge in zip(self.inputs, edges, strict=True)}
+
+    def encode(self, source: Reading | pa.Table) -> Encoded:
+        reading = source if isinstance(source, Reading) else Reading.of(source)
+        rows, spans = len(reading.table), self.spans
+        values = np.empty((rows, sum(len(each.fill) for each in self.inputs)))
+        filled, unseen, outside, between = np.zeros((4, len(self.inputs), rows), bool)
+        for at, (each, name) in enumerate(zip(self.inputs, self._columns_in(reading), strict=True)):
+            if each.kind == "category":
+                codes, filled[at] = _label_codes(each, reading, name)
+                unseen[at] = (codes < 0) & ~filled[at]
+                values[:, spans[each.name]] = np.vstack([each.indicators, each.fill])[codes]
+            else:
+                numbers = _numbers(each, reading, name)
+                filled[at], outside[at] = np.isnan(numbers), (numbers < each.low) | (numbers > each.high)
+                if each.levels:
+                    between[at] = (each.nearest_known(numbers) != numbers) & ~filled[at] & ~outside[at]
+                values[:, spans[each.name].start] = np.where(filled[at], each.fill[0], numbers)
+        return Encoded(values, tuple(spans), filled.T, unseen.T, outside.T, between.T)
+
+    def notes_on(self, reading: Reading) -> list[str]:
+        """How columns were matched, if by position."""
+        if self._has_names(reading):
+            return []
+        names = [each.name for each in self.inputs]
+        pairs = [
+            f"{quoted(own)} as {quoted(name)}"
+            for own, name in zip(self._columns_in(reading), names, strict=True)
+        ]
+        shown = ", ".join(pairs) if len(pairs) <= 3 else f"{pairs[0]}, {pairs[1]}, …, {pairs[-1]}"
+        return [f"Matched to the training columns by position: {shown}."]
+
+    def _has_names(self, reading: Reading) -> bool:
+        has_all = {each.name for each in self.inputs} <= set(reading.table.column_names)
+        return reading.has_header and (has_all or not all(map(is_positional, self.layout)))
+
+    def _columns_in(self, reading: Reading) -> list[str]:
+        wanted, names = [each.name for each in self.inputs], reading.table.column_names
+        if self._has_names(reading):
+            return self._named(wanted, reading)
+        # Without names, the count must show which columns are there: leaving one out shifts the rest.
+        layouts = (self.layout, [name for name in self.layout if name not in self.targets], wanted)
+        # So would an empty last column, which reading skips.
+        is_trimmed = len(names) + reading.skipped_columns == len(self.layout)
+        lost_input = is_trimmed and wanted[-1] in self.layout[len(names) :]
+        for layout in layouts:
+            if len(layout) == len(names) and not lost_input:
+                found = dict(zip(layout, names, strict=True))
+                return [found[name] for name in wanted]
+        raise InputError(
+            f"{reading.name} has {len(names)} columns, and without a header they are matched by position. "
+            f"Give all {len(self.layout)} training columns, or only the {len(wanted)} inputs, in order."
+        )
+
+    def _named(self, wanted: list[str], reading: Reading) -> list[str]:
+        names = reading.table.column_names
+        found = find_names(wanted, names, reading.name)
+        if not (absent := [name for name in wanted if name not in found]):
+            return list(found.values())
+        # A column that training also had is not a renamed one, however alike their names.
+        known = set(map(name_key, self.layout))
+        new = [name for name in names if name_key(name) not in known]
+        guesses = "".join(
+            f" Is {quoted(name)} called {quoted(near)} there?"
+            for name in absent[:3]
+            if (near := nearest_name(name, new))
+        )
+        raise InputError(
+            f"The model needs {listed(absent, MOST_NAMES)}, which {reading.name} lacks.{guesses} "
+            f"Add or rename {'that column' if len(absent) == 1 else 'those columns'}."
+        )
+
+
+def fit_encoding(table: pa.Table, inputs: Sequence[str], targets: Sequence[str] = ()) -> Encoding:
+    """Learn fills, ranges and labels from these rows, which should have all the file's columns."""
+    fitted = tuple(_fit_input(table, name) for name in inputs)
+    return Encoding(fitted, tuple(table.column_names), tuple(targets))
+
+
+def _fit_input(table: pa.Table, name: str) -> Input:
+    column = table[name]
+    kind = kind_of(column.type)
+    if kind != "category":
+        values = as_floats(column)
+        values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
+        low, middle, high = map(float, (values.min(), np.median(values), values.max()))
+        unit, notation = unit_of(table, name), notation_of(table, name)
+        return Input(name, kind, (middle,), low, high, unit=unit, levels=_levels(values), notation=notation)
+    counts = label_counts(as_labels(column).fill_null(""))[:MAX_CATEGORIES]
+    shares = [count / len(column) for count in counts["count"].to_pylist()]
+    fill = shares if len(shares) > 2 else shares[:1] or [0.0]
+    return Input(name, kind, tuple(fill), labels=tuple(counts["label"].to_pylist()))
+
+
+def _levels(values: Floats) -> tuple[float, ...]:
+    # The first rows spare most columns a sort.
+    if len(np.unique(values[: 10 * _MOST_LEVELS])) > _MOST_LEVELS:
+        return ()
+    levels, counts = np.unique(values, return_counts=True)
+    few = len(levels) <= min(_MOST_LEVELS, len(values) / _ROWS_PER_LEVEL)
+    return tuple(levels.tolist()) if few and (counts == 1).sum() <= _LONE_SHARE * len(values) else ()
+
+
+def _label_codes(each: Input, reading: Reading, name: str) -> tuple[Integers, Flags]:
+    """Each row's position among the labels, or -1, and whether its cell is missing."""
+    column = reading.table[name]
+    if kind_of(column.type) == "other":
+        raise _wrong_kind(each, reading, name)
+    gaps = column.is_null(nan_is_null=True)
+    if kind_of(column.type) != "category" and reading.as_written is not None:
+        column = reading.as_written[name]  # labels that all look like numbers were read as numbers
+    elif unit := unit_of(reading.table, name):
+        column = pc.binary_join_element_wise(column.cast(pa.string()), unit, "")
+    cells = pc.if_else(gaps, "", column.cast(pa.string())).combine_chunks().dictionary_encode()
+    exact = {label: at for at, label in enumerate(each.labels)}
+    alike = {meaning: at for at, meaning in reversed(list(enumerate(_meanings(each.labels))))}
+    found = cells.dictionary.to_pylist()
+    codes = [exact.get(label, alike.get(it, -1)) for label, it in zip(found, _meanings(found), strict=True)]
+    return np.array(codes, np.intp)[cells.indices.to_numpy()], gaps.to_numpy()
+
+
+def _meanings(labels: Sequence[str]) -> Iterator[str | float]:
+    """Equal for Steel and steel, for 1 and 1.0, and for true and 1."""
+    for key in label_keys(pa.array(labels, pa.string())).to_pylist():
+        numbers = numbers_among([{"true": "1", "false": "0"}.get(key, key)])
+        yield numbers[0] if numbers and abs(numbers[0]) < 2**53 else key  # longer serials would round alike
+
+
+def _numbers(each: Input, reading: Reading, name: str) -> Floats:
+    column, unit = reading.table[name], unit_of(reading.table, name)
+    if column.null_count == len(column):
+        return np.full(len(column), np.nan)
+    if kind_of(column.type) == "category" and column.type != pa.bool_():
+        cells = column.cast(pa.string())
+        best = attempt(cells, [each.kind], each.notation)
+        if complaint := best.complaint(cells, name):
+            raise InputError(f"{reading.place(complaint[0])} {complaint[1]}")
+        column, unit = best.values, best.unit
+    if unit and each.unit and unit != each.unit:
+        raise InputError(
+            f"{quoted(name)} in {reading.name} is in {quoted(unit)}, but was in {quoted(each.unit)} in "
+            "training. Convert it."
+        )
+    if ("number" if column.type == pa.bool_() else kind_of(column.type)) != each.kind:
+        raise _wrong_kind(each, reading, name)
+    values = as_floats(column)
+    check_finite(values, reading, name)
+    return values
+
+
+def _wrong_kind(each: Input, reading: Reading, name: str) -> InputError:
+    example = {"date": ", such as 2024-01-31", "time": ", such as 13:30"}.get(each.kind, "")
+    return InputError(
+        f"{quoted(name)} in {reading.name} holds another kind of value than in training. "
+        f"Give a {each.kind} in each cell{example}."
+    )

@@ -1,0 +1,51 @@
+"""Telling when a row lies far from all that a model has seen."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from somrbf.core.arrays import Flags, Floats
+from somrbf.core.distinct_rows import kinds_of
+from somrbf.core.scaling import Scaling
+from somrbf.core.threads import row_chunks
+from somrbf.network.neurons import Neurons
+
+_LANDMARKS, _CANDIDATES = 512, 20_000
+# A row is far beyond this multiple of the distance within which this share of held-out rows has a landmark.
+_MARGIN, _USUAL_SHARE = 1.25, 0.99
+
+
+@dataclass(frozen=True)
+class KnownRegion:
+    """All points within `reach` of a landmark, in standardised units."""
+
+    scaling: Scaling
+    landmarks: Floats
+    reach: float
+
+    @classmethod
+    def of(cls, X: Floats) -> Self:
+        random = np.random.default_rng(0)
+        scaling = Scaling.of(X, standardize=True)
+        rows = scaling.apply(X[random.permutation(len(X))[:_CANDIDATES]])
+        rows = rows[random.permutation(np.unique(kinds_of(rows), return_index=True)[1])]
+        landmarks = rows[:_LANDMARKS]
+        squares = Neurons.at(landmarks).distances(rows)
+        np.fill_diagonal(squares, np.inf)
+        gaps = np.sqrt(squares.min(axis=1))
+        reach = _MARGIN * float(np.quantile(gaps, _USUAL_SHARE)) if len(rows) > 1 else 0.0
+        # Outlying training rows are known too, so they join the landmarks.
+        outlying = rows[_LANDMARKS:][gaps[_LANDMARKS:] > reach]
+        return cls(scaling, np.concatenate([landmarks, outlying]), reach)
+
+    @cached_property
+    def _layer(self) -> Neurons:
+        return Neurons.at(self.landmarks)
+
+    def excludes(self, X: Floats) -> Flags:
+        far = np.empty(len(X), bool)
+        for chunk in row_chunks(len(X), 4 * len(self.landmarks)):
+            far[chunk] = self._layer.distances(self.scaling.apply(X[chunk])).min(axis=1) > self.reach**2
+        return far
