@@ -42,11 +42,11 @@ def retrain(named: RetrainSettings) -> Outcome:
     check_fit(settings)
     before = store.state()
     with on_disk(settings.table) as path:
-        if not named.force and before.handled == _seen(file_digests(path), settings):
+        if not named.force and before.handled == _digests(file_digests(path), settings):
             return Outcome([f"The table is unchanged, so version {before.lineage[-1]} stays."])
     with start_run("retrain", settings, TABLES) as run:
         table = submit_table(run, settings)
-        state = replace(before, handled=_seen(run.inputs, settings))
+        state = replace(before, handled=_digests(run.inputs, settings))
         promote = partial(_promote, run, job, store, table)
         if not state.lineage or named.force:
             return promote(state, "it was forced" if state.lineage else "it is the first")
@@ -110,7 +110,7 @@ def _awaited(fresh: int, settings: RetrainJob) -> str:
     return f"their later half must span {FEWEST_BLOCKS} values of {settings.group or settings.time}"
 
 
-def _seen(digests: dict[str, str], settings: RetrainJob) -> dict[str, str]:
+def _digests(digests: dict[str, str], settings: RetrainJob) -> dict[str, str]:
     """`settings` covers those that shape the model."""
     others = {*RunSettings.model_fields, "table", "fresh_rows"} - {"seed"}
     chosen = settings.model_dump(mode="json", exclude=others, exclude_defaults=True)

@@ -22,7 +22,9 @@ def fit_and_predict(
 ) -> HeldOut:
     """Tune and solve a network for each target, and predict the test rows."""
     # Gradient descent records its error on the test rows, and learns nothing from them.
-    fit = fit_networks(training_set(rows, labels, standardize), centres, blueprint, (rows.test, labels.test))
+    fit = fit_networks(
+        *training_set(rows, labels, standardize)[:2], centres, blueprint, (rows.test, labels.test)
+    )
     predictions = fit.networks.predict(rows.test) * (1 if fading is None else fading[:, None])
     tuned = []
     for network, _ in fit.networks.by_target():
@@ -37,4 +39,4 @@ def fit_to_keep(
     rows: Split, labels: Labels, centres: list[Centres], standardize: bool, blueprint: Blueprint
 ) -> Networks:
     """Tune and solve a network for each target."""
-    return fit_networks(training_set(rows, labels, standardize), centres, blueprint).networks
+    return fit_networks(*training_set(rows, labels, standardize)[:2], centres, blueprint).networks

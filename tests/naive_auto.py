@@ -4,25 +4,29 @@ import numpy as np
 from scipy.optimize import brentq
 
 
-def similarities(similarity, rows, centres):
-    count = int(np.sqrt(2 * len(similarity.mixing))) + 1
-    mixing = np.zeros((len(similarity.scales),) * 2)
-    mixing[np.triu_indices(count, 1)] = similarity.mixing
-    metric = np.diag(np.exp(similarity.scales)) @ (np.eye(len(mixing)) + mixing + mixing.T)
+def covariances(covariance, rows, centres):
+    count = int(np.sqrt(2 * len(covariance.mixing))) + 1
+    mixing = np.zeros((len(covariance.scales),) * 2)
+    mixing[np.triu_indices(count, 1)] = covariance.mixing
+    metric = np.diag(np.exp(covariance.scales)) @ (np.eye(len(mixing)) + mixing + mixing.T)
     gaps = rows[:, None] - centres
-    a, b, c = (np.linalg.norm(gaps @ metric, axis=2) * p for p in np.exp(similarity.sharpness))
-    shares = 1 / (1 + np.exp(-similarity.shares))
-    steps = np.abs(gaps[:, :, : len(shares)]) * np.exp(similarity.rates)
+    a, b, c = (np.linalg.norm(gaps @ metric, axis=2) * p for p in np.exp(covariance.sharpness))
+    shares = 1 / (1 + np.exp(-covariance.shares))
+    steps = np.abs(gaps[:, :, : len(shares)]) * np.exp(covariance.rates)
     product = np.prod(1 - shares + shares * np.exp(-steps), axis=2)
     parts = np.exp(-a), (1 + b + b**2 / 3) * np.exp(-b), np.exp(-(c**2) / 2), product, 1
-    return sum(weight * part for weight, part in zip(np.exp(similarity.amplitudes), parts, strict=False))
+    return sum(weight * part for weight, part in zip(np.exp(covariance.amplitudes), parts, strict=False))
 
 
-def covariance(similarity, seen):
-    siblings, noise = np.exp(similarity.amplitudes[-2:])
-    noise = noise * np.exp(np.tanh(seen.rows[:, : len(similarity.scatter)] / 2) @ similarity.scatter)
-    matrix = similarities(similarity, seen.rows, seen.rows) + np.diag(noise / seen.counts)
-    return matrix if seen.groups is None else matrix + siblings * (seen.groups[:, None] == seen.groups)
+def covariance(covariance, training):
+    siblings, noise = np.exp(covariance.amplitudes[-2:])
+    noise = noise * np.exp(np.tanh(training.rows[:, : len(covariance.scatter)] / 2) @ covariance.scatter)
+    matrix = covariances(covariance, training.rows, training.rows) + np.diag(noise / training.weights)
+    return (
+        matrix
+        if training.groups is None
+        else matrix + siblings * (training.groups[:, None] == training.groups)
+    )
 
 
 def log_likelihood(matrices, targets):

@@ -84,4 +84,4 @@ def parse(kind: type[Settings], program: str, arguments: list[str]) -> Any:
             f'{program} did not expect "{unknown[0]}". Join a list with commas, give several files as a '
             "folder or a pattern, and put quotes around a pattern or a name with spaces."
         )
-    return kind.checked(vars(values), spelled)
+    return kind.validated(vars(values), spelled)

@@ -47,14 +47,14 @@ def settings_flow(name: str, run_name: Callable[[Any], str]) -> Callable[[Wiring
 
     def name_of_run() -> str:
         try:
-            return run_name(kind.checked(flow_run.parameters))[:_LONGEST_NAME]
+            return run_name(kind.validated(flow_run.parameters))[:_LONGEST_NAME]
         except InputError:
             return f"{name} with bad settings"
 
     def decorate(wiring: Wiring) -> Flow[..., Outcome]:
         def work(values: dict[str, Any]) -> State[Outcome]:
             with lease(running_folder(), str(flow_run.id)), _as_job(_tag_run(name)):
-                outcome = wiring(kind.checked(values))
+                outcome = wiring(kind.validated(values))
             get_run_logger().info(outcome.text)
             # The state's message is what the UI lists, and what `somrbf run` prints.
             return Completed(message=outcome.text, data=outcome)

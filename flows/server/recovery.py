@@ -19,7 +19,7 @@ Scope: TypeAlias = dict[str, Any]
 
 _UNFINISHED = ["PENDING", "RUNNING", "CANCELLING"]
 _ENDED_EARLY = ["CRASHED", "CANCELLED", "FAILED"]
-_DIED = "Its process ended without a word. Finished tasks are cached, so a new run resumes."
+_DIED = "Its process stopped without reporting a state. Finished tasks are cached, so a new run resumes."
 
 
 def _runs(types: list[str], scope: Scope) -> FlowRunFilter:

@@ -19,7 +19,7 @@ class CellSize:
     won: int  # The rows that a cell wins, on average.
     reach: int  # It learns from those, and from this many of the nearest.
     adapting: int  # It adapts the distance to this many of the nearest.
-    voices: float  # The most cells that have a say in a row, on average. Each costs time in a prediction.
+    active_cells: float  # The most cells that weigh on a row, on average. Each costs time in a prediction.
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,12 @@ def single_cell(rows: Floats, distance: Distance) -> Atlas:
     return Atlas(gates, distance.coordinates.apply(rows), np.arange(len(rows)), np.array([0, len(rows)]))
 
 
-def build_atlas(rows: Floats, checked: Flags, distance: Distance, size: CellSize, seed: int) -> Atlas:
+def build_atlas(rows: Floats, is_validation: Flags, distance: Distance, size: CellSize, seed: int) -> Atlas:
     """The rows must be in a random order."""
     from somrbf.projection.som import SOM
 
     coordinates, count = distance.coordinates.apply(rows), -(-len(rows) // size.won)
-    places = coordinates @ distance.similarity.chart
+    places = coordinates @ distance.covariance.chart
     sample = places[: max(_TRAINING_ROWS, count * _TRAINING_ROWS_PER_CELL)]
     # A chain of nodes that starts on blocks of equal size ends with cells of similar size.
     start = np.array([sample[block].mean(axis=0) for block in neighbouring_blocks(sample, count)])
@@ -48,15 +48,20 @@ def build_atlas(rows: Floats, checked: Flags, distance: Distance, size: CellSize
     nodes, winners = np.unique(som.winners(places), return_inverse=True)
     prototypes = som.prototypes_[nodes]
     radius = np.median(np.linalg.norm(sample - prototypes[winners[: len(sample)]], axis=1)) + 1e-9
-    gates = Gates(distance.similarity.chart / radius, prototypes / radius, 1.0)
+    gates = Gates(distance.covariance.chart / radius, prototypes / radius, 1.0)
     for overlap in _OVERLAPS:
         gates = replace(gates, overlap=float(overlap))
-        if len((shares := gates.shares(coordinates[checked])).rows) <= size.voices * checked.sum():
+        if (
+            len((shares := gates.shares(coordinates[is_validation])).rows)
+            <= size.active_cells * is_validation.sum()
+        ):
             break
 
     won = np.split(np.argsort(winners, kind="stable"), np.bincount(winners).cumsum()[:-1])
-    # A checked row joins every cell that has a say in it, so that each gives its held-out error.
-    guests = {cell: np.flatnonzero(checked)[shares.rows[pairs]] for cell, pairs in by_cell(shares.cells)}
+    # A validation row joins every cell that weighs on it, so that each gives its held-out error.
+    guests = {
+        cell: np.flatnonzero(is_validation)[shares.rows[pairs]] for cell, pairs in by_cell(shares.cells)
+    }
     tree, members = tree_of(places), []
     for cell, prototype in enumerate(prototypes):
         nearest = tree.query(prototype, min(size.reach, len(rows)))[1]

@@ -25,17 +25,17 @@ class Candidate:
     name: str
     member: Member
     errors: Floats  # Held out.
-    freedom_per_row: float  # Of the settings that were learned from the same rows.
+    parameters_per_row: float  # Of the settings that were learned from the same rows.
 
 
-def blend_weights(errors: Floats, freedoms: Floats, counts: Floats) -> tuple[Floats, Floats]:
+def blend_weights(errors: Floats, complexities: Floats, counts: Floats) -> tuple[Floats, Floats]:
     """Weights that add up to 1 for errors of shape (rows, members), and the errors to expect of the blend.
 
     Leaving a row out does not make a member forget the settings that it learned from that row. So each pays
-    for them as in Mallows' criterion: its squared error counts exp(2 × freedom per row) times.
+    for them as in Mallows' criterion: its squared error counts exp(2 × parameters per row) times.
     """
-    products = errors.T * counts @ errors / counts.sum() + 1e-100 * np.eye(len(freedoms))
-    optimism = products.diagonal() * np.expm1(2 * freedoms)
+    products = errors.T * counts @ errors / counts.sum() + 1e-100 * np.eye(len(complexities))
+    optimism = products.diagonal() * np.expm1(2 * complexities)
     # A little of each member's own error as ridge, since weights from few rows are noisy.
     products += np.diag(products.diagonal()) * _STEADYING_ROWS / len(errors)
     # Where the weights add up to 1, this adds weights · optimism.

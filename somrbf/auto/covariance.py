@@ -9,49 +9,22 @@ import numpy as np
 from somrbf.auto import cholesky, pairs
 from somrbf.core.arrays import Floats, Integers
 from somrbf.core.compiled.simd import WIDTH, to_blocks
+from somrbf.core.training_set import TrainingSet
 from somrbf.network.neurons import weight_blocks
 
-# The last three places of `Similarity.amplitudes`; the profiles and the product come first.
+# The last three places of `Covariance.amplitudes`; the profiles and the product come first.
 CONSTANT, SIBLINGS, NOISE = 4, 5, 6
 # Noise that is always there, as a share of the signal's variance: it keeps the matrix definite.
 NOISE_FLOOR = 1e-13
 _LARGEST_EXPONENT = 300.0
 _LARGEST_SHARE = 1 - 1e-6
 
-# A network's centres, basis function and weights, as the kernels take them.
+# A network's centres, basis function and weights, as the compiled loops take them.
 Terms: TypeAlias = tuple[Floats, pairs.Form, Floats]
 
 
 @dataclass(frozen=True)
-class Observations:
-    """Distinct rows with one target. `counts` tells how many rows of the table each stands for."""
-
-    rows: Floats
-    targets: Floats
-    counts: Floats
-    groups: Integers | None
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def subset(self, indices: Integers) -> "Observations":
-        groups = None if self.groups is None else self.groups[indices]
-        return Observations(self.rows[indices], self.targets[indices], self.counts[indices], groups)
-
-    def head(self, most: int) -> "Observations":
-        return self.subset(np.arange(min(most, len(self))))
-
-    def folds(self, most: int) -> list[tuple[Integers, Integers]]:
-        """The rows that each fold keeps and leaves out. A group stays together."""
-        units = (
-            np.arange(len(self)) if self.groups is None else np.unique(self.groups, return_inverse=True)[1]
-        )
-        folds = units % most
-        return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in np.unique(folds)]
-
-
-@dataclass(frozen=True)
-class Similarity:
+class Covariance:
     """The function of `pairs`, on coordinates u. Each field is unconstrained, so that it can be learned.
 
     Fields that are shorter than u concern its first columns, and empty ones are not in use.
@@ -123,14 +96,16 @@ class Similarity:
         pairs.fill(points, blocks, self.form, upper, np.empty(WIDTH), matrix)
         return matrix
 
-    def factor(self, seen: Observations) -> Floats:
+    def factor(self, training: TrainingSet) -> Floats:
         """The Cholesky factor of the targets' covariance, with more noise where rounding needs it."""
         for floor in NOISE_FLOOR * 10.0 ** np.arange(14):
-            matrix = self.between(seen.rows, seen.rows, upper=True)
-            if seen.groups is not None:
-                siblings = np.triu(seen.groups[:, None] == seen.groups)
+            matrix = self.between(training.rows, training.rows, upper=True)
+            if training.groups is not None:
+                siblings = np.triu(training.groups[:, None] == training.groups)
                 np.add(matrix, self.variances[SIBLINGS], out=matrix, where=siblings)
-            matrix.flat[:: len(seen) + 1] += self.noise(seen.rows) / seen.counts + floor * self.signal
+            matrix.flat[:: len(training) + 1] += (
+                self.noise(training.rows) / training.weights + floor * self.signal
+            )
             if cholesky.decompose(matrix.T):
                 break
         return matrix.T

@@ -8,19 +8,20 @@ import numpy as np
 
 from somrbf.auto.axes import column_axes, principal_axes
 from somrbf.auto.coordinates import PIECES, Coordinates
-from somrbf.auto.covariance import NOISE, Observations, Similarity
+from somrbf.auto.covariance import NOISE, Covariance
 from somrbf.auto.effort import Recipe
 from somrbf.auto.likelihood import Likelihood, likelihood
-from somrbf.auto.optimiser import Freedom, Summit, climb
+from somrbf.auto.optimiser import Optimum, Prior, maximise_likelihood
 from somrbf.auto.pairs import PROFILES
 from somrbf.core.arrays import Floats, Integers
+from somrbf.core.training_set import TrainingSet
 
 # The likelihood is summed over blocks of neighbours, so its cost is linear in the rows.
 _BLOCK_ROWS, _BLOCK_ROWS_PER_AXIS = (250, 600), 15
 _MOST_WARPED, _MOST_MIXED = 24, 16
 _MIXING_BUDGET = 1e6  # rows × mixed axes²
 # The strengths of the priors are learned from the same rows too.
-_FREEDOM_IN_PRIORS = 7
+_PARAMETERS_IN_PRIORS = 7
 _FIRST_SHARPNESS = np.log([0.5, 1.5, 0.5])
 _CLEARLY_LESS = 0.8
 _NONE = np.zeros(0)
@@ -30,9 +31,9 @@ _GAIN_PER_ROW, _LEAST_GAIN = 3e-4, 0.1
 @dataclass(frozen=True)
 class Distance:
     coordinates: Coordinates
-    similarity: Similarity
+    covariance: Covariance
     errors: Floats  # Leave-one-out, on the rows that it was learned from.
-    freedom_per_row: float
+    parameters_per_row: float
 
 
 def neighbouring_blocks(places: Floats, count: int) -> list[Integers]:
@@ -49,40 +50,42 @@ def neighbouring_blocks(places: Floats, count: int) -> list[Integers]:
     return cut(np.arange(len(places)), count)
 
 
-def learn_distance(seen: Observations, frame: str, steps: int) -> Distance | None:
+def learn_distance(training: TrainingSet, frame: str, steps: int) -> Distance | None:
     """A scale for each of the "columns" or of the "principal" axes. None if no axis is of use."""
-    axes, spreads = column_axes(seen.rows, seen.targets) if frame == "columns" else principal_axes(seen.rows)
+    axes, spreads = (
+        column_axes(training.rows, training.targets) if frame == "columns" else principal_axes(training.rows)
+    )
     if not len(spreads):
         return None
     # The search starts half whitened, and may tilt towards either end.
     tilt = np.log(spreads) - np.log(spreads).max()
     scales = tilt / 2 - np.log(np.exp(tilt).sum()) / 2
-    similarity = Similarity(_first_amplitudes(seen), _FIRST_SHARPNESS, scales, _NONE, _NONE, _NONE, _NONE)
-    freedoms = [*_basic_freedoms(similarity), Freedom("scales", tilt[:, None], 0.5, 0.2)]
-    coordinates = Coordinates.of(axes, seen.rows)
-    wide = _learn(seen, similarity, coordinates, freedoms, steps)
+    covariance = Covariance(_first_amplitudes(training), _FIRST_SHARPNESS, scales, _NONE, _NONE, _NONE, _NONE)
+    priors = [*_basic_priors(covariance), Prior("scales", tilt[:, None], 0.5, 0.2)]
+    coordinates = Coordinates.of(axes, training.rows)
+    wide = _learn(training, covariance, coordinates, priors, steps)
     # From a wide start, fine structure can pass for noise.
-    if wide.errors.var() < _CLEARLY_LESS * seen.targets.var():
+    if wide.errors.var() < _CLEARLY_LESS * training.targets.var():
         return wide
-    narrow = _learn(seen, replace(similarity, sharpness=_FIRST_SHARPNESS + 2), coordinates, freedoms, steps)
+    narrow = _learn(training, replace(covariance, sharpness=_FIRST_SHARPNESS + 2), coordinates, priors, steps)
     return narrow if narrow.errors.var() < _CLEARLY_LESS * wide.errors.var() else wide
 
 
-def refine_distance(seen: Observations, plain: Distance, recipe: Recipe, steps: int) -> Distance:
+def refine_distance(training: TrainingSet, plain: Distance, recipe: Recipe, steps: int) -> Distance:
     """Go on from `learn_distance`, with the recipe's extras on the axes that matter most."""
-    order, extras = np.argsort(-plain.similarity.scales, kind="stable"), recipe.extras
+    order, extras = np.argsort(-plain.covariance.scales, kind="stable"), recipe.extras
     main = min(len(order), _MOST_WARPED)
-    coordinates = Coordinates.of(plain.coordinates.axes[:, order], seen.rows, main * ("warps" in extras))
+    coordinates = Coordinates.of(plain.coordinates.axes[:, order], training.rows, main * ("warps" in extras))
     # A target's directions are spread over many components, and a short table can afford to mix them all.
-    affordable = int(np.sqrt(_MIXING_BUDGET / len(seen))) if recipe.frame == "principal" else 0
+    affordable = int(np.sqrt(_MIXING_BUDGET / len(training))) if recipe.frame == "principal" else 0
     mixed = min(len(order), max(_MOST_MIXED, affordable)) * ("mixing" in extras)
     stepped = main * ("product" in extras)
-    amplitudes, scales = plain.similarity.amplitudes.copy(), plain.similarity.scales[order]
+    amplitudes, scales = plain.covariance.amplitudes.copy(), plain.covariance.scales[order]
     if stepped:
         amplitudes[PROFILES] = min(amplitudes[:PROFILES].max(), amplitudes[NOISE] + 3)
-    similarity = Similarity(
+    covariance = Covariance(
         amplitudes,
-        plain.similarity.sharpness,
+        plain.covariance.sharpness,
         scales,
         mixing=np.zeros(mixed * (mixed - 1) // 2),
         # Alike for all axes, so that one which the plain distance passed over gets another chance.
@@ -92,102 +95,102 @@ def refine_distance(seen: Observations, plain: Distance, recipe: Recipe, steps: 
     )
     evening = coordinates.evening
     each_evened = np.eye(len(evening)).repeat(PIECES, axis=0) * evening.reshape(-1, 1)
-    freedoms = [
-        *_basic_freedoms(similarity),
-        Freedom("mixing", np.eye(len(similarity.mixing)), 0.1, 0.3, adapts=True),
-        Freedom("bends", evening.reshape(-1, 1), 0.5, 0.3),
-        Freedom("bends", each_evened, 0.2, 0.3, adapts=True),
-        Freedom("bends", np.eye(evening.size), 0.2, 0.7, adapts=True),
-        Freedom("scatter", np.eye(len(similarity.scatter)), 0.3, 1.0, adapts=True),
+    priors = [
+        *_basic_priors(covariance),
+        Prior("mixing", np.eye(len(covariance.mixing)), 0.1, 0.3, adapts=True),
+        Prior("bends", evening.reshape(-1, 1), 0.5, 0.3),
+        Prior("bends", each_evened, 0.2, 0.3, adapts=True),
+        Prior("bends", np.eye(evening.size), 0.2, 0.7, adapts=True),
+        Prior("scatter", np.eye(len(covariance.scatter)), 0.3, 1.0, adapts=True),
     ]
     for name in ("shares", "rates"):
-        freedoms += [
-            Freedom(name, np.ones((stepped, 1)), 2.0, 1.0),
-            Freedom(name, np.eye(stepped), 0.7, 1.0, adapts=True),
+        priors += [
+            Prior(name, np.ones((stepped, 1)), 2.0, 1.0),
+            Prior(name, np.eye(stepped), 0.7, 1.0, adapts=True),
         ]
-    return _learn(seen, similarity, coordinates, freedoms, steps)
+    return _learn(training, covariance, coordinates, priors, steps)
 
 
-def adapt_to_cell(similarity: Similarity, cell: Observations, steps: int) -> tuple[Similarity, float]:
-    """The cell's rows are coordinates. Also gives the freedom used per row."""
-    summit = _adapt(similarity, [cell], steps)
-    return _with(summit.values, similarity), summit.freedom_used / len(cell)
+def adapt_to_cell(covariance: Covariance, cell: TrainingSet, steps: int) -> tuple[Covariance, float]:
+    """The cell's rows are coordinates. Also gives the effective parameters per row."""
+    optimum = _adapt(covariance, [cell], steps)
+    return _with(optimum.values, covariance), optimum.effective_parameters / len(cell)
 
 
-def _adapt(similarity: Similarity, blocks: list[Observations], steps: int) -> Summit:
-    freedoms = [
-        Freedom("amplitudes", _parts_in_use(similarity), 1.0, 2.0, adapts=True),
-        Freedom("sharpness", np.ones((PROFILES, 1)), 0.5, 0.7),
-        Freedom("scales", np.eye(len(similarity.scales)), 0.4, 0.7, adapts=True),
-        Freedom("mixing", np.eye(len(similarity.mixing)), 0.15, 0.3, adapts=True),
-        Freedom("shares", np.eye(len(similarity.shares)), 0.7, 1.0, adapts=True),
+def _adapt(covariance: Covariance, blocks: list[TrainingSet], steps: int) -> Optimum:
+    priors = [
+        Prior("amplitudes", _parts_in_use(covariance), 1.0, 2.0, adapts=True),
+        Prior("sharpness", np.ones((PROFILES, 1)), 0.5, 0.7),
+        Prior("scales", np.eye(len(covariance.scales)), 0.4, 0.7, adapts=True),
+        Prior("mixing", np.eye(len(covariance.mixing)), 0.15, 0.3, adapts=True),
+        Prior("shares", np.eye(len(covariance.shares)), 0.7, 1.0, adapts=True),
     ]
     unwarped = [(block, np.zeros((len(block), 0, 0))) for block in blocks]
-    return _climb(similarity, None, unwarped, freedoms, steps)
+    return _maximise(covariance, None, unwarped, priors, steps)
 
 
-def adapt_close_up(similarity: Similarity, blocks: list[Observations], steps: int) -> Similarity:
-    """For a similarity that was learned from a thin sample, in which fine structure can pass for noise."""
-    radius = np.median([np.sqrt((block.rows @ similarity.metric).var(axis=0).sum()) for block in blocks])
+def adapt_close_up(covariance: Covariance, blocks: list[TrainingSet], steps: int) -> Covariance:
+    """For a covariance that was learned from a thin sample, in which fine structure can pass for noise."""
+    radius = np.median([np.sqrt((block.rows @ covariance.metric).var(axis=0).sum()) for block in blocks])
     amplitudes = _first_amplitudes(blocks[0])
-    amplitudes[PROFILES] = similarity.amplitudes[PROFILES] - similarity.amplitudes.max()
+    amplitudes[PROFILES] = covariance.amplitudes[PROFILES] - covariance.amplitudes.max()
     afresh = replace(
-        similarity, amplitudes=amplitudes, sharpness=_FIRST_SHARPNESS + np.log(5 / (radius + 1e-9))
+        covariance, amplitudes=amplitudes, sharpness=_FIRST_SHARPNESS + np.log(5 / (radius + 1e-9))
     )
-    summits = (_adapt(start, blocks, steps) for start in (similarity, afresh))
-    return _with(max(summits, key=lambda summit: summit.likelihood.value).values, similarity)
+    optima = (_adapt(start, blocks, steps) for start in (covariance, afresh))
+    return _with(max(optima, key=lambda optimum: optimum.likelihood.value).values, covariance)
 
 
-def _first_amplitudes(seen: Observations) -> Floats:
+def _first_amplitudes(training: TrainingSet) -> Floats:
     with np.errstate(divide="ignore"):
-        return np.log([0.2, 0.5, 1.0, 0.0, 0.5, 0.0 if seen.groups is None else 0.1, 0.1])
+        return np.log([0.2, 0.5, 1.0, 0.0, 0.5, 0.0 if training.groups is None else 0.1, 0.1])
 
 
-def _parts_in_use(similarity: Similarity) -> Floats:
-    return np.eye(NOISE + 1)[:, np.isfinite(similarity.amplitudes)]
+def _parts_in_use(covariance: Covariance) -> Floats:
+    return np.eye(NOISE + 1)[:, np.isfinite(covariance.amplitudes)]
 
 
-def _basic_freedoms(similarity: Similarity) -> list[Freedom]:
+def _basic_priors(covariance: Covariance) -> list[Prior]:
     return [
-        Freedom("amplitudes", _parts_in_use(similarity), 4.0, 3.0),
-        Freedom("sharpness", np.ones((PROFILES, 1)), 1.5, 0.7),
-        Freedom("sharpness", np.eye(PROFILES), 0.7, 0.7),
-        Freedom("scales", np.eye(len(similarity.scales)), 0.7, 1.0, adapts=True),
+        Prior("amplitudes", _parts_in_use(covariance), 4.0, 3.0),
+        Prior("sharpness", np.ones((PROFILES, 1)), 1.5, 0.7),
+        Prior("sharpness", np.eye(PROFILES), 0.7, 0.7),
+        Prior("scales", np.eye(len(covariance.scales)), 0.7, 1.0, adapts=True),
     ]
 
 
 def _learn(
-    seen: Observations, similarity: Similarity, coordinates: Coordinates, freedoms: list[Freedom], steps: int
+    training: TrainingSet, covariance: Covariance, coordinates: Coordinates, priors: list[Prior], steps: int
 ) -> Distance:
-    along = replace(seen, rows=coordinates.unwarped(seen.rows)[0])
-    block_rows = np.clip(_BLOCK_ROWS_PER_AXIS * len(similarity.scales), *_BLOCK_ROWS)
-    parts = neighbouring_blocks(along.rows @ similarity.chart, max(1, round(len(seen) / block_rows)))
+    along = replace(training, rows=coordinates.unwarped(training.rows)[0])
+    block_rows = np.clip(_BLOCK_ROWS_PER_AXIS * len(covariance.scales), *_BLOCK_ROWS)
+    parts = neighbouring_blocks(along.rows @ covariance.chart, max(1, round(len(training) / block_rows)))
     blocks = [(block := along.subset(part), coordinates.pieces(block.rows)) for part in parts]
-    summit = _climb(similarity, coordinates, blocks, freedoms, steps)
-    errors = summit.likelihood.errors[np.argsort(np.concatenate(parts))]
-    freedom = (summit.freedom_used + _FREEDOM_IN_PRIORS) / len(seen)
-    return Distance(_with(summit.values, coordinates), _with(summit.values, similarity), errors, freedom)
+    optimum = _maximise(covariance, coordinates, blocks, priors, steps)
+    errors = optimum.likelihood.errors[np.argsort(np.concatenate(parts))]
+    complexity = (optimum.effective_parameters + _PARAMETERS_IN_PRIORS) / len(training)
+    return Distance(_with(optimum.values, coordinates), _with(optimum.values, covariance), errors, complexity)
 
 
-def _climb(
-    similarity: Similarity,
+def _maximise(
+    covariance: Covariance,
     coordinates: Coordinates | None,
-    blocks: Sequence[tuple[Observations, Floats]],
-    freedoms: list[Freedom],
+    blocks: Sequence[tuple[TrainingSet, Floats]],
+    priors: list[Prior],
     steps: int,
-) -> Summit:
-    names = dict.fromkeys(freedom.name for freedom in freedoms if freedom.directions.size)
-    start = {name: getattr(coordinates if name == "bends" else similarity, name) for name in names}
+) -> Optimum:
+    names = dict.fromkeys(prior.name for prior in priors if prior.directions.size)
+    start = {name: getattr(coordinates if name == "bends" else covariance, name) for name in names}
 
     def evaluate(values: dict[str, Floats]) -> Likelihood:
         return likelihood(
-            _with(values, similarity), coordinates and _with(values, coordinates), blocks, names
+            _with(values, covariance), coordinates and _with(values, coordinates), blocks, names
         )
 
     tolerance = max(_LEAST_GAIN, _GAIN_PER_ROW * sum(len(block) for block, _ in blocks))
-    return climb(evaluate, start, freedoms, steps, tolerance)
+    return maximise_likelihood(evaluate, start, priors, steps, tolerance)
 
 
 def _with(values: dict[str, Floats], owner: Any) -> Any:
-    """A similarity or coordinates, with those of the values that are its fields."""
+    """A covariance or coordinates, with those of the values that are its fields."""
     return replace(owner, **{name: value for name, value in values.items() if hasattr(owner, name)})

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from somrbf.core.arrays import Floats, Integers
-from somrbf.core.compiled.jit import inline, kernel
+from somrbf.core.compiled.jit import compiled_loop, inline
 from somrbf.core.compiled.simd import (
     WIDTH,
     aligned,
@@ -32,7 +32,7 @@ _WORK_PER_ROW = 5000
 
 @dataclass(frozen=True)
 class Shares:
-    """Each pair of a row and a cell that has a say in it, ordered by cell. A row's weights add up to 1."""
+    """Each pair of a row and a cell that weighs on it, ordered by cell. A row's weights add up to 1."""
 
     rows: Integers
     cells: Integers
@@ -95,7 +95,7 @@ class Gates:
         return (4 * roots * (means[shares.rows] - values) * rises)[:, None] * gaps @ self.chart.T
 
 
-@kernel
+@compiled_loop
 def _share_out(
     places: Floats,
     first: int,
@@ -120,7 +120,7 @@ def _share_out(
             store(squared[block], distance)
             least = minimum(least, distance)
         nearest, start = lowest(least), count
-        # τ is at most 1 above the nearest cell's score, so no cell beyond this has a say.
+        # τ is at most 1 above the nearest cell's score, so no cell beyond this has any weight.
         bound = min((nearest + _CORE) * np.exp(overlap), nearest + _FARTHEST_EXCESS)
         for block in range(len(prototypes)):
             waiting = load(squared[block]) <= bound

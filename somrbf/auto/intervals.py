@@ -7,10 +7,11 @@ import numpy as np
 
 from somrbf.auto import cholesky
 from somrbf.auto.coordinates import Coordinates
-from somrbf.auto.covariance import Observations, Similarity
+from somrbf.auto.covariance import Covariance
 from somrbf.auto.held_out import held_out
 from somrbf.core.arrays import Floats
 from somrbf.core.threads import in_threads, row_chunks
+from somrbf.core.training_set import TrainingSet
 
 # In deviations of the target. Where nearly every row is fitted exactly, ratios of variances know no bound.
 _WIDEST_MARGIN = 10.0
@@ -21,15 +22,15 @@ class Uncertainty:
     """The variance of a new row's target, up to a factor, given a sample of the training rows."""
 
     coordinates: Coordinates
-    similarity: Similarity
-    sample: Observations  # Its rows are coordinates.
+    covariance: Covariance
+    sample: TrainingSet  # Its rows are coordinates.
     unseen: float  # The share of the training rows that it lacks.
 
     @cached_property
     def _solved(self) -> tuple[Floats, Floats]:
-        factor = self.similarity.factor(self.sample)
+        factor = self.covariance.factor(self.sample)
         _, variances = held_out(factor, self.sample.targets, self.sample.groups)
-        return factor, variances + self.similarity.noise(self.sample.rows) * (1 - 1 / self.sample.counts)
+        return factor, variances + self.covariance.noise(self.sample.rows) * (1 - 1 / self.sample.weights)
 
     @property
     def _floor(self) -> float:
@@ -42,18 +43,18 @@ class Uncertainty:
         return np.concatenate([within, self.deviations(rest)]) if len(rest) else within
 
     def deviations(self, rows: Floats) -> Floats:
-        similarity, coordinates = self.similarity, self.coordinates.apply(rows, levelled=False)
-        unexplained = np.full(len(rows), similarity.signal)
+        covariance, coordinates = self.covariance, self.coordinates.apply(rows, levelled=False)
+        unexplained = np.full(len(rows), covariance.signal)
         whitening = self._solved[0]
 
         def explain(chunk: slice) -> None:
             whitened = cholesky.multiply(
-                whitening, similarity.between(coordinates[chunk], self.sample.rows).T
+                whitening, covariance.between(coordinates[chunk], self.sample.rows).T
             )
             unexplained[chunk] -= np.einsum("ij,ij->j", whitened, whitened)
 
         in_threads(explain, row_chunks(len(rows), len(self.sample)))
-        return np.sqrt(unexplained.clip(0) + similarity.noise(coordinates) + self._floor)
+        return np.sqrt(unexplained.clip(0) + covariance.noise(coordinates) + self._floor)
 
 
 @dataclass(frozen=True)

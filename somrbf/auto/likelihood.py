@@ -14,9 +14,10 @@ from scipy.linalg import lapack
 
 from somrbf.auto import cholesky, pairs
 from somrbf.auto.coordinates import Coordinates
-from somrbf.auto.covariance import CONSTANT, NOISE, NOISE_FLOOR, SIBLINGS, Observations, Similarity
+from somrbf.auto.covariance import CONSTANT, NOISE, NOISE_FLOOR, SIBLINGS, Covariance
 from somrbf.core.arrays import Floats
 from somrbf.core.compiled.simd import WIDTH, aligned, to_blocks
+from somrbf.core.training_set import TrainingSet
 
 # The responses as (rows, parameters), and the traces tr C D.
 Derivatives: TypeAlias = tuple[Floats, Floats]
@@ -33,30 +34,30 @@ class Likelihood:
 
 
 def likelihood(
-    similarity: Similarity,
+    covariance: Covariance,
     coordinates: Coordinates | None,
-    blocks: Sequence[tuple[Observations, Floats]],
+    blocks: Sequence[tuple[TrainingSet, Floats]],
     names: Collection[str],
 ) -> Likelihood:
     """Each block comes with its `Coordinates.pieces`. Without `coordinates`, nothing is warped."""
     misfit, log_determinant, errors = 1e-300, 0.0, []
     fits = traces = information = np.zeros(())
-    for seen, pieces in blocks:
+    for training, pieces in blocks:
         if coordinates is not None:
-            seen = replace(seen, rows=coordinates.warp(seen.rows, pieces))
+            training = replace(training, rows=coordinates.warp(training.rows, pieces))
             pieces = pieces * coordinates.slopes
-        factor = similarity.factor(seen)
+        factor = covariance.factor(training)
         log_determinant += 2 * np.log(factor.diagonal()).sum()
-        weights = lapack.dpotrs(factor, seen.targets, lower=True)[0]
+        weights = lapack.dpotrs(factor, training.targets, lower=True)[0]
         whitening = cholesky.invert(factor)
         inverse = whitening.T @ whitening
-        derivatives = _derivatives(similarity, seen, pieces, weights, inverse, names)
+        derivatives = _derivatives(covariance, training, pieces, weights, inverse, names)
         responses = np.vstack([derivatives[name][0].T for name in names]).T
         fits = fits + weights @ responses
         whitened = cholesky.multiply(whitening, np.asfortranarray(responses))
         information = information + whitened.T @ whitened
         traces = traces + np.concatenate([derivatives[name][1] for name in names])
-        misfit += weights @ seen.targets
+        misfit += weights @ training.targets
         errors.append(weights / inverse.diagonal())
     count = sum(map(len, errors))
     variance = misfit / count
@@ -69,17 +70,17 @@ def likelihood(
 
 
 def _derivatives(
-    similarity: Similarity,
-    seen: Observations,
+    covariance: Covariance,
+    training: TrainingSet,
     pieces: Floats,
     weights: Floats,
     inverse: Floats,
     names: Collection[str],
 ) -> dict[str, Derivatives]:
     """By the name of the field. Until the end, a last axis holds each row's Σⱼ Dᵢⱼ αⱼ and Σⱼ Dᵢⱼ Cᵢⱼ."""
-    slopes, radial, factors, bent = _contractions(similarity, seen.rows, weights, inverse, pieces)
-    parts = _by_amplitude(similarity, seen, weights, inverse, radial)
-    terms = similarity.scatter_terms(seen.rows)
+    slopes, radial, factors, bent = _contractions(covariance, training.rows, weights, inverse, pieces)
+    parts = _by_amplitude(covariance, training, weights, inverse, radial)
+    terms = covariance.scatter_terms(training.rows)
     by_row = {
         "amplitudes": parts,
         "sharpness": radial[:, CONSTANT:],
@@ -89,26 +90,29 @@ def _derivatives(
     }
     found = {name: (sums[:, :, 0], sums[:, :, 1].sum(axis=0)) for name, sums in by_row.items()}
 
-    springs, centred = _Springs(slopes * weights, slopes * inverse), seen.rows - seen.rows.mean(axis=0)
+    springs, centred = (
+        _Springs(slopes * weights, slopes * inverse),
+        training.rows - training.rows.mean(axis=0),
+    )
     along = springs.loaded(centred)
-    places = along @ similarity.metric
-    duals = places @ similarity.metric.T
+    places = along @ covariance.metric
+    duals = places @ covariance.metric.T
     found["scales"] = springs.stretched(along, duals)
     if "mixing" in names:
-        scaled, (first, second) = along[:2] * np.exp(similarity.scales), similarity.mixed_pairs
+        scaled, (first, second) = along[:2] * np.exp(covariance.scales), covariance.mixed_pairs
         one = springs.stretched(scaled[..., first], places[..., second])
         other = springs.stretched(scaled[..., second], places[..., first])
         found["mixing"] = one[0] + other[0], one[1] + other[1]
     if "bends" in names:
-        flat, (rows, warped, each) = pieces.reshape(len(seen), -1), pieces.shape
+        flat, (rows, warped, each) = pieces.reshape(len(training), -1), pieces.shape
         responses, traces = springs.stretched(
             (flat, springs.pulls @ flat), duals[..., :warped].repeat(each, 2)
         )
         # A warp also moves the factors of the product, and the noise.
-        stepped, noisy = len(similarity.rates), len(similarity.scatter)
-        rates, moves = np.exp(similarity.rates)[:, None], np.zeros((rows, warped, 2))
+        stepped, noisy = len(covariance.rates), len(covariance.scatter)
+        rates, moves = np.exp(covariance.rates)[:, None], np.zeros((rows, warped, 2))
         moves[:, :stepped] = factors[:, :, 2] * rates * [1, 2]
-        moves[:, :noisy] += ((1 - terms**2) * similarity.scatter / 2)[:, :, None] * parts[:, NOISE, None]
+        moves[:, :noisy] += ((1 - terms**2) * covariance.scatter / 2)[:, :, None] * parts[:, NOISE, None]
         responses += (pieces * moves[:, :, :1]).reshape(rows, -1)
         responses[:, : stepped * each] -= (rates * bent).reshape(rows, -1)
         found["bends"] = responses, traces + np.einsum("rap,ra->ap", pieces, moves[:, :, 1]).ravel()
@@ -116,18 +120,18 @@ def _derivatives(
 
 
 def _by_amplitude(
-    similarity: Similarity, seen: Observations, weights: Floats, inverse: Floats, radial: Floats
+    covariance: Covariance, training: TrainingSet, weights: Floats, inverse: Floats, radial: Floats
 ) -> Floats:
-    variances, own = similarity.variances, np.column_stack([weights, inverse.diagonal()])
-    parts = np.zeros((len(seen), len(variances), 2))
+    variances, own = covariance.variances, np.column_stack([weights, inverse.diagonal()])
+    parts = np.zeros((len(training), len(variances), 2))
     parts[:, :CONSTANT] = radial[:, :CONSTANT]
     parts[:, CONSTANT, 0], parts[:, CONSTANT, 1] = weights.sum(), inverse.sum(axis=0)
-    if seen.groups is not None:
-        siblings = seen.groups[:, None] == seen.groups
+    if training.groups is not None:
+        siblings = training.groups[:, None] == training.groups
         parts[:, SIBLINGS, 0], parts[:, SIBLINGS, 1] = siblings @ weights, (siblings * inverse).sum(axis=0)
     parts[:, CONSTANT:NOISE] *= variances[CONSTANT:NOISE, None]
     parts[:, :NOISE] += NOISE_FLOOR * variances[:NOISE, None] * own[:, None]
-    parts[:, NOISE] = own * (similarity.noise(seen.rows) / seen.counts)[:, None]
+    parts[:, NOISE] = own * (covariance.noise(training.rows) / training.weights)[:, None]
     return parts
 
 
@@ -153,15 +157,15 @@ class _Springs:
 
 
 def _contractions(
-    similarity: Similarity, coordinates: Floats, weights: Floats, inverse: Floats, pieces: Floats
+    covariance: Covariance, coordinates: Floats, weights: Floats, inverse: Floats, pieces: Floats
 ) -> tuple[Floats, ...]:
     """What `pairs.contract_derivatives` finds, with rows on the first axis."""
-    points = similarity.points(coordinates)
-    rows, centres, stepped = len(points), to_blocks(points), len(similarity.rates)
+    points = covariance.points(coordinates)
+    rows, centres, stepped = len(points), to_blocks(points), len(covariance.rates)
     padded, slopes = np.empty((2, rows, len(centres) * WIDTH))
     padded[:, :rows], padded[:, rows:] = inverse, 0
     shapes = (2 * pairs.PROFILES + 1, 2), (stepped, 3, 2), (stepped, pieces.shape[2])
     sums = [aligned((len(centres), *shape, WIDTH), np.float64) for shape in shapes]
-    pairs.contract_derivatives(points, centres, similarity.form, weights, padded, pieces, slopes, *sums)
+    pairs.contract_derivatives(points, centres, covariance.form, weights, padded, pieces, slopes, *sums)
     by_row = (np.moveaxis(each, -1, 1).reshape(padded.shape[1], *each.shape[1:-1])[:rows] for each in sums)
     return slopes[:, :rows], *by_row

@@ -33,8 +33,8 @@ class Limited:
         return slopes[:, None] * self.inner.gradient(rows)
 
 
-def limit_if_better(candidate: Candidate, targets: Floats, checked: Flags) -> Candidate:
-    ordered, own = np.sort(targets), targets[checked]
+def limit_if_better(candidate: Candidate, targets: Floats, is_validation: Flags) -> Candidate:
+    ordered, own = np.sort(targets), targets[is_validation]
     # A held-out row must not set its own limit.
     low = np.where(own == ordered[0], ordered[1], ordered[0])
     high = np.where(own == ordered[-1], ordered[-2], ordered[-1])

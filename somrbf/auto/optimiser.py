@@ -1,4 +1,4 @@
-"""Climb the likelihood by damped Newton steps, under priors whose strength is learned on the way."""
+"""Maximise the likelihood by damped Newton steps, under priors whose strength is learned on the way."""
 
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -19,7 +19,7 @@ _CAUTION = 2.0
 
 
 @dataclass(frozen=True)
-class Freedom:
+class Prior:
     """A field may move from its start along the columns of `directions`, by normal amounts."""
 
     name: str
@@ -30,48 +30,48 @@ class Freedom:
 
 
 @dataclass(frozen=True)
-class Summit:
+class Optimum:
     values: dict[str, Floats]
     likelihood: Likelihood
-    freedom_used: float  # The effective number of parameters that the rows decided.
+    effective_parameters: float  # The effective number of parameters that the rows decided.
 
 
-def climb(
+def maximise_likelihood(
     evaluate: Callable[[dict[str, Floats]], Likelihood],
     start: dict[str, Floats],
-    freedoms: list[Freedom],
+    priors: list[Prior],
     steps: int,
     tolerance: float,
-) -> Summit:
+) -> Optimum:
     """`start` holds the fields that are free, in the order of the likelihood's derivatives."""
-    freedoms = [freedom for freedom in freedoms if freedom.directions.size]
+    priors = [prior for prior in priors if prior.directions.size]
     ends = np.cumsum([len(value) for value in start.values()])
-    owners = np.repeat(np.arange(len(freedoms)), [freedom.directions.shape[1] for freedom in freedoms])
-    design = np.zeros((ends[-1], len(owners)))
-    for index, freedom in enumerate(freedoms):
-        end = ends[list(start).index(freedom.name)]
-        design[end - len(freedom.directions) : end, owners == index] = freedom.directions
-    first, strides, adapts = np.array([(each.spread**2, each.stride, each.adapts) for each in freedoms]).T
+    owners = np.repeat(np.arange(len(priors)), [prior.directions.shape[1] for prior in priors])
+    design_matrix = np.zeros((ends[-1], len(owners)))
+    for index, prior in enumerate(priors):
+        end = ends[list(start).index(prior.name)]
+        design_matrix[end - len(prior.directions) : end, owners == index] = prior.directions
+    first, strides, adapts = np.array([(each.spread**2, each.stride, each.adapts) for each in priors]).T
     origin, strides, variances = np.concatenate(list(start.values())), strides[owners], first
 
     def values_at(place: Floats) -> dict[str, Floats]:
-        moved = origin + (design @ place).clip(-_FARTHEST, _FARTHEST)
+        moved = origin + (design_matrix @ place).clip(-_FARTHEST, _FARTHEST)
         return dict(zip(start, np.split(moved, ends[:-1]), strict=True))
 
     place, here, damping, slow = np.zeros(len(owners)), evaluate(start), 1.0, 0
-    information = design.T @ here.information @ design
+    information = design_matrix.T @ here.information @ design_matrix
     secants: deque[tuple[Floats, Floats]] = deque(maxlen=_SECANTS)
     for _ in range(steps):
         precisions = _CAUTION / variances[owners]
-        slope = here.gradient @ design - precisions * place
+        slope = here.gradient @ design_matrix - precisions * place
         curvature = _corrected(information + np.diag(precisions), precisions, secants)
-        # Damping by the slope itself keeps each step near its stride, and fades at the summit.
+        # Damping by the slope itself keeps each step near its stride, and fades at the optimum.
         root = _inverse_root(curvature, damping * (np.abs(slope) / strides + 1 / strides**2))
         step = (root @ slope @ root).clip(-2 * strides, 2 * strides)
         expected = step @ slope - step @ curvature @ step / 2
         there = evaluate(values_at(place + step))
         gain = there.value - here.value - precisions @ (step * (place + step / 2))
-        secants.append((step, (here.gradient - there.gradient) @ design))
+        secants.append((step, (here.gradient - there.gradient) @ design_matrix))
         if not gain > 0:
             damping = max(3 * damping, 0.25)
             continue
@@ -81,11 +81,11 @@ def climb(
         place, here = place + step, there
         squares = np.bincount(owners, place**2) + _TRUST_IN_SPREAD * first
         variances = np.where(adapts, squares / (decided + _TRUST_IN_SPREAD), first)
-        information = design.T @ here.information @ design
+        information = design_matrix.T @ here.information @ design_matrix
         if (slow := slow + 1 if gain < tolerance else 0) == 2:
             break
     root = _inverse_root(information, _CAUTION / variances[owners])
-    return Summit(values_at(place), here, float(np.vdot(root @ information, root)))
+    return Optimum(values_at(place), here, float(np.vdot(root @ information, root)))
 
 
 def _inverse_root(matrix: Floats, diagonal: Floats) -> Floats:
@@ -99,7 +99,9 @@ def _inverse_root(matrix: Floats, diagonal: Floats) -> Floats:
 def _corrected(curvature: Floats, precisions: Floats, secants: Iterable[tuple[Floats, Floats]]) -> Floats:
     """BFGS updates by the latest steps. The average information alone zigzags along curved ridges."""
     for step, fall in secants:
-        seen, assumed = fall + precisions * step, curvature @ step
-        if step @ seen > step @ assumed > 0:
-            curvature += np.outer(seen, seen / (step @ seen)) - np.outer(assumed, assumed / (step @ assumed))
+        observed, assumed = fall + precisions * step, curvature @ step
+        if step @ observed > step @ assumed > 0:
+            curvature += np.outer(observed, observed / (step @ observed)) - np.outer(
+                assumed, assumed / (step @ assumed)
+            )
     return curvature

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from somrbf.auto.covariance import Observations
 from somrbf.auto.distance import learn_distance
 from somrbf.core.arrays import Flags, Floats, tree_of
 from somrbf.core.scaling import Scaling
+from somrbf.core.training_set import TrainingSet
 
 # In distances from the median to the outer decile on the same side: 5.1 deviations of a normal target.
 _FENCE = 4.0
@@ -26,15 +26,15 @@ def suspects(y: Floats) -> Flags:
 
 def find_outliers(X: Floats, y: Floats, seed: int) -> Flags:
     """Nearness is judged by a distance that was learned with the suspects' targets clipped."""
-    doubted, rows = suspects(y), Scaling.of(X, standardize=True).apply(X)
+    suspected, rows = suspects(y), Scaling.of(X, standardize=True).apply(X)
     sample = np.random.default_rng(seed).permutation(len(y))[:_LEARNING_ROWS]
-    clipped = y[sample, None].clip(y[~doubted].min(), y[~doubted].max())
+    clipped = y[sample, None].clip(y[~suspected].min(), y[~suspected].max())
     targets = Scaling.of(clipped, standardize=True).apply(clipped)[:, 0]
-    seen = Observations(rows[sample], targets, np.ones(len(sample)), None)
-    distance = learn_distance(seen, "columns", _STEPS)
-    places = rows if distance is None else distance.coordinates.apply(rows) @ distance.similarity.chart
-    near = tree_of(places).query(places[doubted], _NEIGHBOURS + 1)[1]
+    training = TrainingSet(rows[sample], targets, np.ones(len(sample)), None)
+    distance = learn_distance(training, "columns", _STEPS)
+    places = rows if distance is None else distance.coordinates.apply(rows) @ distance.covariance.chart
+    near = tree_of(places).query(places[suspected], _NEIGHBOURS + 1)[1]
     excess = y - np.median(y)
     # The row itself is among its nearest, so the third largest is its neighbours' second.
-    doubted[doubted] = np.sort(excess[near] / excess[doubted, None], axis=1)[:, -3] < _SUPPORT
-    return doubted
+    suspected[suspected] = np.sort(excess[near] / excess[suspected, None], axis=1)[:, -3] < _SUPPORT
+    return suspected

@@ -1,7 +1,7 @@
 """Compiled loops over pairs of points, 64 centres at a time.
 
 A point is its place z in the learned metric, then t, exp(t) and exp(−t) for each column of the product.
-Two points at distance r = ‖z − z′‖ have the similarity
+Two points at distance r = ‖z − z′‖ have the covariance
 
     w₀ exponential(p₀ r) + w₁ Matérn(p₁ r) + w₂ Gaussian(p₂ r) + w₃ Π (1 − a + a exp(−|t − t′|)) + w₄.
 
@@ -12,10 +12,10 @@ from typing import TypeAlias
 
 from somrbf.core.arrays import Floats
 from somrbf.core.compiled.elementary import exp_of_negative
-from somrbf.core.compiled.jit import inline, kernel
+from somrbf.core.compiled.jit import compiled_loop, inline
 from somrbf.core.compiled.simd import (
     WIDTH,
-    Lanes,
+    Vector,
     absolute,
     filled,
     keep,
@@ -35,7 +35,7 @@ _SAME_PLACE = 1e-18
 
 
 @inline
-def _squared_distance(x: Floats, centres: Floats, form: Form) -> Lanes:
+def _squared_distance(x: Floats, centres: Floats, form: Form) -> Vector:
     squared = filled(x, 0)
     for axis in range(len(x) - 3 * len(form[2])):
         gap = load(centres[axis]) - x[axis]
@@ -44,7 +44,7 @@ def _squared_distance(x: Floats, centres: Floats, form: Form) -> Lanes:
 
 
 @inline
-def _profile(which: int, distance: Lanes, form: Form) -> tuple[Lanes, Lanes]:
+def _profile(which: int, distance: Vector, form: Form) -> tuple[Vector, Vector]:
     """w G, and its derivative by ln r."""
     scaled = distance * form[1][which]
     if which == 2:
@@ -58,13 +58,13 @@ def _profile(which: int, distance: Lanes, form: Form) -> tuple[Lanes, Lanes]:
 
 
 @inline
-def _slope(stretch: Lanes, squared: Lanes) -> Lanes:
+def _slope(stretch: Vector, squared: Vector) -> Vector:
     """G′(r) / r, from the derivative by ln r."""
     return keep(filled(squared, _SAME_PLACE) <= squared, stretch / maximum(squared, _SAME_PLACE))
 
 
 @inline
-def _factor(x: Floats, centres: Floats, shares: Floats, column: int) -> tuple[Lanes, Lanes, Lanes]:
+def _factor(x: Floats, centres: Floats, shares: Floats, column: int) -> tuple[Vector, Vector, Vector]:
     """One factor of the product, its term a exp(−|t − t′|), and t′ − t."""
     up, down = len(x) - 2 * len(shares) + column, len(x) - len(shares) + column
     near = minimum(load(centres[up]) * x[down], load(centres[down]) * x[up]) * shares[column]
@@ -72,7 +72,7 @@ def _factor(x: Floats, centres: Floats, shares: Floats, column: int) -> tuple[La
 
 
 @inline
-def _product(x: Floats, centres: Floats, form: Form) -> Lanes:
+def _product(x: Floats, centres: Floats, form: Form) -> Vector:
     product = filled(x, form[0][PROFILES])
     for column in range(len(form[2])):
         product *= _factor(x, centres, form[2], column)[0]
@@ -80,13 +80,13 @@ def _product(x: Floats, centres: Floats, form: Form) -> Lanes:
 
 
 @inline
-def _signed(size: Lanes, gap: Lanes) -> Lanes:
+def _signed(size: Vector, gap: Vector) -> Vector:
     zero = filled(gap, 0)
     return keep(zero <= gap, size) - keep(zero <= zero - gap, size)
 
 
 @inline
-def _similarity(x: Floats, centres: Floats, form: Form) -> Lanes:
+def _covariance(x: Floats, centres: Floats, form: Form) -> Vector:
     distance = sqrt(_squared_distance(x, centres, form))
     value = _product(x, centres, form) + form[0][PROFILES + 1]
     for which in range(PROFILES):
@@ -95,12 +95,12 @@ def _similarity(x: Floats, centres: Floats, form: Form) -> Lanes:
     return value
 
 
-@kernel
+@compiled_loop
 def fill(points: Floats, centres: Floats, form: Form, upper: bool, scratch: Floats, matrix: Floats) -> None:
-    """The similarities as (points, centres). With `upper`, those below the diagonal are left alone."""
+    """The covariances as (points, centres). With `upper`, those below the diagonal are left alone."""
     for row in range(len(points)):
         for block in range(row // WIDTH if upper else 0, len(centres)):
-            values, rest = _similarity(points[row], centres[block], form), matrix[row, block * WIDTH :]
+            values, rest = _covariance(points[row], centres[block], form), matrix[row, block * WIDTH :]
             first = max(0, row - block * WIDTH) if upper else 0
             if first == 0 and len(rest) >= WIDTH:
                 store(rest, values)
@@ -110,16 +110,16 @@ def fill(points: Floats, centres: Floats, form: Form, upper: bool, scratch: Floa
                     rest[lane] = scratch[lane]
 
 
-@kernel
+@compiled_loop
 def add_sums(points: Floats, centres: Floats, form: Form, weights: Floats, sums: Floats) -> None:
     for row in range(len(points)):
         lanes = filled(sums, 0)
         for block in range(len(centres)):
-            lanes += _similarity(points[row], centres[block], form) * load(weights[block, 0])
+            lanes += _covariance(points[row], centres[block], form) * load(weights[block, 0])
         sums[row] += total(lanes)
 
 
-@kernel
+@compiled_loop
 def add_gradients(points: Floats, centres: Floats, form: Form, weights: Floats, gradients: Floats) -> None:
     """The derivatives of the weighted sum by z, then by t."""
     axes = gradients.shape[1] - len(form[2])
@@ -140,12 +140,12 @@ def add_gradients(points: Floats, centres: Floats, form: Form, weights: Floats, 
 
 
 @inline
-def _contract(sums: Floats, change: Lanes, weight: float, inverse: Lanes) -> None:
+def _contract(sums: Floats, change: Vector, weight: float, inverse: Vector) -> None:
     store(sums[0], multiply_add(change, weight, load(sums[0])))
     store(sums[1], multiply_add(change, inverse, load(sums[1])))
 
 
-@kernel
+@compiled_loop
 def contract_derivatives(
     points: Floats,
     centres: Floats,
@@ -158,7 +158,7 @@ def contract_derivatives(
     factors: Floats,
     bent: Floats,
 ) -> None:
-    """For derivatives D of the points' similarity matrix, add up Σⱼ Dᵢⱼ weightsⱼ and Σⱼ Dᵢⱼ inverseᵢⱼ.
+    """For derivatives D of the points' covariance matrix, add up Σⱼ Dᵢⱼ weightsⱼ and Σⱼ Dᵢⱼ inverseᵢⱼ.
 
     Row i is a block and a lane. `radial` gets those by ln w and ln p, and `factors` those by each column's
     logit a, log scale of t, and tᵢ. `bent` gets Σⱼ (∂/∂tᵢ) weightsⱼ piecesⱼ, and `slopes` G′(r) / r.

@@ -10,13 +10,12 @@ import numpy as np
 from somrbf.auto.atlas import build_atlas
 from somrbf.auto.blend import blend_weights
 from somrbf.auto.cells import fit_cells
-from somrbf.auto.covariance import Observations
 from somrbf.auto.distance import Distance, adapt_close_up, learn_distance, refine_distance
 from somrbf.auto.effort import EFFORTS, Effort
 from somrbf.auto.intervals import Intervals, Uncertainty
-from somrbf.auto.linear import fit_planes
+from somrbf.auto.linear import fit_linear_models
 from somrbf.auto.model import AutoModel, Blend
-from somrbf.auto.networks import Run, distance_for_intervals, fit_designs, learn_designs
+from somrbf.auto.networks import Run, distance_for_intervals, fit_specified_networks, specify_networks
 from somrbf.auto.outliers import find_outliers, suspects
 from somrbf.auto.projected import fit_projected
 from somrbf.auto.replicates import correct_replicates
@@ -25,11 +24,11 @@ from somrbf.core.distinct_rows import varies
 from somrbf.core.errors import InputError, check_number
 from somrbf.core.scaling import Scaling
 from somrbf.core.threads import in_threads, single_thread, thread_count
-from somrbf.core.training_set import TrainingSet
+from somrbf.core.training_set import TrainingSet, merge_rows
 
 STAGES = (
     find_outliers,
-    fit_planes,
+    fit_linear_models,
     learn_distance,
     refine_distance,
     build_atlas,
@@ -40,7 +39,7 @@ STAGES = (
 )
 
 # Rows whose held-out errors weigh the members and size the intervals.
-_CHECKED_ROWS = 2500
+_VALIDATION_ROWS = 2500
 # An interval costs the square of the rows that shape it. Of a large table, a few show the outline as well.
 _LARGE, _SHAPING_ROWS = 10_000, 500
 _LEAST_ROWS_FOR_NETWORKS = 5
@@ -80,28 +79,38 @@ def _fit_target(X: Floats, y: Floats, groups: Integers | None, effort: Effort, s
         X, y, groups = X[used], y[used], None if groups is None else groups[used]
     units = Scaling.of(y[:, None], standardize=True)
     y = units.apply(y[:, None])[:, 0]
-    scaling, seen, places = _shuffled_distinct(X, y, groups, random)
-    checked = np.arange(len(seen)) < _CHECKED_ROWS
+    scaling, training, places = _shuffled_distinct(X, y, groups, random)
+    is_validation = np.arange(len(training)) < _VALIDATION_ROWS
 
-    plane_rows = max(_CHECKED_ROWS, _PLANE_CELLS // max(X.shape[1], 20))
-    [candidates] = run(fit_planes, [(seen.head(plane_rows), checked[:plane_rows])], "mean and ridge")
+    plane_rows = max(_VALIDATION_ROWS, _PLANE_CELLS // max(X.shape[1], 20))
+    [candidates] = run(
+        fit_linear_models, [(training.head(plane_rows), is_validation[:plane_rows])], "mean and ridge"
+    )
     uncertainty = None
-    if len(seen) >= _LEAST_ROWS_FOR_NETWORKS and np.ptp(seen.targets):
-        if designs := learn_designs(seen, effort, run):
-            candidates = candidates + fit_designs(seen, checked, designs, effort, seed, run)
-            uncertainty = _uncertainty(seen, distance_for_intervals(designs))
-        if len(seen) <= min(_MOST_LABELS_TO_PROJECT, len(unlabelled) / _LEAST_UNLABELLED_SHARE):
-            call = seen, checked, scaling.apply(unlabelled), seed
+    if len(training) >= _LEAST_ROWS_FOR_NETWORKS and np.ptp(training.targets):
+        if specifications := specify_networks(training, effort, run):
+            candidates = candidates + fit_specified_networks(
+                training, is_validation, specifications, effort, seed, run
+            )
+            uncertainty = _uncertainty(training, distance_for_intervals(specifications))
+        if len(training) <= min(_MOST_LABELS_TO_PROJECT, len(unlabelled) / _LEAST_UNLABELLED_SHARE):
+            call = training, is_validation, scaling.apply(unlabelled), seed
             candidates = candidates + run(fit_projected, [call], "projected network")[0]
 
     errors = np.column_stack([candidate.errors for candidate in candidates])
-    freedoms = np.array([candidate.freedom_per_row for candidate in candidates])
-    [(weights, blended)] = run(blend_weights, [(errors, freedoms, seen.counts[checked])], "blend")
+    complexities = np.array([candidate.parameters_per_row for candidate in candidates])
+    [(weights, blended)] = run(
+        blend_weights, [(errors, complexities, training.weights[is_validation])], "blend"
+    )
     kept = [candidate for candidate, weight in zip(candidates, weights, strict=True) if weight]
     # Repeated rows were fitted by their mean, but a new row's error includes their scatter about it.
-    rows = np.flatnonzero(places < _CHECKED_ROWS)[: 20 * _CHECKED_ROWS]
-    misses = y[rows] - (seen.targets[checked] - blended)[places[rows]]
-    expected = uncertainty.held_out_deviations(seen.rows[checked]) if uncertainty else np.ones(checked.sum())
+    rows = np.flatnonzero(places < _VALIDATION_ROWS)[: 20 * _VALIDATION_ROWS]
+    misses = y[rows] - (training.targets[is_validation] - blended)[places[rows]]
+    expected = (
+        uncertainty.held_out_deviations(training.rows[is_validation])
+        if uncertainty
+        else np.ones(is_validation.sum())
+    )
     blend = Blend(
         scaling,
         units,
@@ -109,29 +118,31 @@ def _fit_target(X: Floats, y: Floats, groups: Integers | None, effort: Effort, s
         members=tuple(candidate.member for candidate in kept),
         weights=weights[weights > 0],
         intervals=Intervals(misses, expected[places[rows]], uncertainty),
-        typical_rows=seen.head(np.clip(_IMPORTANCE_CELLS // X.shape[1], *_IMPORTANCE_ROWS)).rows,
+        typical_rows=training.head(np.clip(_IMPORTANCE_CELLS // X.shape[1], *_IMPORTANCE_ROWS)).rows,
     )
-    correction = correct_replicates(seen, y, places, groups, partial(blend.blended, "predict"))
+    correction = correct_replicates(training, y, places, groups, partial(blend.blended, "predict"))
     return replace(blend, correction=correction)
 
 
 def _shuffled_distinct(
     X: Floats, y: Floats, groups: Integers | None, random: np.random.Generator
-) -> tuple[Scaling, Observations, Integers]:
+) -> tuple[Scaling, TrainingSet, Integers]:
     """The distinct rows, shuffled so that any head of them is a sample, and each row's place there."""
-    training = TrainingSet.of(X, y, standardize=True, groups=groups)
+    merged, scaling, places = merge_rows(X, y, standardize=True, groups=groups)
     # Sorted along one direction first, so that neither the table's order nor its units change the samples.
-    order = random.permutation(np.argsort(training.rows @ random.normal(size=X.shape[1]), kind="stable"))
-    if groups is not None and training.subset(order[:_CHECKED_ROWS]).groups is None:
+    order = random.permutation(np.argsort(merged.rows @ random.normal(size=X.shape[1]), kind="stable"))
+    if groups is not None and (merged.groups is None or not np.ptp(merged.groups[order[:_VALIDATION_ROWS]])):
         raise InputError("Nearly all the distinct, labelled rows are in one group, so none can be held out.")
-    codes = training.with_twins_grouped().groups
+    codes = merged.with_twins_grouped().groups
     # Rows that agree in the target too may be copies, which say no more than one of them does.
-    counts = np.where(varies(y, training.kinds), training.weights, 1.0)
-    seen = Observations(training.rows, training.targets[:, 0], counts, codes).subset(order)
-    return training.scaling, seen, np.argsort(order)[training.kinds]
+    counts = np.where(varies(y, places), merged.weights, 1.0)
+    training = TrainingSet(merged.rows, merged.targets[:, 0], counts, codes).subset(order)
+    return scaling, training, np.argsort(order)[places]
 
 
-def _uncertainty(seen: Observations, distance: Distance) -> Uncertainty:
-    sample = seen.head(_SHAPING_ROWS if len(seen) > _LARGE and seen.groups is None else _CHECKED_ROWS)
+def _uncertainty(training: TrainingSet, distance: Distance) -> Uncertainty:
+    sample = training.head(
+        _SHAPING_ROWS if len(training) > _LARGE and training.groups is None else _VALIDATION_ROWS
+    )
     placed = replace(sample, rows=distance.coordinates.apply(sample.rows))
-    return Uncertainty(distance.coordinates, distance.similarity, placed, 1 - len(sample) / len(seen))
+    return Uncertainty(distance.coordinates, distance.covariance, placed, 1 - len(sample) / len(training))

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import fdtrc
 
-from somrbf.auto.covariance import Observations
 from somrbf.core.arrays import Floats, Integers
 from somrbf.core.distinct_rows import varies
+from somrbf.core.training_set import TrainingSet
 from somrbf.network.basis import Basis
 from somrbf.network.network import Layer, Network
 from somrbf.network.neurons import Neurons
@@ -39,7 +39,7 @@ class Correction:
 
 
 def correct_replicates(
-    seen: Observations,
+    training: TrainingSet,
     y: Floats,
     places: Integers,
     groups: Integers | None,
@@ -47,28 +47,28 @@ def correct_replicates(
 ) -> Correction | None:
     """Make up what the blend misses of the replicates' means, if their own scatter cannot explain it.
 
-    The table's row i has the target y[i], and is row places[i] of `seen`.
+    The table's row i has the target y[i], and is row places[i] of `training`.
     """
-    seen = replace(seen, counts=np.bincount(places).astype(float))
-    replicated = varies(y, places) | (seen.counts >= _LEAST_AGREEING)
+    training = replace(training, weights=np.bincount(places).astype(float))
+    replicated = varies(y, places) | (training.weights >= _LEAST_AGREEING)
     if groups is not None:
         # Within one group, a miss may be that group's offset.
         replicated &= varies(groups, places)
-    own = np.argsort(-seen.counts * replicated, kind="stable")[: min(replicated.sum(), _MOST_INPUTS)]
-    if not len(own) or len(seen) < 2:
+    own = np.argsort(-training.weights * replicated, kind="stable")[: min(replicated.sum(), _MOST_INPUTS)]
+    if not len(own) or len(training) < 2:
         return None
-    inputs = seen.subset(own)
-    freedom = float(np.sum(inputs.counts - 1))
-    noise = np.bincount(places, (y - seen.targets[places]) ** 2)[own].sum() / freedom + 1e-20
+    inputs = training.subset(own)
+    freedom = float(np.sum(inputs.weights - 1))
+    noise = np.bincount(places, (y - training.targets[places]) ** 2)[own].sum() / freedom + 1e-20
     misses = inputs.targets - predict(inputs.rows)
     # The F test for lack of fit, then the share of each miss that is no noise.
-    ratio = np.mean(inputs.counts * misses**2) / noise
+    ratio = np.mean(inputs.weights * misses**2) / noise
     if fdtrc(len(own), freedom, ratio) > _LEVEL or ratio <= 1:
         return None
-    bias = (ratio - 1) / inputs.counts.mean()
-    weights = misses * bias / (bias + 1 / inputs.counts)
-    neurons = Neurons(Basis("gaussian"), inputs.rows, _WIDTH_PER_GAP * _gaps(inputs.rows, seen.rows))
-    layer = Layer(neurons, averaged=False, degree=-1, origin=np.zeros(seen.rows.shape[1]))
+    bias = (ratio - 1) / inputs.weights.mean()
+    weights = misses * bias / (bias + 1 / inputs.weights)
+    neurons = Neurons(Basis("gaussian"), inputs.rows, _WIDTH_PER_GAP * _gaps(inputs.rows, training.rows))
+    layer = Layer(neurons, averaged=False, degree=-1, origin=np.zeros(training.rows.shape[1]))
     return Correction(Network(layer, weights[:, None], np.zeros((0, 1)), 0.0))
 
 

@@ -16,8 +16,8 @@ def distinct_rows(rows: Floats) -> tuple[Integers, Integers]:
     """The index of each distinct row, and each row's place among them, whatever the table's order."""
     # Adding zero turns −0.0 into 0.0, so that equal rows have equal bytes.
     as_bytes = np.ascontiguousarray(rows + 0.0).view(np.dtype((np.void, rows.itemsize * rows.shape[1])))
-    _, first, kinds = np.unique(as_bytes.ravel(), return_index=True, return_inverse=True)
-    return first, kinds
+    _, first, places = np.unique(as_bytes.ravel(), return_index=True, return_inverse=True)
+    return first, places
 
 
 def varies(values: Floats | Integers, places: Integers) -> Flags:
@@ -51,8 +51,8 @@ def twin_groups(rows: Floats) -> Integers | None:
     return csgraph.connected_components(graph, directed=False)[1].astype(np.intp)
 
 
-def kinds_of(X: Floats) -> Integers:
+def duplicate_codes(X: Floats) -> Integers:
     """A code from 0 for each row, which equal rows and near twins share."""
-    first, kinds = distinct_rows(X)
+    first, places = distinct_rows(X)
     twins = twin_groups(Scaling.of(X[first], standardize=True).apply(X[first]))
-    return kinds if twins is None else twins[kinds]
+    return places if twins is None else twins[places]

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array, check_consistent_length
 
 from somrbf.core.errors import InputError
-from somrbf.core.validation import checked_weights
+from somrbf.core.validation import validate_weights
 
 
 class LabelledScoreMixin:
@@ -17,7 +17,7 @@ class LabelledScoreMixin:
 
         targets = check_array(y, ensure_2d=False, ensure_all_finite="allow-nan", input_name="y")
         check_consistent_length(predictions := self.predict(X), targets)
-        weights, scores = checked_weights(sample_weight, len(targets)), []
+        weights, scores = validate_weights(sample_weight, len(targets)), []
         columns = (each.reshape(len(each), -1).T for each in (targets, predictions))
         for actual, predicted in zip(*columns, strict=True):
             if not (known := ~np.isnan(actual)).any():

@@ -35,7 +35,7 @@ def new_rows(estimator: Any, X: ArrayLike) -> Floats:
     return validate_data(estimator, X, dtype=np.float64, reset=False)
 
 
-def checked_weights(sample_weight: ArrayLike | None, rows: int) -> Floats | None:
+def validate_weights(sample_weight: ArrayLike | None, rows: int) -> Floats | None:
     if sample_weight is None:
         return None
     weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")

@@ -17,7 +17,7 @@ _WARM_UP = 0.4
 class Structure:
     """What ties the rows of a table together."""
 
-    kinds: Integers  # Rows with equal inputs are of one kind.
+    duplicates: Integers  # Rows with equal inputs share a code.
     labelled: Flags
     groups: Integers | None = None
     times: Floats | None = None
@@ -46,15 +46,15 @@ def split_rows(structure: Structure, folds: int, fold: int, seed: int) -> tuple[
 
     Only labelled rows are tested. No training row has a test row's inputs or group, or is as late.
     """
-    kinds, groups, labelled = structure.kinds, structure.groups, structure.labelled
+    duplicates, groups, labelled = structure.duplicates, structure.groups, structure.labelled
     if structure.times is not None:
         train, test = _forward(structure.times, labelled, folds, fold)
     else:
-        units, noun = (kinds, "distinct labelled rows") if groups is None else (groups, "groups")
+        units, noun = (duplicates, "distinct labelled rows") if groups is None else (groups, "groups")
         test = _deal(units, labelled, folds, seed, noun) == fold
         train = ~test
     test &= labelled
-    ties = [kinds] if groups is None else [kinds, groups]
+    ties = [duplicates] if groups is None else [duplicates, groups]
     for codes in ties:
         # Where the same inputs recur throughout, testing them all would leave nothing to learn from.
         if 2 * (train & labelled & np.isin(codes, codes[test])).sum() > (train & labelled).sum():

@@ -92,7 +92,7 @@ def _job(name: str, table: Any, folder: Path) -> Job:
         )
     spell = f"{key}.{{}}".format
     values = {each.replace("-", "_"): value for each, value in table.items()}
-    timetable = Timetable.checked(
+    timetable = Timetable.validated(
         {each: values.pop(each) for each in Timetable.model_fields if each in values}, spell
     )
     kind = JOB_SETTINGS[timetable.flow]
@@ -111,4 +111,4 @@ def _job(name: str, table: Any, folder: Path) -> Job:
         raise InputError(
             f'{key}.timezone "{timetable.timezone}" is unknown. Use a name like "Europe/London".'
         ) from None
-    return Job(name, timetable, kind.checked(values, spell).anchored(folder))
+    return Job(name, timetable, kind.validated(values, spell).anchored(folder))

@@ -12,7 +12,7 @@ from somrbf.core.arrays import Flags, Floats, Integers
 from somrbf.core.errors import InputError
 from somrbf.tables.columns import MAX_CATEGORIES, check_finite
 from somrbf.tables.conversion import numbers_among
-from somrbf.tables.kinds import as_floats, kind_of, notation_of, unit_of
+from somrbf.tables.kinds import as_floats, column_kind, notation_of, unit_of
 from somrbf.tables.labels import as_labels, label_counts, label_keys
 from somrbf.tables.misreadings import attempt
 from somrbf.tables.names import MOST_NAMES, find_names, is_positional, listed, name_key, nearest_name, quoted
@@ -172,7 +172,7 @@ def fit_encoding(table: pa.Table, inputs: Sequence[str], targets: Sequence[str] 
 
 def _fit_input(table: pa.Table, name: str) -> Input:
     column = table[name]
-    kind = kind_of(column.type)
+    kind = column_kind(column.type)
     if kind != "category":
         values = as_floats(column)
         values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
@@ -197,10 +197,10 @@ def _levels(values: Floats) -> tuple[float, ...]:
 def _label_codes(each: Input, reading: Reading, name: str) -> tuple[Integers, Flags]:
     """Each row's position among the labels, or -1, and whether its cell is missing."""
     column = reading.table[name]
-    if kind_of(column.type) == "other":
+    if column_kind(column.type) == "other":
         raise _wrong_kind(each, reading, name)
     gaps = column.is_null(nan_is_null=True)
-    if kind_of(column.type) != "category" and reading.as_written is not None:
+    if column_kind(column.type) != "category" and reading.as_written is not None:
         column = reading.as_written[name]  # labels that all look like numbers were read as numbers
     elif unit := unit_of(reading.table, name):
         column = pc.binary_join_element_wise(column.cast(pa.string()), unit, "")
@@ -223,7 +223,7 @@ def _numbers(each: Input, reading: Reading, name: str) -> Floats:
     column, unit = reading.table[name], unit_of(reading.table, name)
     if column.null_count == len(column):
         return np.full(len(column), np.nan)
-    if kind_of(column.type) == "category" and column.type != pa.bool_():
+    if column_kind(column.type) == "category" and column.type != pa.bool_():
         cells = column.cast(pa.string())
         best = attempt(cells, [each.kind], each.notation)
         if complaint := best.complaint(cells, name):
@@ -234,7 +234,7 @@ def _numbers(each: Input, reading: Reading, name: str) -> Floats:
             f"{quoted(name)} in {reading.name} is in {quoted(unit)}, but was in {quoted(each.unit)} in "
             "training. Convert it."
         )
-    if ("number" if column.type == pa.bool_() else kind_of(column.type)) != each.kind:
+    if ("number" if column.type == pa.bool_() else column_kind(column.type)) != each.kind:
         raise _wrong_kind(each, reading, name)
     values = as_floats(column)
     check_finite(values, reading, name)

@@ -14,14 +14,14 @@ _STAND_INS = 10
 _DEVIATIONS = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 
 
-def doubt(
+def extrapolation_margin(
     predict: Callable[[Floats], Floats],
     encoding: Encoding,
     encoded: Encoded,
     known: KnownRegion,
     predictions: Floats,
 ) -> Floats:
-    """Half the width of an interval, from how the prediction moves when doubtful inputs take known values."""
+    """Half the width of an interval, from how the prediction moves when untried inputs take known values."""
     shifts = np.zeros_like(predictions)
     untried = encoded.outside | encoded.between
     if len(rows := np.flatnonzero(untried.any(axis=1))):

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from somrbf.core.arrays import Flags, Floats
-from somrbf.core.distinct_rows import kinds_of
+from somrbf.core.distinct_rows import duplicate_codes
 from somrbf.core.scaling import Scaling
 from somrbf.core.threads import row_chunks
 from somrbf.network.neurons import Neurons
@@ -30,7 +30,7 @@ class KnownRegion:
         random = np.random.default_rng(0)
         scaling = Scaling.of(X, standardize=True)
         rows = scaling.apply(X[random.permutation(len(X))[:_CANDIDATES]])
-        rows = rows[random.permutation(np.unique(kinds_of(rows), return_index=True)[1])]
+        rows = rows[random.permutation(np.unique(duplicate_codes(rows), return_index=True)[1])]
         landmarks = rows[:_LANDMARKS]
         squares = Neurons.at(landmarks).distances(rows)
         np.fill_diagonal(squares, np.inf)

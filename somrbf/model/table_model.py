@@ -11,7 +11,7 @@ from somrbf.core.arrays import Floats, Integers
 from somrbf.core.errors import InputError
 from somrbf.core.predictor import KnowsItsErrors, Predictor
 from somrbf.model.encoding import Encoded, Encoding
-from somrbf.model.extrapolation import doubt
+from somrbf.model.extrapolation import extrapolation_margin
 from somrbf.model.known_region import KnownRegion
 from somrbf.tables.conversion import without_codes
 from somrbf.tables.names import listed, name_key, positional_name
@@ -79,8 +79,10 @@ class TableModel:
             return np.empty((0, len(self.targets))), np.empty((0, len(self.targets)))
         predictions = self.predictor.predict(X)
         spreads = self.predictor.spreads(X) if isinstance(self.predictor, KnowsItsErrors) else 1.0
-        doubts = doubt(self.predictor.predict, self.encoding, encoded, self.known, predictions)
-        return predictions, np.hypot(spreads * self.margins, doubts)
+        extrapolation = extrapolation_margin(
+            self.predictor.predict, self.encoding, encoded, self.known, predictions
+        )
+        return predictions, np.hypot(spreads * self.margins, extrapolation)
 
     def encode(self, table: Any) -> Encoded:
         if isinstance(table, Reading):

@@ -10,7 +10,7 @@ import numpy as np
 from somrbf.core.arrays import Floats
 from somrbf.core.compiled.elementary import exp_of_negative, log
 from somrbf.core.compiled.jit import inline
-from somrbf.core.compiled.simd import Lanes, sqrt
+from somrbf.core.compiled.simd import Vector, sqrt
 from somrbf.core.errors import InputError, check_choice, check_number
 
 GAUSSIAN, MULTIQUADRIC, INVERSE_MULTIQUADRIC, EXPONENTIAL, L1, MATERN32, MATERN52, EVEN, ODD = range(9)
@@ -40,7 +40,7 @@ FAMILIES = {
 
 
 @inline
-def profile(code: int, order: int, distance: Lanes, parameter: Lanes) -> Lanes:
+def profile(code: int, order: int, distance: Vector, parameter: Vector) -> Vector:
     """G at a squared distance; for the L1 exponential, at an L1 distance."""
     if code in (GAUSSIAN, L1):
         return exp_of_negative(0.0 - parameter * distance)

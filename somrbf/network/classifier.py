@@ -12,8 +12,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from somrbf.core.arrays import Floats
-from somrbf.core.training_set import TrainingSet
-from somrbf.core.validation import checked_weights, group_codes, new_rows
+from somrbf.core.training_set import merge_rows
+from somrbf.core.validation import group_codes, new_rows, validate_weights
 from somrbf.network.blueprint import Blueprint
 from somrbf.network.estimator import RBFEstimator
 from somrbf.network.fitting import fit_networks, own_targets
@@ -61,10 +61,12 @@ class RBFClassifier(ClassifierMixin, RBFEstimator):
         plan, blueprint = self.centre_plan(), self.blueprint()
         self.classes_, codes = np.unique(labels, return_inverse=True)
         indicators = (codes[:, None] == np.arange(len(self.classes_))).astype(np.float64)
-        weights = checked_weights(sample_weight, len(rows))
-        training = TrainingSet.of(rows, indicators, plan.standardize, weights, group_codes(groups, rows))
-        centre_sets = plan.select(training)
-        fit = fit_networks(training, centre_sets, blueprint)
+        weights = validate_weights(sample_weight, len(rows))
+        training, scaling, _ = merge_rows(
+            rows, indicators, plan.standardize, weights, group_codes(groups, rows)
+        )
+        centre_sets = plan.select(training, scaling)
+        fit = fit_networks(training, scaling, centre_sets, blueprint)
         held_out = [
             held_out_predictions(training.only(own), centres, blueprint, fit.choices[own[0]])
             for centres, own in own_targets(centre_sets, len(self.classes_))

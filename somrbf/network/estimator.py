@@ -10,6 +10,7 @@ from sklearn.utils import check_array, check_random_state
 
 from somrbf.core.arrays import Floats
 from somrbf.core.errors import InputError, check_choice, check_flag, check_number
+from somrbf.core.scaling import Scaling
 from somrbf.core.training_set import TrainingSet
 from somrbf.network.basis import Basis
 from somrbf.network.blueprint import Blueprint, Centres
@@ -27,14 +28,14 @@ class CentrePlan:
     standardize: bool
     how: Placement | CountSearch | Floats
 
-    def select(self, training: TrainingSet) -> list[Centres]:
+    def select(self, training: TrainingSet, scaling: Scaling) -> list[Centres]:
         if isinstance(self.how, Placement):
             return place_centres(training, self.how)
         if isinstance(self.how, CountSearch):
             return search_centres(training, self.how)
         if self.how.shape[1] != (columns := training.rows.shape[1]):
             raise InputError(f"centres has {self.how.shape[1]} columns, but the inputs have {columns}.")
-        return given_centres(training, training.scaling.apply(self.how))
+        return given_centres(training, scaling.apply(self.how))
 
 
 class RBFEstimator(BaseEstimator):

@@ -8,6 +8,7 @@ import numpy as np
 from somrbf.core.arrays import Floats
 from somrbf.core.errors import InputError
 from somrbf.core.memory import require_memory
+from somrbf.core.scaling import Scaling
 from somrbf.core.training_set import TrainingSet
 from somrbf.network.blueprint import Blueprint, Centres
 from somrbf.network.interpolation import interpolate, require_kernel_memory
@@ -42,6 +43,7 @@ def centred(training: TrainingSet, blueprint: Blueprint) -> tuple[TrainingSet, F
 
 def fit_networks(
     training: TrainingSet,
+    scaling: Scaling,
     centre_sets: list[Centres],
     blueprint: Blueprint,
     validation: tuple[Floats, Floats] | None = None,
@@ -49,7 +51,7 @@ def fit_networks(
     """Tune and solve for every target. `validation` holds new rows, for the generalisation error alone."""
     training, offsets = centred(training, blueprint)
     new_X, new_y = validation or (training.rows[:0], training.targets[:0])
-    new_rows, new_y = training.scaling.apply(new_X), new_y.reshape(len(new_y), len(offsets)) - offsets
+    new_rows, new_y = scaling.apply(new_X), new_y.reshape(len(new_y), len(offsets)) - offsets
     curves = np.empty((2, blueprint.descent.steps, len(offsets))) if blueprint.descent else None
     choices: list[Choice] = []
     members, served = [], []
@@ -70,7 +72,7 @@ def fit_networks(
             network.coefficients[:1] += offsets[group]
             members.append(network)
             served.append(group)
-    return Fit(Networks(training.scaling, members, served), choices, curves)
+    return Fit(Networks(scaling, members, served), choices, curves)
 
 
 def _choose(training: TrainingSet, centres: Centres, blueprint: Blueprint) -> list[Choice]:

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 
 from somrbf.core.arrays import Floats
-from somrbf.core.compiled.jit import inline, kernel
+from somrbf.core.compiled.jit import compiled_loop, inline
 from somrbf.core.compiled.simd import (
     WIDTH,
-    Lanes,
+    Vector,
     absolute,
     filled,
     load,
@@ -115,7 +115,7 @@ def weight_blocks(weights: Floats) -> Floats:
 
 
 @inline
-def _activate(x: Floats, centres: Floats, parameters: Floats, l1: bool, code: int, order: int) -> Lanes:
+def _activate(x: Floats, centres: Floats, parameters: Floats, l1: bool, code: int, order: int) -> Vector:
     distance = filled(x, 0)
     if l1:
         for column in range(len(x)):
@@ -127,7 +127,7 @@ def _activate(x: Floats, centres: Floats, parameters: Floats, l1: bool, code: in
     return distance if code == _RAW_DISTANCE else profile(code, order, distance, load(parameters[0]))
 
 
-@kernel
+@compiled_loop
 def _evaluate(
     rows: Floats,
     centres: Floats,
@@ -151,7 +151,7 @@ def _evaluate(
                         out[row, target] += total(values * load(weights[block, target]))
 
 
-@kernel
+@compiled_loop
 def _from_products(
     rows: Floats,
     centres: Floats,
@@ -177,7 +177,7 @@ def _from_products(
 
 
 @inline
-def _load_some(cells: Floats, scratch: Floats) -> Lanes:
+def _load_some(cells: Floats, scratch: Floats) -> Vector:
     """Up to 64 numbers. Spare lanes repeat the last, as they do in blocks."""
     if len(cells) >= WIDTH:
         return load(cells)
@@ -187,7 +187,7 @@ def _load_some(cells: Floats, scratch: Floats) -> Lanes:
 
 
 @inline
-def _store_some(cells: Floats, values: Lanes, scratch: Floats) -> None:
+def _store_some(cells: Floats, values: Vector, scratch: Floats) -> None:
     if len(cells) >= WIDTH:
         store(cells, values)
     else:

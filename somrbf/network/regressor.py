@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from somrbf.core.arrays import Floats
 from somrbf.core.errors import InputError
-from somrbf.core.training_set import TrainingSet
-from somrbf.core.validation import checked_weights, group_codes, new_rows
+from somrbf.core.training_set import merge_rows
+from somrbf.core.validation import group_codes, new_rows, validate_weights
 from somrbf.network.estimator import RBFEstimator
 from somrbf.network.fitting import fit_networks
 from somrbf.network.network import Network
@@ -100,9 +100,9 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, RBFEstimator):
             raise InputError("X_val and y_val must be given together.")
         validation = None if X_val is None else self._checked(X_val, y_val, reset=False)
         plan, blueprint = self.centre_plan(), self.blueprint()
-        weights, codes = checked_weights(sample_weight, len(rows)), group_codes(groups, rows)
-        training = TrainingSet.of(rows, targets, plan.standardize, weights, codes)
-        fit = fit_networks(training, plan.select(training), blueprint, validation)
+        weights, codes = validate_weights(sample_weight, len(rows)), group_codes(groups, rows)
+        training, scaling, _ = merge_rows(rows, targets, plan.standardize, weights, codes)
+        fit = fit_networks(training, scaling, plan.select(training, scaling), blueprint, validation)
         self.networks_, self.flat_ = fit.networks, targets.ndim == 1
         self.held_out_error_ = self._shaped(np.array([choice.error for choice in fit.choices]))
         if fit.curves is not None:

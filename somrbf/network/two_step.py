@@ -10,11 +10,11 @@ from sklearn.utils import Tags, check_array, check_consistent_length
 from somrbf.core.arrays import Flags, Floats
 from somrbf.core.errors import InputError
 from somrbf.core.labelled_score import LabelledScoreMixin
-from somrbf.core.validation import checked_weights, new_rows
+from somrbf.core.validation import new_rows, validate_weights
 from somrbf.network.projected_network import TwoSteps
 from somrbf.network.regressor import RBFRegressor
 from somrbf.projection.projector import default_projection, fit_projection
-from somrbf.projection.rows import checked_rows, distinct
+from somrbf.projection.rows import distinct, validate_rows
 
 
 def default_network(positions: Floats) -> RBFRegressor:
@@ -80,9 +80,9 @@ class SOMRBFRegressor(LabelledScoreMixin, MultiOutputMixin, RegressorMixin, Base
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """NaN in `y` marks a row with no label. Weights act on the network; a row of weight 0 is left out."""
-        rows = checked_rows(X, self)
+        rows = validate_rows(X, self)
         targets, labelled = _labels(y, rows)
-        weights = checked_weights(sample_weight, len(rows))
+        weights = validate_weights(sample_weight, len(rows))
         present = np.full(len(rows), True) if weights is None else weights > 0
         if not (labelled := labelled & present).any():
             raise InputError("Every labelled row has weight zero.")

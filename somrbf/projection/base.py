@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from somrbf.core.arrays import Floats
 from somrbf.core.validation import is_plainly_valid
-from somrbf.projection.rows import checked_rows
+from somrbf.projection.rows import validate_rows
 
 _SAFE_IN_ANY_PRECISION = 1e10
 
@@ -34,7 +34,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         if is_plainly_valid(self, X, dtype, _SAFE_IN_ANY_PRECISION):
             return np.asarray(X)
         check_is_fitted(self)
-        return checked_rows(X, self, reset=False, dtype=dtype)
+        return validate_rows(X, self, reset=False, dtype=dtype)
 
     @property
     def _n_features_out(self) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 
 from somrbf.core.arrays import Floats, Integers
 from somrbf.core.cancellation import checkpoint
-from somrbf.core.compiled.jit import inline, kernel
+from somrbf.core.compiled.jit import compiled_loop, inline
 from somrbf.core.compiled.simd import WIDTH, aligned, first_lane, load, multiply_add, store, to_blocks
 from somrbf.core.threads import over_rows
 from somrbf.projection.lookup import find_winners
@@ -51,7 +51,7 @@ def train_batch(
     return prototypes
 
 
-@kernel
+@compiled_loop
 def _add_rows(rows: Floats, winners: Integers, sums: Floats) -> None:
     sums[:] = 0
     for row in range(len(rows)):
@@ -61,7 +61,7 @@ def _add_rows(rows: Floats, winners: Integers, sums: Floats) -> None:
         own[-1] += 1
 
 
-@kernel
+@compiled_loop
 def _average(
     hits: _Hits,
     lattice: Tiles,

@@ -11,12 +11,12 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
 from somrbf.core.arrays import Flags, Floats, Integers
-from somrbf.core.compiled.jit import kernel
+from somrbf.core.compiled.jit import compiled_loop
 from somrbf.core.errors import InputError, check_number
 from somrbf.core.kmeans import kmeans
 from somrbf.core.threads import single_thread
-from somrbf.core.training_set import TrainingSet
-from somrbf.core.validation import checked_weights, new_rows
+from somrbf.core.training_set import merge_rows
+from somrbf.core.validation import new_rows, validate_weights
 
 MOST_COLUMNS = 256
 _STEPS_PER_NODE = 2000
@@ -93,9 +93,8 @@ class BayesianSOM(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         given = validate_data(self, X, dtype=np.float64)
         self._check_settings(given.shape[1])
-        distinct = TrainingSet.of(
-            given, np.zeros(len(given)), False, checked_weights(sample_weight, len(given))
-        )
+        weights = validate_weights(sample_weight, len(given))
+        distinct = merge_rows(given, np.zeros(len(given)), False, weights).training
         with single_thread():
             self._train(distinct.rows, distinct.weights, check_random_state(self.random_state))
         return self
@@ -189,7 +188,7 @@ def _floored(precisions: Floats, least_variance: float) -> tuple[Floats, Floats]
     return (vectors * values[:, None, :]) @ vectors.mT, np.log(values).sum(axis=1) / 2
 
 
-@kernel
+@compiled_loop
 def _learn(
     rows: Floats,
     order: Integers,

@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 from somrbf.core.arrays import Floats
 from somrbf.core.errors import check_choice, check_number
 from somrbf.core.threads import single_thread
-from somrbf.projection.rows import NearestPoints, checked_rows, distinct, subsample
+from somrbf.projection.rows import NearestPoints, distinct, subsample, validate_rows
 
 # A lattice of 10,000 nodes has only six to a side in five dimensions.
 MAX_DEFAULT_DIMENSIONS = 5
@@ -56,7 +56,7 @@ def intrinsic_dimension(
     if max_rows is not None:
         check_number("max_rows", max_rows, at_least=3, whole=True)
     random = check_random_state(random_state)
-    rows = distinct(subsample(checked_rows(X), max_rows, random))
+    rows = distinct(subsample(validate_rows(X), max_rows, random))
     rows = rows[:, np.ptp(rows, axis=0) > 0]
     if len(rows) < 3:
         return len(rows) - 1.0

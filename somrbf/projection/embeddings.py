@@ -17,7 +17,7 @@ from somrbf.core.errors import check_choice, check_number
 from somrbf.core.threads import row_chunks, single_thread
 from somrbf.projection.base import Projection
 from somrbf.projection.dimension import choose_dimensions
-from somrbf.projection.rows import checked_rows, distinct, subsample
+from somrbf.projection.rows import distinct, subsample, validate_rows
 from somrbf.projection.surface import Plane, Surface
 
 PROJECTIONS = ("som", "pca", "mds", "isomap", "lle")
@@ -87,7 +87,7 @@ class PCA(Projection):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        rows = checked_rows(X, self)
+        rows = validate_rows(X, self)
         self.n_dimensions_ = choose_dimensions(rows, self.n_dimensions)
         self.surface_ = _principal_plane(rows, self.n_dimensions_, check_random_state(self.random_state))
         return self
@@ -110,7 +110,7 @@ class _Embedding(Projection, ABC):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        rows = checked_rows(X, self)
+        rows = validate_rows(X, self)
         check_number("max_rows", self.max_rows, at_least=2, whole=True)
         if self.n_neighbours is not None:
             check_number("n_neighbours", self.n_neighbours, at_least=2, at_most=100, whole=True)

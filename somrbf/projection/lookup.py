@@ -3,7 +3,7 @@
 import numpy as np
 
 from somrbf.core.arrays import Floats, Integers
-from somrbf.core.compiled.jit import kernel
+from somrbf.core.compiled.jit import compiled_loop
 from somrbf.core.compiled.simd import load
 from somrbf.core.threads import over_rows
 from somrbf.projection.products import ProductSearch
@@ -39,7 +39,7 @@ def winners_by_tiles(rows: Floats, tiles: Tiles) -> tuple[Integers, int]:
     return winners, sum(visits)
 
 
-@kernel
+@compiled_loop
 def _search_tiles(rows: Floats, tiles: Tiles, bounds: Floats, winners: Integers) -> int:
     visits = 0
     for row in range(len(rows)):

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from somrbf.core.arrays import Floats
 from somrbf.core.compiled.elementary import exp_of_negative
 from somrbf.core.compiled.jit import inline
-from somrbf.core.compiled.simd import Lanes, filled, keep, minimum
+from somrbf.core.compiled.simd import Vector, filled, keep, minimum
 from somrbf.projection.tiles import Tiles, box_distances, point_distances, tile_nodes, to_tiles
 
 NEIGHBOURHOODS = ("bubble", "gaussian")
@@ -54,7 +54,7 @@ def tiles_in_reach(position: Floats, lattice: Tiles, block: int, neighbourhood: 
 
 
 @inline
-def influence(position: Floats, lattice: Tiles, tile: int, neighbourhood: Neighbourhood) -> Lanes:
+def influence(position: Floats, lattice: Tiles, tile: int, neighbourhood: Neighbourhood) -> Vector:
     """The weight with which each node of a tile follows a winner at the position."""
     squares = point_distances(position, lattice, tile, np.inf)
     near = squares <= neighbourhood.reach

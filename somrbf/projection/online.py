@@ -7,8 +7,8 @@ import numpy as np
 
 from somrbf.core.arrays import Floats, Integers
 from somrbf.core.cancellation import checkpoint
-from somrbf.core.compiled.jit import inline, kernel
-from somrbf.core.compiled.simd import WIDTH, Lanes, first_lane, load, store
+from somrbf.core.compiled.jit import compiled_loop, inline
+from somrbf.core.compiled.simd import WIDTH, Vector, first_lane, load, store
 from somrbf.projection.neighbourhood import Neighbourhood, influence, lattice_tiles, tiles_in_reach
 from somrbf.projection.tiles import (
     NO_TILE,
@@ -56,7 +56,7 @@ def train_online(
     return from_tiles(tiles.points, tiles.nodes)
 
 
-@kernel
+@compiled_loop
 def _epoch(
     rows: Floats,
     order: Integers,
@@ -83,7 +83,7 @@ def _epoch(
 
 
 @inline
-def _move_tile(x: Floats, tiles: Tiles, tile: int, rates: Lanes) -> None:
+def _move_tile(x: Floats, tiles: Tiles, tile: int, rates: Vector) -> None:
     """θ ← θ + γ (x − θ), with γ = 0 outside the neighbourhood. The tile's box is then made tight again."""
     for column in range(len(x)):
         prototypes = load(tiles.points[tile, column])
@@ -92,7 +92,7 @@ def _move_tile(x: Floats, tiles: Tiles, tile: int, rates: Lanes) -> None:
         fit_box(tiles, tile, column, prototypes)
 
 
-@kernel
+@compiled_loop
 def _measure_clearance(
     rows: Floats, tiles: Tiles, winners: Integers, bounds: Floats, clearance: Floats
 ) -> None:
@@ -103,7 +103,7 @@ def _measure_clearance(
         )
 
 
-@kernel
+@compiled_loop
 def _settled_epoch(
     rows: Floats,
     order: Integers,

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from somrbf.core.arrays import Floats, Integers
-from somrbf.core.compiled.jit import inline, kernel
+from somrbf.core.compiled.jit import compiled_loop, inline
 from somrbf.core.compiled.simd import (
     WIDTH,
     aligned,
@@ -78,7 +78,7 @@ class ProductSearch:
         in_threads(work, row_chunks(len(rows), len(factors) // share + rows.shape[1] + 100))
 
 
-@kernel
+@compiled_loop
 def _to_unit(rows: Floats, mean: Floats, factor: float, unit: Floats) -> None:
     """The rows about the mean, in radii and in float32, with a last column of ones."""
     for row in range(len(rows)):
@@ -99,7 +99,7 @@ def _limit(score: float, square: float, columns: int) -> float:
     return score + 2 * (columns + 8) * _EPSILON * reach**2 + _UNDERFLOW
 
 
-@kernel
+@compiled_loop
 def _choose(rows: Floats, points: Floats, scores: Floats, lengths: Floats, winners: Integers) -> None:
     for row in range(len(rows)):
         least = load(scores[row])
@@ -123,7 +123,7 @@ def _choose(rows: Floats, points: Floats, scores: Floats, lengths: Floats, winne
         winners[row] = winner
 
 
-@kernel
+@compiled_loop
 def _rank(
     rows: Floats, points: Floats, scores: Floats, lengths: Floats, squares: Floats, indices: Integers
 ) -> None:

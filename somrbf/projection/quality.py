@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from somrbf.core.arrays import Floats, Integers
 from somrbf.core.errors import InputError, check_number
 from somrbf.core.threads import row_chunks
-from somrbf.projection.rows import NearestPoints, checked_rows, distinct, subsample
+from somrbf.projection.rows import NearestPoints, distinct, subsample, validate_rows
 from somrbf.projection.som import SOM
 
 _NEIGHBOURS = 10
@@ -47,7 +47,7 @@ def map_quality(X: Any, projection: Any, *, max_rows: int = 5000, random_state: 
     """Judge a fitted projection on the distinct rows of X, or on a uniform subsample of `max_rows`."""
     check_number("max_rows", max_rows, at_least=3, whole=True)
     random = check_random_state(random_state)
-    rows = distinct(subsample(checked_rows(X), max_rows, random))
+    rows = distinct(subsample(validate_rows(X), max_rows, random))
     if len(rows) < 3:
         raise InputError(f"Map quality needs 3 distinct rows, but there are only {len(rows)}.")
     named = rows  # a projection that was fitted to a data frame wants one

@@ -21,7 +21,7 @@ _MAX_TREE_COLUMNS = 20
 _WORK_PER_NEIGHBOUR = 4000
 
 
-def checked_rows(
+def validate_rows(
     X: ArrayLike, estimator: Any = None, *, reset: bool = True, dtype: Any = np.float64
 ) -> Floats:
     """X as a C-ordered array in which every squared distance, and every sum of them, is finite."""

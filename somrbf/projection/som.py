@@ -21,7 +21,7 @@ from somrbf.projection.embeddings import EMBEDDINGS
 from somrbf.projection.neighbourhood import NEIGHBOURHOODS, neighbourhood_of
 from somrbf.projection.nodes import Nodes
 from somrbf.projection.online import train_online
-from somrbf.projection.rows import checked_rows, subsample
+from somrbf.projection.rows import subsample, validate_rows
 from somrbf.projection.start import extent, proportional_shape, prototypes_at, spread_lattice
 from somrbf.projection.surface import Plane, Surface
 
@@ -134,7 +134,7 @@ class SOM(Projection):
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         self._check_settings()
         random = check_random_state(self.random_state)
-        rows = subsample(checked_rows(X, self, dtype=[np.float64, np.float32]), self.max_rows, random)
+        rows = subsample(validate_rows(X, self, dtype=[np.float64, np.float32]), self.max_rows, random)
         shape, start = self._start(rows, random)
         self._choose_schedule(shape, work_per_epoch=len(rows) * start.size)
         radii = accumulate(repeat(self.radius_decay_, self.epochs_), mul, initial=self.radius_)
@@ -170,7 +170,7 @@ class SOM(Projection):
     def inverse_transform(self, X: ArrayLike) -> Floats:
         """The points of the data space at lattice positions, which may lie between the nodes."""
         check_is_fitted(self)
-        positions = checked_rows(X)
+        positions = validate_rows(X)
         if positions.shape[1] != self.n_dimensions_:
             raise InputError(f"Positions need {self.n_dimensions_} columns, but have {positions.shape[1]}.")
         return self.nodes_.points_at(positions)
@@ -253,7 +253,7 @@ class SOM(Projection):
 
     def _given_start(self, needed: tuple[int, int], dtype: Any) -> Floats:
         try:
-            start = checked_rows(self.init, dtype=dtype)
+            start = validate_rows(self.init, dtype=dtype)
         except InputError as error:
             raise InputError(f"init is not an array of prototypes. {error}") from error
         if start.shape != needed:

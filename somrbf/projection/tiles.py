@@ -13,7 +13,7 @@ from somrbf.core.arrays import Flags, Floats, Integers
 from somrbf.core.compiled.jit import inline
 from somrbf.core.compiled.simd import (
     WIDTH,
-    Lanes,
+    Vector,
     aligned,
     filled,
     first_lane,
@@ -80,7 +80,7 @@ def bounds_buffer(tiles: Tiles) -> Floats:
 
 
 @inline
-def box_distances(x: Floats, tiles: Tiles, block: int) -> Lanes:
+def box_distances(x: Floats, tiles: Tiles, block: int) -> Vector:
     """Squared distances from x to 64 boxes. Even after rounding, no point in a box is nearer."""
     squares = filled(x, 0)
     for column in range(len(x)):
@@ -91,7 +91,7 @@ def box_distances(x: Floats, tiles: Tiles, block: int) -> Lanes:
 
 
 @inline
-def distances_to_box(points: Floats, tiles: Tiles, tile: int) -> Lanes:
+def distances_to_box(points: Floats, tiles: Tiles, tile: int) -> Vector:
     """Squared distances from a block of 64 points to one tile's box."""
     block, place, squares = tile // WIDTH, tile % WIDTH, filled(points, 0)
     for column in range(len(points)):
@@ -105,14 +105,14 @@ def distances_to_box(points: Floats, tiles: Tiles, tile: int) -> Lanes:
 
 
 @inline
-def fit_box(tiles: Tiles, tile: int, column: int, values: Lanes) -> None:
+def fit_box(tiles: Tiles, tile: int, column: int, values: Vector) -> None:
     """Make a side of the tile's box tight around its points' new values."""
     tiles.low[tile // WIDTH, column, tile % WIDTH] = lowest(values)
     tiles.high[tile // WIDTH, column, tile % WIDTH] = highest(values)
 
 
 @inline
-def point_distances(x: Floats, tiles: Tiles, tile: int, enough: float) -> Lanes:
+def point_distances(x: Floats, tiles: Tiles, tile: int, enough: float) -> Vector:
     """Squared distances from x to a tile's points. The sum may stop once all of them exceed `enough`."""
     squares = filled(x, 0)
     for column in range(len(x)):
@@ -156,7 +156,7 @@ def _bound_tiles(x: Floats, tiles: Tiles, bounds: Floats) -> None:
 
 
 @inline
-def _search(x: Floats, tiles: Tiles, start: int, distances: Lanes, bounds: Floats) -> tuple[int, int, float]:
+def _search(x: Floats, tiles: Tiles, start: int, distances: Vector, bounds: Floats) -> tuple[int, int, float]:
     """Improve on the distances to tile `start`, visiting only the tiles whose bound allows it."""
     best = lowest(distances)
     best_tile, best_lane = start, first_lane(distances == best)

@@ -18,8 +18,8 @@ def filled_in(positions: Floats, values: Floats) -> tuple[Floats, tuple[float, .
     """An image of the values over the first two axes, with its extent. Each pixel takes the nearest row's."""
     known = ~np.isnan(values)
     plane = np.pad(positions, ((0, 0), (0, 1)))[:, :2]
-    first, kinds = distinct_rows(plane[known])
-    means = np.bincount(kinds, values[known]) / np.bincount(kinds)
+    first, places = distinct_rows(plane[known])
+    means = np.bincount(places, values[known]) / np.bincount(places)
     low, high = plane.min(axis=0), plane.max(axis=0)
     high = np.where(high > low, high, low + 1)
     pixels = np.stack(np.meshgrid(*np.linspace(low, high, _PIXELS).T), axis=-1)

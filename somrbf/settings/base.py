@@ -68,7 +68,7 @@ class Settings(BaseModel):
         return self.model_copy(update=changes)
 
     @classmethod
-    def checked(cls, values: dict[str, Any], spell: Callable[[str], str] = str) -> Self:
+    def validated(cls, values: dict[str, Any], spell: Callable[[str], str] = str) -> Self:
         """The settings, or one line that names the first wrong one as `spell` writes it."""
         try:
             return cls(**values)

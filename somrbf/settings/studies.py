@@ -106,6 +106,6 @@ class SweepSettings(StudySettings):
             raise InputError(f"A sweep has at most {_MOST_POINTS} points. Vary fewer values.")
         grid = (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
         studies = [
-            StudySettings.checked(self.model_dump(exclude={"vary"}) | point).resolved() for point in grid
+            StudySettings.validated(self.model_dump(exclude={"vary"}) | point).resolved() for point in grid
         ]
         return [({name: getattr(study, name) for name in axes}, study) for study in studies]

@@ -26,21 +26,25 @@ class StoredClass:
 
 STORED_CLASSES = {
     "somrbf.auto.atlas:Atlas": StoredClass("auto.atlas:Atlas"),
-    "somrbf.auto.cells:Patchwork": StoredClass("auto.cells:Patchwork"),
+    "somrbf.auto.cells:Patchwork": StoredClass("auto.cells:LocalNetworks", {"similarities": "covariances"}),
     "somrbf.auto.coordinates:Coordinates": StoredClass("auto.coordinates:Coordinates"),
     "somrbf.auto.gates:Gates": StoredClass("auto.gates:Gates"),
     "somrbf.auto.intervals:Intervals": StoredClass("auto.intervals:Intervals"),
-    "somrbf.auto.intervals:Uncertainty": StoredClass("auto.intervals:Uncertainty"),
+    "somrbf.auto.intervals:Uncertainty": StoredClass(
+        "auto.intervals:Uncertainty", {"similarity": "covariance"}
+    ),
     "somrbf.auto.limits:Limited": StoredClass("auto.limits:Limited"),
-    "somrbf.auto.linear:Plane": StoredClass("auto.linear:Plane"),
+    "somrbf.auto.linear:Plane": StoredClass("auto.linear:LinearModel"),
     "somrbf.auto.link:Link": StoredClass("auto.link:Link"),
     "somrbf.auto.link:Linked": StoredClass("auto.link:Linked"),
     "somrbf.auto.model:AutoModel": StoredClass("auto.model:AutoModel"),
     "somrbf.auto.model:Blend": StoredClass("auto.model:Blend"),
     "somrbf.auto.regressor:AutoRBFRegressor": StoredClass("auto.regressor:AutoRBFRegressor"),
     "somrbf.auto.replicates:Correction": StoredClass("auto.replicates:Correction"),
-    "somrbf.auto.similarity:Observations": StoredClass("auto.covariance:Observations"),
-    "somrbf.auto.similarity:Similarity": StoredClass("auto.covariance:Similarity"),
+    "somrbf.auto.similarity:Observations": StoredClass(
+        "core.training_set:TrainingSet", {"counts": "weights"}
+    ),
+    "somrbf.auto.similarity:Similarity": StoredClass("auto.covariance:Covariance"),
     "somrbf.auto_predictor:AutoPredictor": StoredClass("training.auto_predictor:AutoPredictor"),
     "somrbf.evaluation.novelty:KnownRegion": StoredClass("model.known_region:KnownRegion"),
     "somrbf.jobs.registry:JobState": StoredClass("jobs.registry:JobState"),

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from somrbf.core.arrays import Floats
 from somrbf.core.errors import InputError
 from somrbf.tables.conversion import numbers_among
-from somrbf.tables.kinds import as_floats, kind_of
+from somrbf.tables.kinds import as_floats, column_kind
 from somrbf.tables.labels import as_labels, label_counts
 from somrbf.tables.names import counted, is_positional, listed, match_names, quoted
 from somrbf.tables.notations import Column
@@ -92,7 +92,7 @@ def select_columns(
         )
     records, notes, problems = [], [], []
     for name in table.column_names:
-        kind, misreading = reading.misreading(name) or (kind_of(table[name].type), None)
+        kind, misreading = reading.misreading(name) or (column_kind(table[name].type), None)
         missing, distinct = _counts(table[name])
         reason = None
         if name in ignore:
@@ -129,7 +129,7 @@ def select_columns(
 
 def _counts(column: Column) -> tuple[int, int]:
     """How many cells are missing, and how many different values the others have."""
-    kind = kind_of(column.type)
+    kind = column_kind(column.type)
     if kind == "other":
         return column.null_count, 0
     if kind == "category":
@@ -192,7 +192,7 @@ def _problems(reading: Reading, record: ColumnRecord, genuine: list[float]) -> l
 
 def _unnamed_total(reading: Reading, used: list[str]) -> list[str]:
     table = reading.table
-    filled = [n for n in used if kind_of(table[n].type) == "number" and table[n][-1:].drop_null()]
+    filled = [n for n in used if column_kind(table[n].type) == "number" and table[n][-1:].drop_null()]
     if filled and all(ends_in_its_sum(as_floats(table[name])) for name in filled):
         return [
             f"{reading.place(len(table) - 1)} holds the sum of the rows above in {listed(filled)}. Delete it."
@@ -239,7 +239,7 @@ def _empty_rows(table: pa.Table, inputs: list[ColumnRecord], targets: list[str])
 
 def _near_copies(table: pa.Table, inputs: list[str], targets: list[str]) -> list[str]:
     inputs, targets = (
-        [n for n in names if kind_of(table[n].type) == "number"] for names in (inputs, targets)
+        [n for n in names if column_kind(table[n].type) == "number"] for names in (inputs, targets)
     )
     notes = []
     for target, values in zip(targets, target_values(table, targets).T, strict=True):

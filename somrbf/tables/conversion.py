@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from somrbf.tables.kinds import kind_of
+from somrbf.tables.kinds import column_kind
 from somrbf.tables.notations import (
     COMMA,
     MISSING_LABELS,
@@ -126,7 +126,7 @@ def _plain_numbers(cells: Column) -> Column:
 
 
 def without_codes(values: Column, missing: Collection[str]) -> Column:
-    if not (codes := numbers_among(missing)) or kind_of(values.type) != "number":
+    if not (codes := numbers_among(missing)) or column_kind(values.type) != "number":
         return values
     precision = pa.float32() if values.type == pa.float32() else pa.float64()
     return pc.if_else(pc.is_in(values.cast(precision, safe=False), pa.array(codes, precision)), None, values)

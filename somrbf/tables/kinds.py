@@ -7,7 +7,7 @@ from somrbf.core.arrays import Floats
 from somrbf.tables.notations import Column
 
 
-def kind_of(type_: pa.DataType) -> str:
+def column_kind(type_: pa.DataType) -> str:
     """number, date, time, category or other."""
     types = pa.types
     if types.is_integer(type_) or types.is_floating(type_) or types.is_decimal(type_):
@@ -22,7 +22,7 @@ def kind_of(type_: pa.DataType) -> str:
 
 def as_floats(column: Column) -> Floats:
     """Numbers as they are, dates in days since 1970 and times in hours, with NaN for gaps."""
-    kind = kind_of(column.type)
+    kind = column_kind(column.type)
     if kind == "date":
         return (column.to_numpy() - np.datetime64(0, "D")) / np.timedelta64(1, "D")
     if kind == "time":

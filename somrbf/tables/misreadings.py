@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from somrbf.core.arrays import Integers
-from somrbf.tables.kinds import kind_of
+from somrbf.tables.kinds import column_kind
 from somrbf.tables.names import quoted
 from somrbf.tables.notations import (
     MISSING_VALUES,
@@ -46,7 +46,7 @@ class Attempt:
         start = f"has {word} in {quoted(name)}, which"
         if not len(self.strays):
             return row, f"{start} can be read in two ways. Pass {self.choice}."
-        kind = kind_of(self.values.type) + (f" in {self.unit}" if self.unit else "")
+        kind = column_kind(self.values.type) + (f" in {self.unit}" if self.unit else "")
         if looks_like_value(cells[row].as_py()) and len(good := cells.filter(self.values.is_valid())):
             kind += f" written like {quoted(good[0].as_py())}"
         others = f" (one of {len(rows):,} such cells)" if len(rows) > 1 else ""
@@ -64,7 +64,7 @@ def attempt(cells: Column, kinds: Collection[str], usual: str = "") -> Attempt:
     distinct = pa.chunked_array([filled.unique()])
     rows, distinct = pc.index_in(filled, distinct), in_unit(distinct, unit)
     trials = {notation: parse(_sample(distinct), notation) for notation in (NUMBERS if unit else NOTATIONS)}
-    gaps = {name: trial.null_count for name, trial in trials.items() if kind_of(trial.type) in kinds}
+    gaps = {name: trial.null_count for name, trial in trials.items() if column_kind(trial.type) in kinds}
     close = [name for name in gaps if gaps[name] == min(gaps.values())][:3]
     readings = {name: parse(distinct, name).take(rows) for name in close}
     best = min(readings, key=lambda name: (readings[name].null_count, name != usual))

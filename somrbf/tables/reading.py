@@ -17,7 +17,7 @@ from somrbf.core.errors import InputError
 from somrbf.tables import limits
 from somrbf.tables.conversion import Survey, choose_notations, convert, survey, without_codes
 from somrbf.tables.formats import file_parts
-from somrbf.tables.kinds import field_in, kind_of
+from somrbf.tables.kinds import column_kind, field_in
 from somrbf.tables.limits import check_limit
 from somrbf.tables.misreadings import meant_as_values
 from somrbf.tables.names import counted, is_positional, listed, match_names, quoted
@@ -59,7 +59,7 @@ class Reading:
         cells = self.table[name]
         best = meant_as_values(cells) if cells.type == pa.string() else None
         if best and (complaint := best.complaint(cells, name)):
-            return kind_of(best.values.type), f"{self.place(complaint[0])} {complaint[1]}"
+            return column_kind(best.values.type), f"{self.place(complaint[0])} {complaint[1]}"
         return None
 
 

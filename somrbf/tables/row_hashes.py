@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from somrbf.core.arrays import Integers
-from somrbf.tables.kinds import as_floats, kind_of
+from somrbf.tables.kinds import as_floats, column_kind
 
 
 def hash_rows(table: pa.Table, names: list[str]) -> Integers:
     """64 bits for each row's values in these columns, whatever the file's format or its order of columns."""
     hashes = np.zeros(len(table), np.uint64)
     for name in sorted(names, key=str.casefold):
-        if kind_of(table[name].type) == "category":
+        if column_kind(table[name].type) == "category":
             labels = table[name].cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
             digests = b"".join(
                 hashlib.sha256(text.encode()).digest()[:8] for text in labels.dictionary.to_pylist()

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from somrbf.core.errors import InputError
-from somrbf.tables.kinds import kind_of
+from somrbf.tables.kinds import column_kind
 from somrbf.tables.names import name_key, quoted
 from somrbf.tables.notations import Column
 from somrbf.tables.reading import Reading
@@ -120,7 +120,7 @@ def _csv_bytes(table: pa.Table, separator: str, quoting: str, with_header: bool)
 
 
 def _for_csv(column: Column, name: str) -> Column:
-    if kind_of(column.type) not in ("category", "other"):
+    if column_kind(column.type) not in ("category", "other"):
         return column
     try:
         return _inert(column.cast(pa.string()))

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from somrbf.core.arrays import Floats, Integers
-from somrbf.core.distinct_rows import kinds_of
+from somrbf.core.distinct_rows import duplicate_codes
 from somrbf.core.errors import InputError
 from somrbf.evaluation.sample import Labels, Sample, Split
 from somrbf.evaluation.splits import Structure
@@ -15,7 +15,7 @@ from somrbf.model.encoding import Encoding, fit_encoding
 from somrbf.settings import TableSettings
 from somrbf.tables.columns import ColumnRecord, Selection, find_column, select_columns, target_values
 from somrbf.tables.description import Description, describe
-from somrbf.tables.kinds import as_floats, kind_of
+from somrbf.tables.kinds import as_floats, column_kind
 from somrbf.tables.labels import as_labels
 from somrbf.tables.names import counted, listed, quoted
 from somrbf.tables.reading import Reading, ReadOptions, read
@@ -106,7 +106,7 @@ def _split_hints(columns: Sequence[ColumnRecord], rows: int, settings: TableSett
 def load_dataset(settings: TableSettings, path: str) -> tuple[Dataset, Description]:
     reading, selection = examine(settings, path, strict=True)
     table, inputs, targets = reading.table, list(selection.inputs), list(selection.targets)
-    kinds = kinds_of(fit_encoding(table, inputs).encode(table).values)
+    duplicates = duplicate_codes(fit_encoding(table, inputs).encode(table).values)
     gaps = np.isnan(target_values(table, targets))
     labelled = gaps.sum(axis=1) == 0
     if not labelled.any():
@@ -114,7 +114,7 @@ def load_dataset(settings: TableSettings, path: str) -> tuple[Dataset, Descripti
     groups = None if settings.group is None else _codes(reading, find_column(reading, settings.group))
     times = None if settings.time is None else _times(reading, _names(reading, [settings.time]))
     notes, warnings = [], []
-    if repeats := len(table) - int(kinds.max()) - 1:
+    if repeats := len(table) - int(duplicates.max()) - 1:
         notes.append(
             f"{counted(repeats, 'row')} repeat the inputs of another, exactly or nearly, and stay on its "
             "side of every split."
@@ -133,7 +133,7 @@ def load_dataset(settings: TableSettings, path: str) -> tuple[Dataset, Descripti
         selection, notes=(*selection.notes, *notes), warnings=(*selection.warnings, *warnings)
     )
     description = describe(reading, selection)
-    return Dataset(table, inputs, targets, Structure(kinds, labelled, groups, times)), description
+    return Dataset(table, inputs, targets, Structure(duplicates, labelled, groups, times)), description
 
 
 def _refuse_gaps(reading: Reading, name: str, option: str) -> None:
@@ -153,9 +153,9 @@ def _codes(reading: Reading, name: str) -> Integers:
 def _times(reading: Reading, names: list[str]) -> Floats:
     """The values of one column, or of a date plus a time of day."""
     table = reading.table
-    by_kind = {kind_of(table[name].type): name for name in names}
+    by_kind = {column_kind(table[name].type): name for name in names}
     for name in names:
-        if kind_of(table[name].type) not in ("number", "date", "time"):
+        if column_kind(table[name].type) not in ("number", "date", "time"):
             raise InputError(
                 f"--time needs numbers or dates, but {quoted(name)} in {reading.name} holds text."
             )
@@ -171,7 +171,7 @@ def _times(reading: Reading, names: list[str]) -> Floats:
 
 
 def _refuse_hours_across_days(table: pa.Table, name: str, hours: Floats) -> None:
-    for date in (field.name for field in table.schema if kind_of(field.type) == "date"):
+    for date in (field.name for field in table.schema if column_kind(field.type) == "date"):
         days = as_floats(table[date])
         if (np.diff(days[np.lexsort((days, hours))]) < 0).any():
             raise InputError(

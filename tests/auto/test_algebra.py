@@ -14,14 +14,15 @@ from somrbf.auto.atlas import CellSize, build_atlas
 from somrbf.auto.blend import Candidate, blend_weights
 from somrbf.auto.cells import fit_cells, join_cells
 from somrbf.auto.coordinates import Coordinates
-from somrbf.auto.covariance import Observations, Similarity
+from somrbf.auto.covariance import Covariance
 from somrbf.auto.distance import Distance, neighbouring_blocks
 from somrbf.auto.gates import Gates
 from somrbf.auto.held_out import held_out
 from somrbf.auto.likelihood import likelihood
 from somrbf.auto.limits import Limited, limit_if_better
-from somrbf.auto.linear import Plane, fit_planes
+from somrbf.auto.linear import LinearModel, fit_linear_models
 from somrbf.auto.link import Link, Linked
+from somrbf.core.training_set import TrainingSet
 
 SIZES = {"amplitudes": 7, "sharpness": 3, "scales": 4, "mixing": 3, "shares": 3, "rates": 3, "scatter": 2}
 # A product's shares stop this far short of 1.
@@ -34,33 +35,33 @@ def random():
 
 
 @pytest.fixture
-def similarity(random):
-    return Similarity(**{name: 0.3 * random.normal(size=size) for name, size in SIZES.items()})
+def covariance(random):
+    return Covariance(**{name: 0.3 * random.normal(size=size) for name, size in SIZES.items()})
 
 
 @pytest.fixture
-def seen(random):
+def training(random):
     rows = random.normal(size=(150, 4))
     targets = np.sin(rows[:, 0]) + 0.1 * random.normal(size=150)
-    return Observations(rows, targets, random.integers(1, 3, 150) * 1.0, random.integers(0, 40, 150))
+    return TrainingSet(rows, targets, random.integers(1, 3, 150) * 1.0, random.integers(0, 40, 150))
 
 
 @pytest.fixture
-def coordinates(seen, random):
-    plain = Coordinates.of(np.eye(4) + 0.2 * random.normal(size=(4, 4)), seen.rows, warped=3)
+def coordinates(training, random):
+    plain = Coordinates.of(np.eye(4) + 0.2 * random.normal(size=(4, 4)), training.rows, warped=3)
     return replace(plain, bends=0.4 * random.normal(size=len(plain.bends)))
 
 
 @pytest.mark.parametrize("count", [1, 63, 64, 65, 150])
-def test_similarities_and_their_sums_match_the_formula(similarity, seen, random, count):
-    asked, some, weights = random.normal(size=(9, 4)), seen.head(count), random.normal(size=count)
-    expected = naive.similarities(similarity, asked, some.rows)
-    assert_allclose(similarity.between(asked, some.rows), expected, rtol=SHARES)
+def test_covariances_and_their_sums_match_the_formula(covariance, training, random, count):
+    asked, some, weights = random.normal(size=(9, 4)), training.head(count), random.normal(size=count)
+    expected = naive.covariances(covariance, asked, some.rows)
+    assert_allclose(covariance.between(asked, some.rows), expected, rtol=SHARES)
     assert_allclose(
-        similarity.sums(asked, similarity.terms(some.rows, weights)), expected @ weights, atol=SHARES
+        covariance.sums(asked, covariance.terms(some.rows, weights)), expected @ weights, atol=SHARES
     )
-    factor = similarity.factor(some)
-    assert_allclose(factor @ factor.T, naive.covariance(similarity, some), rtol=SHARES)
+    factor = covariance.factor(some)
+    assert_allclose(factor @ factor.T, naive.covariance(covariance, some), rtol=SHARES)
 
 
 @pytest.mark.parametrize("size", [1, 100, 101, 333])
@@ -75,17 +76,17 @@ def test_an_indefinite_matrix_is_reported():
 
 
 @pytest.mark.parametrize("name", [*SIZES, "bends"])
-def test_the_likelihood_and_its_derivatives_match_differences(similarity, coordinates, seen, name):
-    parts = [seen.head(70), seen.subset(np.arange(70, 100))]
-    targets, start = [part.targets for part in parts], (asdict(similarity) | asdict(coordinates))[name]
+def test_the_likelihood_and_its_derivatives_match_differences(covariance, coordinates, training, name):
+    parts = [training.head(70), training.subset(np.arange(70, 100))]
+    targets, start = [part.targets for part in parts], (asdict(covariance) | asdict(coordinates))[name]
 
     def covariances(values):
         warps = replace(coordinates, bends=values) if name == "bends" else coordinates
-        own = similarity if name == "bends" else replace(similarity, **{name: values})
+        own = covariance if name == "bends" else replace(covariance, **{name: values})
         return [naive.covariance(own, replace(part, rows=warps.apply(part.rows))) for part in parts]
 
     unwarped = [replace(part, rows=coordinates.unwarped(part.rows)[0]) for part in parts]
-    found = likelihood(similarity, coordinates, [(b, coordinates.pieces(b.rows)) for b in unwarped], [name])
+    found = likelihood(covariance, coordinates, [(b, coordinates.pieces(b.rows)) for b in unwarped], [name])
     assert found.value == pytest.approx(naive.log_likelihood(covariances(start), targets), abs=1e-4)
     slopes = naive.differences(lambda values: naive.log_likelihood(covariances(values), targets), start)
     assert_allclose(found.gradient, slopes, atol=1e-4)
@@ -98,29 +99,33 @@ def test_the_likelihood_and_its_derivatives_match_differences(similarity, coordi
 
 
 @pytest.mark.parametrize("grouped", [False, True])
-def test_held_out_errors_are_those_of_refitting(similarity, seen, grouped):
-    seen = seen if grouped else replace(seen, groups=None)
-    matrix = naive.covariance(similarity, seen)
-    found = held_out(similarity.factor(seen), np.linalg.solve(matrix, seen.targets), seen.groups)
-    expected = naive.held_out(matrix, seen.targets, seen.groups if grouped else np.arange(len(seen)))
+def test_held_out_errors_are_those_of_refitting(covariance, training, grouped):
+    training = training if grouped else replace(training, groups=None)
+    matrix = naive.covariance(covariance, training)
+    found = held_out(covariance.factor(training), np.linalg.solve(matrix, training.targets), training.groups)
+    expected = naive.held_out(
+        matrix, training.targets, training.groups if grouped else np.arange(len(training))
+    )
     assert_allclose(found, expected, atol=SHARES)
 
 
-def test_the_planes_errors_are_those_of_refitting(seen):
+def test_the_planes_errors_are_those_of_refitting(training):
     slopes = np.array([1.0, -2.0, 0.0, 3.0])
-    exact = Observations(seen.rows, 5 + seen.rows @ slopes, seen.counts, None)
-    mean, ridge = fit_planes(exact, np.ones(len(seen), bool))
-    others = [np.average(np.delete(exact.targets, i), weights=np.delete(seen.counts, i)) for i in range(150)]
+    exact = TrainingSet(training.rows, 5 + training.rows @ slopes, training.weights, None)
+    mean, ridge = fit_linear_models(exact, np.ones(len(training), bool))
+    others = [
+        np.average(np.delete(exact.targets, i), weights=np.delete(training.weights, i)) for i in range(150)
+    ]
     assert_allclose(mean.errors, exact.targets - others)
     assert_allclose(ridge.member.slopes, slopes, atol=1e-9)
     assert_allclose(ridge.errors, 0, atol=1e-9)
 
 
-def test_straight_warps_change_nothing_and_bent_ones_keep_the_order(coordinates, seen):
-    straight = replace(coordinates, bends=0 * coordinates.bends).apply(seen.rows)
-    along = seen.rows @ coordinates.axes
+def test_straight_warps_change_nothing_and_bent_ones_keep_the_order(coordinates, training):
+    straight = replace(coordinates, bends=0 * coordinates.bends).apply(training.rows)
+    along = training.rows @ coordinates.axes
     assert_allclose(straight, (along - along.mean(axis=0)) / along.std(axis=0), atol=1e-12)
-    assert (np.argsort(coordinates.apply(seen.rows), axis=0) == np.argsort(along, axis=0)).all()
+    assert (np.argsort(coordinates.apply(training.rows), axis=0) == np.argsort(along, axis=0)).all()
 
 
 def test_blocks_are_even_and_compact(random):
@@ -146,23 +151,23 @@ def test_gates_serve_more_pairs_than_one_buffer_holds(random):
 
 
 @pytest.fixture
-def patchwork(similarity, coordinates, seen):
-    checked = np.arange(len(seen)) < 40
+def patchwork(covariance, coordinates, training):
+    is_validation = np.arange(len(training)) < 40
     atlas = build_atlas(
-        seen.rows, checked, Distance(coordinates, similarity, None, 0), CellSize(25, 50, 1, 3), 0
+        training.rows, is_validation, Distance(coordinates, covariance, None, 0), CellSize(25, 50, 1, 3), 0
     )
-    placed = replace(seen, rows=atlas.coordinates)
-    cells = fit_cells(placed, checked, atlas.members, atlas.starts, similarity, 1, 0)
-    return join_cells(coordinates, atlas, checked, [cells])
+    placed = replace(training, rows=atlas.coordinates)
+    cells = fit_cells(placed, is_validation, atlas.members, atlas.starts, covariance, 1, 0)
+    return join_cells(coordinates, atlas, is_validation, [cells])
 
 
-def test_an_atlas_holds_a_group_out_of_every_cell(patchwork, similarity, seen):
+def test_an_atlas_holds_a_group_out_of_every_cell(patchwork, covariance, training):
     member, errors, _ = patchwork
-    placed, expected = replace(seen, rows=member.atlas.coordinates), np.zeros(len(seen))
+    placed, expected = replace(training, rows=member.atlas.coordinates), np.zeros(len(training))
     weights = naive.gate_weights(member.atlas.gates, placed.rows)
     for cell, own in enumerate(np.split(member.atlas.members, member.atlas.starts[1:-1])):
         rows = placed.subset(own)
-        local = naive.held_out(naive.covariance(similarity, rows), rows.targets, rows.groups)[0]
+        local = naive.held_out(naive.covariance(covariance, rows), rows.targets, rows.groups)[0]
         expected[own] += weights[own, cell] * local
     assert_allclose(errors, expected[:40], atol=SHARES)
 
@@ -176,9 +181,9 @@ def test_gradients_match_differences_within_cells_between_them_and_beyond(patchw
 
 
 def test_the_gradient_has_no_jump_at_a_border(patchwork):
-    smooth = patchwork[0].similarities.amplitudes.copy()
+    smooth = patchwork[0].covariances.amplitudes.copy()
     smooth[:, [0, 3]] = -np.inf
-    member = replace(patchwork[0], similarities=replace(patchwork[0].similarities, amplitudes=smooth))
+    member = replace(patchwork[0], covariances=replace(patchwork[0].covariances, amplitudes=smooth))
     jumps = []
     for count in (2_000, 20_000):
         line = np.linspace(-1.5, 1.5, count)[:, None] * np.ones(4)
@@ -211,7 +216,7 @@ def test_the_link_makes_a_log_normal_target_normal(random, side):
 
 
 def test_only_a_member_that_overshoots_is_limited():
-    targets, checked, plane = np.linspace(0, 1, 50), np.ones(50, bool), Plane(np.ones(1), 0.0)
+    targets, is_validation, plane = np.linspace(0, 1, 50), np.ones(50, bool), LinearModel(np.ones(1), 0.0)
     exact, wild = (Candidate("", plane, np.where(np.arange(50) == 7, size, 1e-6), 0) for size in (0, 5))
-    assert limit_if_better(exact, targets, checked).member is plane
-    assert limit_if_better(wild, targets, checked).member.predict(np.array([[9.0]])) < 1.1
+    assert limit_if_better(exact, targets, is_validation).member is plane
+    assert limit_if_better(wild, targets, is_validation).member.predict(np.array([[9.0]])) < 1.1

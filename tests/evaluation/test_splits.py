@@ -21,7 +21,7 @@ def test_no_input_group_or_later_time_leaks_into_training(seed, folds, with_grou
     for fold in range(folds):
         train, test = split_rows(structure, folds, fold, seed)
         assert len(test) and structure.labelled[test].all() and structure.labelled[train].any()
-        assert not set(structure.kinds[train]) & set(structure.kinds[test])
+        assert not set(structure.duplicates[train]) & set(structure.duplicates[test])
         assert not with_groups or not set(groups[train]) & set(groups[test])
         assert not with_times or times[train].max() < times[test].min()
         tested += list(test)

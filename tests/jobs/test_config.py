@@ -25,7 +25,7 @@ def test_a_projects_folder_may_have_brackets_and_commas_in_its_name(tmp_path, mo
     (folder / "somrbf.toml").write_text(
         '[jobs.a]\nflow = "compare"\ntable = "*.csv"\ntarget = "y"\nmodels = "rbf,mine.py:Model"'
     )
-    served = CompareSettings.checked(load_jobs()["a"].parameters)
+    served = CompareSettings.validated(load_jobs()["a"].parameters)
     assert served.models == ["rbf", f"{folder / 'mine.py'}:Model"]
     assert source_files(served.table) == [folder / "rows.csv"]
 

@@ -4,7 +4,7 @@ import math
 
 from somrbf.core.compiled.jit import inline
 from somrbf.core.compiled.simd import (
-    Lanes,
+    Vector,
     binary_exponent,
     filled,
     floor,
@@ -25,7 +25,7 @@ _SMALLEST_LOG_ARGUMENT = 1e-300
 
 
 @inline
-def _polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
+def _polynomial(x: Vector, coefficients: tuple[float, ...]) -> Vector:
     value = filled(x, coefficients[0])
     for index in range(1, len(coefficients)):
         value = multiply_add(value, x, coefficients[index])
@@ -33,7 +33,7 @@ def _polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
 
 
 @inline
-def exp_of_negative(x: Lanes) -> Lanes:
+def exp_of_negative(x: Vector) -> Vector:
     """exp(x) for x ≤ 0, as 2^k exp(r) with |r| ≤ ln 2 / 2. In float32, x must be above −87."""
     bounded = maximum(x, _NEGLIGIBLE_EXPONENT)
     k = floor(multiply_add(bounded, 1 / math.log(2), 0.5))
@@ -42,7 +42,7 @@ def exp_of_negative(x: Lanes) -> Lanes:
 
 
 @inline
-def log(x: Lanes) -> Lanes:
+def log(x: Vector) -> Vector:
     """ln x in float64, as k ln 2 + 2 atanh((m − 1) / (m + 1)) with m near 1. It is finite at 0."""
     bounded = maximum(x, _SMALLEST_LOG_ARGUMENT)
     k = binary_exponent(bounded * math.sqrt(2))

@@ -1,4 +1,4 @@
-"""Compile kernels with numba, once per version of their code."""
+"""Compile loops with numba, once per version of their code."""
 
 import os
 from collections.abc import Callable
@@ -11,18 +11,18 @@ from platformdirs import user_cache_path
 
 from somrbf.core.code_digests import code_digest
 
-# Kernels work in arrays that their callers allocate, so they do without reference counts (`_nrt`).
-# There is no fast-math: a kernel rounds as its plain twin does, and so picks the same winners.
+# Loops work in arrays that their callers allocate, so they do without reference counts (`_nrt`).
+# There is no fast-math: a loop rounds as its plain twin does, and so picks the same winners.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a helper into the kernels that call it."""
+    """Compile a helper into the loops that call it."""
     options: dict[str, Any] = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
     return numba.njit(**options)(function)
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def compiled_loop(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a serial function that Python calls. It releases the GIL, so threads can share the work."""
     compiled = numba.njit(**_OPTIONS)(function)
     if folder := _cache_folder(function.__module__):
@@ -39,7 +39,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 def _cache_folder(module: str) -> Path | None:
     """A folder per code digest: numba alone would miss an edit to a helper in another file."""
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("somrbf"))
-    folder = root / "kernels" / code_digest(module)[:16]
+    folder = root / "compiled" / code_digest(module)[:16]
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError:

@@ -1,8 +1,8 @@
-"""A numba type for 64 numbers that are computed on together.
+"""A SIMD vector of 64 lanes, as a numba type.
 
-Kernels use the ordinary operators on lanes, with scalars mixed in freely, and LLVM emits the processor's
-vector instructions. A comparison gives a 64-bit mask with one bit per lane. Each lane rounds exactly as
-scalar code does.
+Compiled loops use the ordinary operators on vectors, with scalars mixed in freely, and LLVM emits the
+processor's vector instructions. A comparison gives a 64-bit mask with one bit per lane. Each lane rounds
+exactly as scalar code does.
 """
 
 import math
@@ -22,7 +22,7 @@ from somrbf.core.arrays import Floats
 WIDTH = 64
 CACHE_LINE = 64
 
-# Kernels call an intrinsic without its first parameter, which numba's own annotations do not say.
+# Loops call an intrinsic without its first parameter, which numba's own annotations do not say.
 intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
 
 
@@ -45,21 +45,21 @@ def to_blocks(points: Floats) -> Floats:
     return blocks
 
 
-class Lanes(types.Type):
+class Vector(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
-        super().__init__(name=f"Lanes({dtype})")
+        super().__init__(name=f"Vector({dtype})")
 
     if TYPE_CHECKING:
-        # In kernels only; see `_define`.
-        def __add__(self, other: "Lanes | float") -> "Lanes": ...
-        def __mul__(self, other: "Lanes | float") -> "Lanes": ...
-        def __rsub__(self, other: float) -> "Lanes": ...
+        # In compiled loops only; see `_define`.
+        def __add__(self, other: "Vector | float") -> "Vector": ...
+        def __mul__(self, other: "Vector | float") -> "Vector": ...
+        def __rsub__(self, other: float) -> "Vector": ...
 
 
-@register_model(Lanes)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Vector) -> None:
         super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), WIDTH))
 
 
@@ -71,8 +71,8 @@ def _indices(values: Any) -> Any:
     return ir.Constant(ir.VectorType(ir.IntType(32), len(values)), list(values))
 
 
-def _as_lanes(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) -> Any:
-    if isinstance(kind, Lanes):
+def _as_lanes(context: Any, builder: Any, value: Any, kind: Any, lanes: Vector) -> Any:
+    if isinstance(kind, Vector):
         return value
     scalar = context.cast(builder, value, kind, lanes.dtype)
     first = builder.insert_element(_vector(scalar.type)(ir.Undefined), scalar, ir.IntType(32)(0))
@@ -81,7 +81,7 @@ def _as_lanes(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) -
 
 def _address(context: Any, builder: Any, row: Any, kind: Any) -> Any:
     data = context.make_array(kind)(context, builder, row).data
-    return builder.bitcast(data, context.get_value_type(Lanes(kind.dtype)).as_pointer())
+    return builder.bitcast(data, context.get_value_type(Vector(kind.dtype)).as_pointer())
 
 
 @intrinsic
@@ -91,7 +91,7 @@ def load(typing: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, values[0], row), align=1)
 
-    return Lanes(row.dtype)(row), generate
+    return Vector(row.dtype)(row), generate
 
 
 @intrinsic
@@ -109,11 +109,11 @@ def filled(typing: Any, like: Any, scalar: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _as_lanes(context, builder, values[1], scalar, signature.return_type)
 
-    return Lanes(like.dtype)(like, scalar), generate
+    return Vector(like.dtype)(like, scalar), generate
 
 
 def _lanewise(emit: Callable[..., Any], left: Any, right: Any, result: Any = None) -> Any:
-    lanes = left if isinstance(left, Lanes) else right
+    lanes = left if isinstance(left, Vector) else right
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         a, b = (_as_lanes(context, builder, *pair, lanes) for pair in zip(values, (left, right), strict=True))
@@ -126,7 +126,7 @@ def _define(symbols: list[Any], emit: Callable[..., Any], result: Any = None) ->
     operation = intrinsic(lambda typing, left, right: _lanewise(emit, left, right, result))
 
     def choose(left: Any, right: Any) -> Any:
-        if isinstance(left, Lanes) or isinstance(right, Lanes):
+        if isinstance(left, Vector) or isinstance(right, Vector):
             return _calls(operation)
         return None
 
@@ -211,7 +211,7 @@ highest = _reduction(_larger)
 total = _reduction(ir.IRBuilder.fadd)
 
 
-def _call_llvm(name: str, lanes: Lanes, *operands: Any) -> Any:
+def _call_llvm(name: str, lanes: Vector, *operands: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vectors = [_as_lanes(context, builder, *pair, lanes) for pair in zip(values, operands, strict=True)]
         shape = ir.FunctionType(vectors[0].type, [vector.type for vector in vectors])
@@ -242,7 +242,7 @@ def multiply_add(typing: Any, lanes: Any, factor: Any, term: Any) -> Any:
     return _call_llvm("fmuladd", lanes, lanes, factor, term)
 
 
-def _float_layout(lanes: Lanes) -> tuple[Any, Any, Any]:
+def _float_layout(lanes: Vector) -> tuple[Any, Any, Any]:
     """The integer vector as wide as the lanes, and the place and bias of their exponent field."""
     limits = np.finfo(str(lanes.dtype))
     integers = _vector(ir.IntType(limits.bits))
