@@ -9,7 +9,7 @@ from somrbf.flows.steps.folds import submit_folds, submit_table, test_for
 from somrbf.flows.steps.trials import TABLES, submit_map, submit_trials, tables_of
 from somrbf.settings import CompareSettings
 from somrbf.tasks.reporting import report_comparison
-from somrbf.training.catalogue import TABLE_MODELS, check_size, check_used, in_order, projects
+from somrbf.training.catalogue import TABLE_MODELS, any_projects, check_size, check_used, in_order
 
 DEFAULT_MODELS = ["rbf", "som-rbf", "svm-rbf", "bsom-rbf", "rbf-full", "auto"]
 # Its time grows with the cube of the rows, so above this it runs only when it is named.
@@ -37,7 +37,7 @@ def compare(settings: CompareSettings) -> Outcome:
         )
         trials = submit_trials(run, cases, models, ["tuned"], settings)
         results = trials.test(run, test_for(settings))
-        positions = submit_map(run, cases[0], settings).positions if any(map(projects, models)) else None
+        positions = submit_map(run, cases[0], settings).positions if any_projects(models) else None
         shown = (
             table.description,
             settings.group,

@@ -6,12 +6,12 @@ from somrbf.evaluation.sample import seed_of
 from somrbf.flows.runtime.decorator import settings_flow
 from somrbf.flows.runtime.run import Outcome, start_run
 from somrbf.flows.steps.folds import submit_table
-from somrbf.flows.steps.trials import Case, submit_map
+from somrbf.flows.steps.plans import Case
+from somrbf.flows.steps.trials import submit_map
 from somrbf.settings import TableMapSettings
 from somrbf.tasks.quality import estimate_dimensions, measure_map, tabulate_positions
 from somrbf.tasks.reporting import report_map
 from somrbf.tasks.tables import take_rows
-from somrbf.training.catalogue import standardizes
 
 
 @settings_flow("map", lambda each: f"map {PurePath(each.table).name}")
@@ -23,7 +23,7 @@ def map(settings: TableMapSettings) -> Outcome:
         sample = run.submit(take_rows, "encode all rows", table.dataset)
         projected = submit_map(run, Case("all rows", 0, 0, seed_of(settings.seed), sample), settings)
         dimensions = run.submit(
-            estimate_dimensions, "estimate the dimension", sample.inputs, standardizes(settings)
+            estimate_dimensions, "estimate the dimension", sample.inputs, settings.standardizes
         )
         quality = run.submit(measure_map, "map quality", projected.projector, sample.inputs)
         positions = run.submit(

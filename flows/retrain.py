@@ -17,7 +17,8 @@ from somrbf.flows.runtime.run import Outcome, Run, start_run
 from somrbf.flows.runtime.submitter import Pending
 from somrbf.flows.steps.fit import check_fit, submit_fit
 from somrbf.flows.steps.folds import submit_table
-from somrbf.flows.steps.trials import TABLES, Case, submit_trials, tables_of
+from somrbf.flows.steps.plans import Case
+from somrbf.flows.steps.trials import TABLES, submit_trials, tables_of
 from somrbf.jobs.challenge import FEWEST_BLOCKS, Challenge, Judgement
 from somrbf.jobs.config import Job, find_job
 from somrbf.jobs.registry import JobState, JobStore

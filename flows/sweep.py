@@ -3,8 +3,9 @@
 from somrbf.flows.runtime.decorator import settings_flow
 from somrbf.flows.runtime.run import Outcome, start_run
 from somrbf.flows.runtime.submitter import Pending, Submitter
+from somrbf.flows.steps.plans import Case
 from somrbf.flows.steps.study import described, has_map, submit_study
-from somrbf.flows.steps.trials import TABLES, Case, submit_map
+from somrbf.flows.steps.trials import TABLES, submit_map
 from somrbf.settings import StudySettings, SweepSettings
 from somrbf.tasks.quality import measure_map, tabulate_quality
 from somrbf.tasks.reporting import report_sweep

@@ -19,9 +19,9 @@ from somrbf.reports.sweep import sweep_report
 from somrbf.reports.table_map import map_report
 from somrbf.tables.description import Description
 from somrbf.tasks.caching import stage
-from somrbf.tasks.projection import Projected
 from somrbf.tasks.significance import Results
 from somrbf.tasks.tables import Loaded
+from somrbf.training.projections import Projected
 
 
 @stage("report")

@@ -102,4 +102,6 @@ class Submitter:
 
 def _identity(value: Any, _: str) -> Any:
     """Arrays are left to the cache to compare."""
-    return [id(value._future), value._call, value._path] if isinstance(value, Pending) else uuid.uuid4().hex
+    if isinstance(value, Pending):
+        return [id(value._future), value._call, value._path]
+    return id(value) if callable(value) else uuid.uuid4().hex

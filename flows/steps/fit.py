@@ -6,21 +6,19 @@ from somrbf.evaluation.sample import seed_of
 from somrbf.flows.runtime.run import Run
 from somrbf.flows.runtime.submitter import Pending
 from somrbf.flows.steps.folds import submit_folds, test_for
-from somrbf.flows.steps.trials import Case, submit_centres, submit_map, submit_trials
+from somrbf.flows.steps.plans import Case
+from somrbf.flows.steps.trials import submit_map, submit_model, submit_trials
 from somrbf.reports.reading import held_out_as
 from somrbf.settings import FitSettings, MapSettings
-from somrbf.tasks.fitting import fit_to_keep
-from somrbf.tasks.packaging import fit_mean, join_steps, package_model
+from somrbf.tasks.packaging import package_model
 from somrbf.tasks.reporting import report_fit
 from somrbf.tasks.tables import take_rows
 from somrbf.training.catalogue import (
-    AUTO,
     SAVED_MODELS,
     TABLE_MODELS,
     check_size,
     check_used,
     in_order,
-    projects,
 )
 
 # Above this, one fold holds enough rows to measure the error, and the others would only cost time.
@@ -49,13 +47,12 @@ def submit_fit(run: Run, table: Pending, settings: FitSettings) -> tuple[Pending
     cases = submit_folds(
         run, table.dataset, settings, 1, range(settings.folds - 1 if one_fold else 0, settings.folds)
     )
-    whole = Case(
-        "all rows", 0, 0, seed_of(settings.seed), run.submit(take_rows, "encode all rows", table.dataset)
-    )
+    sample = run.submit(take_rows, "encode all rows", table.dataset)
+    whole = Case("all rows", 0, 0, seed_of(settings.seed), sample, alone=True)
     positions = submit_map(run, whole, PICTURE).positions
     models = list(dict.fromkeys(["mean", settings.model]))
     trials = submit_trials(run, cases, models, ["tuned"], settings)
-    predictor = _submit_predictor(run, whole, settings)
+    fitted = submit_model(run, settings.model, whole, settings)
     results = trials.test(run, "blocks" if one_fold else test_for(settings))
     held_out = trials.labels[-len(cases) :], trials.outcomes[-len(cases) :]
     model = run.submit(
@@ -65,7 +62,7 @@ def submit_fit(run: Run, table: Pending, settings: FitSettings) -> tuple[Pending
         settings.missing,
         table.dataset,
         whole.sample.inputs,
-        predictor,
+        fitted,
         *held_out,
     )
     tested_on = held_out_as(settings.group, settings.time)
@@ -73,24 +70,3 @@ def submit_fit(run: Run, table: Pending, settings: FitSettings) -> tuple[Pending
         report_fit, "report", model, table, tested_on, results, whole.sample, positions, *held_out
     )
     return model, report, results
-
-
-def _submit_predictor(run: Run, case: Case, settings: FitSettings) -> object:
-    if settings.model == "mean":
-        return run.submit(fit_mean, f"mean · {case.name}", case.sample.labels)
-    if settings.model == AUTO:
-        from somrbf.flows.steps.auto import fit_auto_in_stages
-
-        return fit_auto_in_stages(run, case, settings)
-    (start,) = submit_centres(run, [("tuned", settings.model, case)], settings).values()
-    networks = run.submit(fit_to_keep, f"{settings.model} · {case.name}", *start)
-    if not projects(settings.model):
-        return networks
-    return run.submit(
-        join_steps,
-        "join map and network",
-        submit_map(run, case, settings).projector,
-        networks,
-        case.sample.inputs,
-        settings.fade,
-    )

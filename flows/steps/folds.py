@@ -3,7 +3,7 @@
 from somrbf.evaluation.sample import seed_of
 from somrbf.flows.runtime.run import Run
 from somrbf.flows.runtime.submitter import Pending
-from somrbf.flows.steps.trials import Case
+from somrbf.flows.steps.plans import Case
 from somrbf.settings import TableSettings, ValidationSettings
 from somrbf.storage.inputs import Source, on_disk
 from somrbf.tasks.tables import cut_fold, read_source

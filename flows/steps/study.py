@@ -5,13 +5,14 @@ from typing import Any
 from somrbf.core.plugins import Plugin
 from somrbf.evaluation.sample import seed_of
 from somrbf.flows.runtime.submitter import Submitter
-from somrbf.flows.steps.trials import Case, Trials, submit_trials
+from somrbf.flows.steps.plans import Case
+from somrbf.flows.steps.trials import Trials, submit_trials
 from somrbf.settings import RunSettings, StudySettings
 from somrbf.synthetic.functions import FUNCTIONS, PAPER_FUNCTIONS
 from somrbf.synthetic.manifolds import MANIFOLDS
 from somrbf.synthetic.sampling import Sampling
 from somrbf.tasks.sampling import draw_sample
-from somrbf.training.catalogue import BASELINES, MODELS, PROTOCOLS, in_order, projects
+from somrbf.training.catalogue import BASELINES, MODELS, PROTOCOLS, any_projects, in_order
 
 
 def submit_study(run: Submitter, settings: StudySettings) -> tuple[list[Case], Trials]:
@@ -26,7 +27,7 @@ def submit_study(run: Submitter, settings: StudySettings) -> tuple[list[Case], T
 
 
 def has_map(settings: StudySettings) -> bool:
-    return any(map(projects, settings.models or ()))
+    return any_projects(settings.models or ())
 
 
 def described(settings: StudySettings) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from somrbf.core.arrays import Floats
+from somrbf.core.importance import permutation_importance
 from somrbf.model.encoding import Input
 from somrbf.model.table_model import TableModel
 
@@ -19,14 +20,7 @@ def importances(model: TableModel, X: Floats) -> Floats:
     """The root mean square change in the prediction when an input is shuffled, as (inputs, targets)."""
     spans = model.encoding.spans.values()
     rows = _some(X, int(np.clip(_PREDICTIONS / len(spans), *_ROWS)))
-    usual, changes = model.predictor.predict(rows), []
-    for span in spans:
-        shuffled = rows.copy()
-        shuffled[:, span] = np.roll(rows[:, span], 1, axis=0)
-        # Shuffling one of several linked inputs makes rows that cannot occur, where a model may run wild.
-        moved = model.predictor.predict(shuffled).clip(usual.min(axis=0), usual.max(axis=0))
-        changes.append(np.sqrt(((moved - usual) ** 2).mean(axis=0)))
-    return np.array(changes)
+    return np.sqrt(permutation_importance(model.predictor, rows, spans, bounded=True))
 
 
 def response(model: TableModel, X: Floats, each: Input) -> tuple[Floats, Floats]:

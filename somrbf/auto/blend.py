@@ -1,29 +1,21 @@
 """Weighing members by their held-out errors."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from somrbf.core.arrays import Floats
+from somrbf.core.predictor import Predictor
 
 # A member that earns less is not worth its time in a prediction.
 _LEAST_WEIGHT = 0.03
 _STEADYING_ROWS = 3
 
 
-class Member(Protocol):
-    """A function of scaled rows."""
-
-    def predict(self, rows: Floats, /) -> Floats: ...
-
-    def gradient(self, rows: Floats, /) -> Floats: ...
-
-
 @dataclass(frozen=True)
 class Candidate:
     name: str
-    member: Member
+    member: Predictor
     errors: Floats  # Held out.
     parameters_per_row: float  # Of the settings that were learned from the same rows.
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from somrbf.auto.blend import Candidate, Member
+from somrbf.auto.blend import Candidate
 from somrbf.core.arrays import Flags, Floats
+from somrbf.core.predictor import Predictor
 
 _MARGIN = 0.03
 _LEAST_SAVING = 1e-3
@@ -21,7 +22,7 @@ def level_off(values: Floats, low: Any, high: Any, margin: float) -> tuple[Float
 
 @dataclass(frozen=True)
 class Limited:
-    inner: Member
+    inner: Predictor
     low: float
     high: float
 

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from somrbf.auto.blend import Member
 from somrbf.core.arrays import Floats
+from somrbf.core.predictor import Predictor
 
 _LEAST_SKEW = 0.5
 _MARGINS = np.logspace(-2, 1, 13)
@@ -50,7 +50,7 @@ class Link:
 class Linked:
     """A member that was fitted to t."""
 
-    inner: Member
+    inner: Predictor
     link: Link
     size: float
 

@@ -7,14 +7,35 @@ from typing import Any
 
 import numpy as np
 
-from somrbf.auto.blend import Member
 from somrbf.auto.intervals import Intervals
 from somrbf.core.arrays import Floats
+from somrbf.core.importance import permutation_importance
+from somrbf.core.predictor import Predictor
 from somrbf.core.scaling import Scaling
+from somrbf.evaluation.coverage import COVERAGE, NORMAL_QUANTILE
 
 # In standard deviations. Every network is flat long before this, and no square of it overflows.
 _FARTHEST = 1e12
 _ROWS_AT_ONCE = 200_000
+
+
+@dataclass(frozen=True)
+class WeightedSum:
+    terms: list[tuple[float, Predictor]]
+
+    def predict(self, rows: Floats) -> Floats:
+        return np.concatenate(
+            [sum(w * each.predict(part) for w, each in self.terms) for part in _parts(rows)]
+        )
+
+    def gradient(self, rows: Floats) -> Floats:
+        return np.concatenate(
+            [sum(w * each.gradient(part) for w, each in self.terms) for part in _parts(rows)]
+        )
+
+
+def _parts(rows: Floats) -> list[Floats]:
+    return np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE))
 
 
 @dataclass(frozen=True)
@@ -24,11 +45,11 @@ class Blend:
     scaling: Scaling
     units: Scaling  # Of the target.
     names: tuple[str, ...]
-    members: tuple[Member, ...]
+    members: tuple[Predictor, ...]
     weights: Floats
     intervals: Intervals
     typical_rows: Floats  # Scaled; importances are measured on them.
-    correction: Member | None = None  # Added to the members' blend.
+    correction: Predictor | None = None  # Added to the members' blend.
 
     @property
     def unit(self) -> float:
@@ -39,10 +60,10 @@ class Blend:
         return float(np.mean(self.intervals.errors**2)) * self.unit * self.unit
 
     def predict(self, X: Floats) -> Floats:
-        return self.units.offset + self.unit * self.blended("predict", self._scaled(X))
+        return self.units.offset + self.unit * self.in_scaled_units.predict(self._scaled(X))
 
     def gradient(self, X: Floats) -> Floats:
-        return self.blended("gradient", self._scaled(X)) * self.scaling.factor * self.unit
+        return self.in_scaled_units.gradient(self._scaled(X)) * self.scaling.factor * self.unit
 
     def margins(self, X: Floats, coverage: float) -> Floats:
         """Half of each interval's width."""
@@ -58,33 +79,38 @@ class Blend:
     @cached_property
     def importances(self) -> Floats:
         """The mean squared change of the scaled prediction when a column is shuffled."""
-        rows = self.typical_rows
-        usual, effects = self.blended("predict", rows), np.zeros(rows.shape[1])
-        for column in np.flatnonzero(self.scaling.factor):
-            shuffled = rows.copy()
-            shuffled[:, column] = np.roll(rows[:, column], 1)
-            effects[column] = np.mean((self.blended("predict", shuffled) - usual) ** 2)
-        return effects
+        return permutation_importance(
+            self.in_scaled_units, self.typical_rows, range(len(self.scaling.factor))
+        )
 
     def _scaled(self, X: Floats) -> Floats:
         with np.errstate(over="ignore"):
             return self.scaling.apply(X).clip(-_FARTHEST, _FARTHEST)
 
-    def blended(self, method: str, rows: Floats) -> Floats:
-        """The members' "predict" or "gradient" on scaled rows."""
-        results = []
-        for chunk in np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE)):
-            each = [getattr(member, method)(chunk) for member in self.members]
-            results.append(np.einsum("m,m...->...", self.weights, each))
-            if self.correction:
-                results[-1] += getattr(self.correction, method)(chunk)
-        return np.concatenate(results)
+    @cached_property
+    def in_scaled_units(self) -> WeightedSum:
+        terms = list(zip(self.weights.tolist(), self.members, strict=True))
+        return WeightedSum([*terms, (1.0, self.correction)] if self.correction else terms)
 
 
 @dataclass(frozen=True)
 class AutoModel:
     blends: tuple[Blend, ...]
     flat: bool  # Whether y had one dimension.
+
+    def predict(self, X: Floats) -> Floats:
+        return self.by_target(lambda blend: blend.predict(X))
+
+    def gradient(self, X: Floats) -> Floats:
+        return self.by_target(lambda blend: blend.gradient(X))
+
+    def std(self, X: Floats) -> Floats:
+        """That of a normal error with the same 90% interval."""
+        return self.by_target(lambda blend: blend.margins(X, COVERAGE)) / NORMAL_QUANTILE
+
+    @property
+    def usual_std(self) -> Floats:
+        return np.array([blend.usual_margin(COVERAGE) or 1.0 for blend in self.blends]) / NORMAL_QUANTILE
 
     def by_target(self, find: Callable[[Blend], Any]) -> Any:
         """Results with targets on a last axis, unless y had none."""

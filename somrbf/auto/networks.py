@@ -1,9 +1,7 @@
 """The part of the plan that makes the RBF members: learn distances, lay out cells, fit them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -15,11 +13,10 @@ from somrbf.auto.effort import STRAIGHT, Effort
 from somrbf.auto.limits import limit_if_better
 from somrbf.auto.link import Link, Linked
 from somrbf.core.arrays import Flags, Floats
+from somrbf.core.plans import Plan, compute
 from somrbf.core.training_set import TrainingSet
 
-Run: TypeAlias = Callable[[Callable[..., Any], list[tuple], str], list[Any]]
-
-# The numbers of rows at which `_with_cells` has its thresholds.
+# The numbers of rows that are thresholds in `_with_cells`.
 _TINY, _SMALL, _ONE_NETWORK, _LARGE, _HUGE = 400, 1500, 3500, 50_000, 200_000
 _FINE_CELLS = CellSize(won=60, reach=400, adapting=150, active_cells=4)
 _SMALL_CELLS = CellSize(won=200, reach=700, adapting=400, active_cells=5)
@@ -40,81 +37,67 @@ class Specification:
     steps: int = 0
 
 
-def specify_networks(training: TrainingSet, effort: Effort, run: Run) -> list[Specification]:
+def specify_networks(training: TrainingSet, effort: Effort) -> Plan[list[Specification]]:
     """A specification for each distance, the most promising first."""
     sample, link = training.head(effort.learning_rows), Link.of(training.targets)
     frames = list(dict.fromkeys(recipe.frame for recipe in effort.recipes))
     starts = [(sample.head(_SMALL), frame, max(effort.steps * 2 // 3, 6)) for frame in frames]
-    plain = {
-        frame: Specification(frame, distance)
-        for frame, distance in zip(frames, run(learn_distance, starts, "scales"), strict=True)
-        if distance
-    }
-    specifications, calls = [], []
+    scaled = yield from compute("auto-scales", "auto: scales", learn_distance, starts)
+    plain = {frame: Specification(frame, each) for frame, each in zip(frames, scaled, strict=True) if each}
+    specs, calls = [], []
     for recipe in (recipe for recipe in effort.recipes if recipe.frame in plain):
         start, own_link = plain[recipe.frame].distance, link if recipe.logarithmic else None
-        specifications.append(Specification(recipe.name + (" + log" if own_link else ""), start, own_link))
+        specs.append(Specification(recipe.name + (" + log" if own_link else ""), start, own_link))
         calls.append((_linked(sample, own_link), start, recipe, effort.steps))
-    if not specifications:
+    if not specs:
         return []
-    refined = run(refine_distance, calls, "distance")
-    specifications = [
-        replace(specification, distance=distance)
-        for specification, distance in zip(specifications, refined, strict=True)
-    ]
-    errors = np.column_stack([_block_errors(specification, sample) for specification in specifications])
+    refined = yield from compute("auto-distance", "auto: distance", refine_distance, calls)
+    specs = [replace(spec, distance=distance) for spec, distance in zip(specs, refined, strict=True)]
+    errors = np.column_stack([_block_errors(spec, sample) for spec in specs])
     weights, _ = blend_weights(
         errors, np.array([each.parameters_per_row for each in refined]), sample.weights
     )
-    specifications = [specifications[index] for index in np.lexsort([(errors**2).sum(axis=0), -weights])]
-    return specifications if len(training) > _SMALL else specifications + list(plain.values())
+    specs = [specs[index] for index in np.lexsort([(errors**2).sum(axis=0), -weights])]
+    return specs if len(training) > _SMALL else specs + list(plain.values())
 
 
 def fit_specified_networks(
     training: TrainingSet,
     is_validation: Flags,
-    specifications: list[Specification],
+    specs: list[Specification],
     effort: Effort,
     seed: int,
-    run: Run,
-) -> list[Candidate]:
-    specifications = _with_cells(specifications, len(training), effort)
+) -> Plan[list[Candidate]]:
+    specs = _with_cells(specs, len(training), effort)
     layouts = [
-        (training.rows, is_validation, each.distance, each.cells, seed)
-        for each in specifications
-        if each.cells
+        (training.rows, is_validation, each.distance, each.cells, seed) for each in specs if each.cells
     ]
-    built = iter(run(build_atlas, layouts, "atlas") if layouts else [])
-    atlases = [
-        next(built) if each.cells else single_cell(training.rows, each.distance) for each in specifications
-    ]
+    built = iter((yield from compute("auto-atlas", "auto: atlas", build_atlas, layouts)))
+    atlases = [next(built) if each.cells else single_cell(training.rows, each.distance) for each in specs]
     batches = []
-    for specification, atlas in zip(specifications, atlases, strict=True):
-        placed = replace(_linked(training, specification.link), rows=atlas.coordinates)
-        covariance, adapting = (
-            specification.distance.covariance,
-            specification.cells.adapting if specification.cells else 1,
-        )
-        if specification.cells and len(training) > max(2 * effort.learning_rows, 10_000):
+    for spec, atlas in zip(specs, atlases, strict=True):
+        placed = replace(_linked(training, spec.link), rows=atlas.coordinates)
+        covariance = spec.distance.covariance
+        adapting = spec.cells.adapting if spec.cells else 1
+        if spec.cells and len(training) > max(2 * effort.learning_rows, 10_000):
             starts = atlas.starts[: -1 : -(-len(atlas.starts) // _TYPICAL_CELLS)]
             blocks = [placed.subset(atlas.members[start : start + adapting]) for start in starts]
-            [covariance] = run(adapt_close_up, [(covariance, blocks, effort.steps)], "close-up distance")
+            call = covariance, blocks, effort.steps
+            [covariance] = yield from compute("auto-distance", "auto: close-up", adapt_close_up, [call])
         batches.append(
-            [
-                (*each, covariance, adapting, specification.steps)
-                for each in _batches(placed, is_validation, atlas)
-            ]
+            [(*each, covariance, adapting, spec.steps) for each in _batches(placed, is_validation, atlas)]
         )
-    fitted = iter(run(fit_cells, [call for calls in batches for call in calls], "cells"))
+    all_calls = [call for calls in batches for call in calls]
+    fitted = iter((yield from compute("auto-cells", "auto: cells", fit_cells, all_calls)))
     return [
-        _candidate(training, is_validation, specification, atlas, [next(fitted) for _ in calls])
-        for specification, atlas, calls in zip(specifications, atlases, batches, strict=True)
+        _candidate(training, is_validation, spec, atlas, [next(fitted) for _ in calls])
+        for spec, atlas, calls in zip(specs, atlases, batches, strict=True)
     ]
 
 
-def distance_for_intervals(specifications: list[Specification]) -> Distance:
+def distance_for_intervals(specs: list[Specification]) -> Distance:
     """One that knows where the noise is larger, unless it fits far worse than the best."""
-    distances = [specification.distance for specification in specifications if not specification.link]
+    distances = [spec.distance for spec in specs if not spec.link]
 
     def misfit(distance: Distance) -> float:
         return distance.errors.var() * (1 if len(distance.covariance.scatter) else 2)
@@ -122,7 +105,7 @@ def distance_for_intervals(specifications: list[Specification]) -> Distance:
     return min(distances, key=misfit)
 
 
-def _with_cells(specifications: list[Specification], rows: int, effort: Effort) -> list[Specification]:
+def _with_cells(specs: list[Specification], rows: int, effort: Effort) -> list[Specification]:
     """Large networks see far, and small cells adapt. A table gets what it can afford of both."""
 
     def in_cells(some: list[Specification], cells: CellSize, steps: int) -> list[Specification]:
@@ -131,23 +114,23 @@ def _with_cells(specifications: list[Specification], rows: int, effort: Effort) 
             for each in some
         ]
 
-    leaders, steps = specifications[: max(1, effort.finalists // 2)], effort.cell_steps
+    leaders, steps = specs[: max(1, effort.finalists // 2)], effort.cell_steps
     if rows <= _SMALL:
-        straight = [each for each in specifications if each.name == STRAIGHT.name and rows > _TINY]
-        return specifications + in_cells(straight, _FINE_CELLS, steps)
+        straight = [each for each in specs if each.name == STRAIGHT.name and rows > _TINY]
+        return specs + in_cells(straight, _FINE_CELLS, steps)
     if rows > (_HUGE if steps else _LARGE):
         return in_cells(leaders, _QUICK_CELLS, steps)
     broad = leaders if rows <= _ONE_NETWORK else in_cells(leaders if rows <= _LARGE else [], _BROAD_CELLS, 0)
-    return broad + in_cells(specifications[: effort.finalists] if steps else [], _SMALL_CELLS, steps)
+    return broad + in_cells(specs[: effort.finalists] if steps else [], _SMALL_CELLS, steps)
 
 
 def _linked(training: TrainingSet, link: Link | None) -> TrainingSet:
     return replace(training, targets=link.apply(training.targets)) if link else training
 
 
-def _block_errors(specification: Specification, sample: TrainingSet) -> Floats:
-    errors = specification.distance.errors
-    return specification.link.undo_errors(sample.targets, errors)[0] if specification.link else errors
+def _block_errors(spec: Specification, sample: TrainingSet) -> Floats:
+    errors = spec.distance.errors
+    return spec.link.undo_errors(sample.targets, errors)[0] if spec.link else errors
 
 
 def _batches(placed: TrainingSet, is_validation: Flags, atlas: Atlas) -> list[tuple]:
@@ -165,15 +148,13 @@ def _batches(placed: TrainingSet, is_validation: Flags, atlas: Atlas) -> list[tu
 def _candidate(
     training: TrainingSet,
     is_validation: Flags,
-    specification: Specification,
+    spec: Specification,
     atlas: Atlas,
     batches: list[FittedCells],
 ) -> Candidate:
-    member, errors, complexity = join_cells(specification.distance.coordinates, atlas, is_validation, batches)
-    candidate = Candidate(
-        specification.name, member, errors, complexity + specification.distance.parameters_per_row
-    )
-    if specification.link:
-        errors, size = specification.link.undo_errors(training.targets[is_validation], errors)
-        candidate = replace(candidate, member=Linked(member, specification.link, size), errors=errors)
+    member, errors, complexity = join_cells(spec.distance.coordinates, atlas, is_validation, batches)
+    candidate = Candidate(spec.name, member, errors, complexity + spec.distance.parameters_per_row)
+    if spec.link:
+        errors, size = spec.link.undo_errors(training.targets[is_validation], errors)
+        candidate = replace(candidate, member=Linked(member, spec.link, size), errors=errors)
     return limit_if_better(candidate, training.targets, is_validation)

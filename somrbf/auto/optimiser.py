@@ -47,23 +47,23 @@ def maximise_likelihood(
     priors = [prior for prior in priors if prior.directions.size]
     ends = np.cumsum([len(value) for value in start.values()])
     owners = np.repeat(np.arange(len(priors)), [prior.directions.shape[1] for prior in priors])
-    design_matrix = np.zeros((ends[-1], len(owners)))
+    directions = np.zeros((ends[-1], len(owners)))
     for index, prior in enumerate(priors):
         end = ends[list(start).index(prior.name)]
-        design_matrix[end - len(prior.directions) : end, owners == index] = prior.directions
+        directions[end - len(prior.directions) : end, owners == index] = prior.directions
     first, strides, adapts = np.array([(each.spread**2, each.stride, each.adapts) for each in priors]).T
     origin, strides, variances = np.concatenate(list(start.values())), strides[owners], first
 
     def values_at(place: Floats) -> dict[str, Floats]:
-        moved = origin + (design_matrix @ place).clip(-_FARTHEST, _FARTHEST)
+        moved = origin + (directions @ place).clip(-_FARTHEST, _FARTHEST)
         return dict(zip(start, np.split(moved, ends[:-1]), strict=True))
 
     place, here, damping, slow = np.zeros(len(owners)), evaluate(start), 1.0, 0
-    information = design_matrix.T @ here.information @ design_matrix
+    information = directions.T @ here.information @ directions
     secants: deque[tuple[Floats, Floats]] = deque(maxlen=_SECANTS)
     for _ in range(steps):
         precisions = _CAUTION / variances[owners]
-        slope = here.gradient @ design_matrix - precisions * place
+        slope = here.gradient @ directions - precisions * place
         curvature = _corrected(information + np.diag(precisions), precisions, secants)
         # Damping by the slope itself keeps each step near its stride, and fades at the optimum.
         root = _inverse_root(curvature, damping * (np.abs(slope) / strides + 1 / strides**2))
@@ -71,7 +71,7 @@ def maximise_likelihood(
         expected = step @ slope - step @ curvature @ step / 2
         there = evaluate(values_at(place + step))
         gain = there.value - here.value - precisions @ (step * (place + step / 2))
-        secants.append((step, (here.gradient - there.gradient) @ design_matrix))
+        secants.append((step, (here.gradient - there.gradient) @ directions))
         if not gain > 0:
             damping = max(3 * damping, 0.25)
             continue
@@ -81,7 +81,7 @@ def maximise_likelihood(
         place, here = place + step, there
         squares = np.bincount(owners, place**2) + _TRUST_IN_SPREAD * first
         variances = np.where(adapts, squares / (decided + _TRUST_IN_SPREAD), first)
-        information = design_matrix.T @ here.information @ design_matrix
+        information = directions.T @ here.information @ directions
         if (slow := slow + 1 if gain < tolerance else 0) == 2:
             break
     root = _inverse_root(information, _CAUTION / variances[owners])

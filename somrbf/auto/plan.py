@@ -1,80 +1,60 @@
-"""The whole fit, as calls to pure stages. The caller decides how to run them."""
+"""The whole fit, as a plan of calls to pure stages."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.utils import check_random_state
 
-from somrbf.auto.atlas import build_atlas
 from somrbf.auto.blend import blend_weights
-from somrbf.auto.cells import fit_cells
-from somrbf.auto.distance import Distance, adapt_close_up, learn_distance, refine_distance
+from somrbf.auto.distance import Distance
 from somrbf.auto.effort import EFFORTS, Effort
 from somrbf.auto.intervals import Intervals, Uncertainty
 from somrbf.auto.linear import fit_linear_models
 from somrbf.auto.model import AutoModel, Blend
-from somrbf.auto.networks import Run, distance_for_intervals, fit_specified_networks, specify_networks
+from somrbf.auto.networks import distance_for_intervals, fit_specified_networks, specify_networks
 from somrbf.auto.outliers import find_outliers, suspects
 from somrbf.auto.projected import fit_projected
 from somrbf.auto.replicates import correct_replicates
 from somrbf.core.arrays import Floats, Integers
 from somrbf.core.distinct_rows import varies
 from somrbf.core.errors import InputError, check_number
+from somrbf.core.plans import Plan, compute
 from somrbf.core.scaling import Scaling
-from somrbf.core.threads import in_threads, single_thread, thread_count
 from somrbf.core.training_set import TrainingSet, merge_rows
-
-STAGES = (
-    find_outliers,
-    fit_linear_models,
-    learn_distance,
-    refine_distance,
-    build_atlas,
-    adapt_close_up,
-    fit_cells,
-    fit_projected,
-    blend_weights,
-)
 
 # Rows whose held-out errors weigh the members and size the intervals.
 _VALIDATION_ROWS = 2500
 # An interval costs the square of the rows that shape it. Of a large table, a few show the outline as well.
 _LARGE, _SHAPING_ROWS = 10_000, 500
 _LEAST_ROWS_FOR_NETWORKS = 5
-_PLANE_CELLS = 2_000_000
+_LINEAR_CELLS = 2_000_000
 # Projecting can pay only where labels are few, and the rows without one add to the picture.
 _MOST_LABELS_TO_PROJECT, _LEAST_UNLABELLED_SHARE, _MOST_UNLABELLED = 2500, 0.25, 20_000
 _IMPORTANCE_ROWS, _IMPORTANCE_CELLS = (30, 500), 20_000
 
 
 def fit_auto(
-    X: Floats, y: Floats, groups: Integers | None, effort: int, seed: int, run: Run | None
-) -> AutoModel:
-    """`run(stage, calls, label)` gives the stage's result for each tuple in `calls`; None uses threads."""
+    X: Floats, y: Floats, groups: Integers | None, effort: int, random_state: Any
+) -> Plan[AutoModel]:
+    """The plan of a fit to each target."""
     check_number("effort", effort, at_least=min(EFFORTS), at_most=max(EFFORTS), whole=True)
     targets = y.reshape(len(y), -1).T
     if len(empty := np.flatnonzero(np.isnan(targets).all(axis=1))):
         raise InputError(f"No row is labelled: target {empty[0]} is NaN throughout.")
-    threads = thread_count()
-
-    def run_here(stage: Callable[..., Any], calls: list[tuple], label: str) -> list[Any]:
-        return in_threads(lambda call: stage(*call), calls, threads)
-
-    # One BLAS thread, so that results do not depend on how many cores there are.
-    with single_thread():
-        blends = tuple(
-            _fit_target(X, target, groups, EFFORTS[effort], seed, run or run_here) for target in targets
-        )
-    return AutoModel(blends, flat=y.ndim == 1)
+    seed, blends = int(check_random_state(random_state).randint(2**31 - 1)), []
+    for target in targets:
+        blends.append((yield from _fit_target(X, target, groups, EFFORTS[effort], seed)))
+    return AutoModel(tuple(blends), flat=y.ndim == 1)
 
 
-def _fit_target(X: Floats, y: Floats, groups: Integers | None, effort: Effort, seed: int, run: Run) -> Blend:
+def _fit_target(X: Floats, y: Floats, groups: Integers | None, effort: Effort, seed: int) -> Plan[Blend]:
     random, used = np.random.default_rng(seed), ~np.isnan(y)
     unlabelled = X[random.permutation(np.flatnonzero(~used))[:_MOST_UNLABELLED]]
     if suspects(y[used]).any():
-        used[used] = ~run(find_outliers, [(X[used], y[used], seed)], "outliers")[0]
+        call = X[used], y[used], seed
+        [outliers] = yield from compute("auto-outliers", "auto: outliers", find_outliers, [call])
+        used[used] = ~outliers
     if not used.all():
         X, y, groups = X[used], y[used], None if groups is None else groups[used]
     units = Scaling.of(y[:, None], standardize=True)
@@ -82,26 +62,24 @@ def _fit_target(X: Floats, y: Floats, groups: Integers | None, effort: Effort, s
     scaling, training, places = _shuffled_distinct(X, y, groups, random)
     is_validation = np.arange(len(training)) < _VALIDATION_ROWS
 
-    plane_rows = max(_VALIDATION_ROWS, _PLANE_CELLS // max(X.shape[1], 20))
-    [candidates] = run(
-        fit_linear_models, [(training.head(plane_rows), is_validation[:plane_rows])], "mean and ridge"
-    )
+    linear_rows = max(_VALIDATION_ROWS, _LINEAR_CELLS // max(X.shape[1], 20))
+    head = training.head(linear_rows), is_validation[:linear_rows]
+    [candidates] = yield from compute("auto-linear", "auto: mean and ridge", fit_linear_models, [head])
     uncertainty = None
     if len(training) >= _LEAST_ROWS_FOR_NETWORKS and np.ptp(training.targets):
-        if specifications := specify_networks(training, effort, run):
-            candidates = candidates + fit_specified_networks(
-                training, is_validation, specifications, effort, seed, run
+        if specs := (yield from specify_networks(training, effort)):
+            candidates = candidates + (
+                yield from fit_specified_networks(training, is_validation, specs, effort, seed)
             )
-            uncertainty = _uncertainty(training, distance_for_intervals(specifications))
+            uncertainty = _uncertainty(training, distance_for_intervals(specs))
         if len(training) <= min(_MOST_LABELS_TO_PROJECT, len(unlabelled) / _LEAST_UNLABELLED_SHARE):
-            call = training, is_validation, scaling.apply(unlabelled), seed
-            candidates = candidates + run(fit_projected, [call], "projected network")[0]
+            both = training, is_validation, scaling.apply(unlabelled), seed
+            [projected] = yield from compute("auto-projected", "auto: projection", fit_projected, [both])
+            candidates = candidates + projected
 
     errors = np.column_stack([candidate.errors for candidate in candidates])
     complexities = np.array([candidate.parameters_per_row for candidate in candidates])
-    [(weights, blended)] = run(
-        blend_weights, [(errors, complexities, training.weights[is_validation])], "blend"
-    )
+    weights, blended = blend_weights(errors, complexities, training.weights[is_validation])
     kept = [candidate for candidate, weight in zip(candidates, weights, strict=True) if weight]
     # Repeated rows were fitted by their mean, but a new row's error includes their scatter about it.
     rows = np.flatnonzero(places < _VALIDATION_ROWS)[: 20 * _VALIDATION_ROWS]
@@ -120,7 +98,7 @@ def _fit_target(X: Floats, y: Floats, groups: Integers | None, effort: Effort, s
         intervals=Intervals(misses, expected[places[rows]], uncertainty),
         typical_rows=training.head(np.clip(_IMPORTANCE_CELLS // X.shape[1], *_IMPORTANCE_ROWS)).rows,
     )
-    correction = correct_replicates(training, y, places, groups, partial(blend.blended, "predict"))
+    correction = correct_replicates(training, y, places, groups, blend.in_scaled_units.predict)
     return replace(blend, correction=correction)
 
 

@@ -7,14 +7,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from somrbf.auto.model import AutoModel, Blend
-from somrbf.auto.plan import Run, fit_auto
+from somrbf.auto.plan import fit_auto
 from somrbf.core.arrays import Floats
 from somrbf.core.errors import check_number
 from somrbf.core.labelled_score import LabelledScoreMixin
+from somrbf.core.plans import run_in_threads
 from somrbf.core.validation import group_codes, new_rows
 
 
@@ -55,17 +56,13 @@ class AutoRBFRegressor(LabelledScoreMixin, MultiOutputMixin, RegressorMixin, Bas
         self.effort = effort
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
         """NaN in y marks a row without that target. With `groups`, no row is validated on its siblings."""
-        return self.fit_with(None, X, y, groups)
-
-    def fit_with(self, run: Run | None, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """`fit`, for callers that run the stages their own way."""
         of_y = {"dtype": np.float64, "ensure_2d": False, "ensure_all_finite": "allow-nan"}
         rows, targets = validate_data(self, X, y, validate_separately=({"dtype": np.float64}, of_y))
         check_consistent_length(rows, targets)
-        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        self.model_: AutoModel = fit_auto(rows, targets, group_codes(groups, rows), self.effort, seed, run)
+        plan = fit_auto(rows, targets, group_codes(groups, rows), self.effort, self.random_state)
+        self.model_: AutoModel = run_in_threads(plan)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:

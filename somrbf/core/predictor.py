@@ -1,7 +1,7 @@
-"""Fitted models as plain state. Loading one imports only what it takes to predict."""
+"""What every fitted model can do."""
 
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 import numpy as np
 
@@ -9,21 +9,20 @@ from somrbf.core.arrays import Floats
 
 
 class Predictor(Protocol):
-    def predict(self, X: Floats) -> Floats:
+    """A fitted function. Results have targets on a last axis, unless it was fitted to a flat `y`.
+
+    It may also have `std(X)`, shaped as `predict`: the standard deviation that it expects of each error.
+    """
+
+    def predict(self, X: Floats, /) -> Floats:
         """As (rows, targets)."""
 
-    def gradient(self, X: Floats) -> Floats:
+    def gradient(self, X: Floats, /) -> Floats:
         """As (rows, columns, targets)."""
 
 
-@runtime_checkable
-class KnowsItsErrors(Protocol):
-    def spreads(self, X: Floats) -> Floats:
-        """The expected size of each prediction's error, up to a factor, as (rows, targets)."""
-
-    @property
-    def usual_spreads(self) -> Floats:
-        """For each target, the spread on rows like the training rows. It is positive."""
+def std_of(predictor: Predictor, X: Floats) -> Floats | None:
+    return predictor.std(X) if hasattr(predictor, "std") else None
 
 
 @dataclass(frozen=True)

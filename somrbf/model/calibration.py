@@ -3,9 +3,8 @@
 import numpy as np
 
 from somrbf.core.arrays import Floats
+from somrbf.evaluation.coverage import COVERAGE
 from somrbf.evaluation.sample import HeldOut, Labels
-
-COVERAGE = 0.9
 
 
 def scaled_errors(labels: list[Labels], outcomes: list[HeldOut]) -> list[Floats]:

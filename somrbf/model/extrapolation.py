@@ -1,17 +1,15 @@
 """How far a prediction may be off for causes that no held-out row has tested."""
 
 from collections.abc import Callable
-from statistics import NormalDist
 
 import numpy as np
 
 from somrbf.core.arrays import Floats
-from somrbf.model.calibration import COVERAGE
+from somrbf.evaluation.coverage import NORMAL_QUANTILE
 from somrbf.model.encoding import Encoded, Encoding
 from somrbf.model.known_region import KnownRegion
 
 _STAND_INS = 10
-_DEVIATIONS = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 
 
 def extrapolation_margin(
@@ -39,4 +37,4 @@ def extrapolation_margin(
         for chosen in np.argsort(lenders, axis=0, kind="stable")[ranks]:
             moved = np.where(cells, lenders[chosen[first_gap]], encoded.values[rows])
             shifts[rows] = np.hypot(shifts[rows], (predict(moved) - predictions[rows]) / _STAND_INS**0.5)
-    return _DEVIATIONS * np.abs(shifts)
+    return NORMAL_QUANTILE * np.abs(shifts)

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from somrbf.core.arrays import Floats, Integers
 from somrbf.core.errors import InputError
-from somrbf.core.predictor import KnowsItsErrors, Predictor
+from somrbf.core.predictor import Predictor, std_of
+from somrbf.evaluation.coverage import NORMAL_QUANTILE
 from somrbf.model.encoding import Encoded, Encoding
 from somrbf.model.extrapolation import extrapolation_margin
 from somrbf.model.known_region import KnownRegion
@@ -29,7 +30,7 @@ class TableModel:
     name: str
     encoding: Encoding
     predictor: Predictor
-    margins: Floats  # For each target, the interval's half width, in units of the predictor's spreads if any.
+    margins: Floats  # For each target, the interval's half width, or its factor on the predictor's own.
     known: KnownRegion
     row_hashes: Integers  # Of the labelled training rows, sorted.
     missing: list[str]  # The codes for a gap that training was told of. They apply to new files too.
@@ -78,7 +79,8 @@ class TableModel:
         if not len(X := encoded.values):
             return np.empty((0, len(self.targets))), np.empty((0, len(self.targets)))
         predictions = self.predictor.predict(X)
-        spreads = self.predictor.spreads(X) if isinstance(self.predictor, KnowsItsErrors) else 1.0
+        stds = std_of(self.predictor, X)
+        spreads = 1.0 if stds is None else NORMAL_QUANTILE * stds
         extrapolation = extrapolation_margin(
             self.predictor.predict, self.encoding, encoded, self.known, predictions
         )

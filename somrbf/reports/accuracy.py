@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from somrbf.core.arrays import Floats, Integers
+from somrbf.evaluation.coverage import COVERAGE
 from somrbf.evaluation.sample import HeldOut, Labels
-from somrbf.model.calibration import COVERAGE, crossed_coverage, margins_of, scaled_errors
+from somrbf.model.calibration import crossed_coverage, margins_of, scaled_errors
 from somrbf.reports.comparison import rmse
 from somrbf.reports.document import Figure, Section, Table, number, p_value
 from somrbf.reports.drawing import BLUE, GREY, label, panels

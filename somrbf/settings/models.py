@@ -37,6 +37,10 @@ class MapSettings(Settings):
     max_rows: Count | None = setting(None, "Train the SOM on a uniform subsample of this many rows.")
     standardize: bool | None = setting(None, "Give each input column unit variance; the default for tables.")
 
+    @property
+    def standardizes(self) -> bool:
+        return self.standardize is not False
+
 
 class ModelSettings(MapSettings):
     heading = "networks"

@@ -116,12 +116,12 @@ def open_bundle(folder: Folder, manifest: dict[str, Any]) -> Bundle:
     return Bundle(folder, body["value"])
 
 
-def load_bundle(folder: Folder, name: str, check: Callable[[dict[str, Any]], None], naming: Naming) -> Any:
-    """The value of a bundle that may be replaced meanwhile. `check` sees the manifest first."""
+def load_bundle(folder: Folder, name: str, load: Callable[[dict[str, Any]], Any]) -> Any:
+    """What `load` makes of a manifest whose bundle may be replaced meanwhile."""
     while True:
-        check(manifest := read_manifest(folder, name))
+        manifest = read_manifest(folder, name)
         try:
-            return open_bundle(folder, manifest).load(naming)
+            return load(manifest)
         except DamagedError:
             if read_manifest(folder, name) == manifest:
                 raise

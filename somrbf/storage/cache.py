@@ -1,5 +1,6 @@
 """Stage results, found again by what they were computed from."""
 
+import inspect
 import math
 import time
 import uuid
@@ -39,11 +40,13 @@ class Stored:
 
 
 def key_of(function: Callable[..., Any], arguments: Any) -> str:
-    """Digest a function's code and libraries, its arguments' content, and the code of their classes."""
+    """Digest a function's code and libraries, its arguments' content, and their classes and functions."""
 
     def describe(leaf: Any, _: str) -> Tree:
         if isinstance(leaf, Stored):
             return leaf.bundle.tree
+        if inspect.isfunction(leaf):
+            return {"object": f"{leaf.__module__}:{leaf.__name__}", "fields": {}}
         if isinstance(leaf, np.ndarray) and leaf.dtype.kind in "biuf":
             return [leaf.dtype.str, leaf.shape, digest_of(leaf.tobytes())]
         return digest_of(to_parquet(leaf)[0])

@@ -45,7 +45,6 @@ STORED_CLASSES = {
         "core.training_set:TrainingSet", {"counts": "weights"}
     ),
     "somrbf.auto.similarity:Similarity": StoredClass("auto.covariance:Covariance"),
-    "somrbf.auto_predictor:AutoPredictor": StoredClass("training.auto_predictor:AutoPredictor"),
     "somrbf.evaluation.novelty:KnownRegion": StoredClass("model.known_region:KnownRegion"),
     "somrbf.jobs.registry:JobState": StoredClass("jobs.registry:JobState"),
     "somrbf.network.basis:Basis": StoredClass("network.basis:Basis"),

@@ -5,8 +5,9 @@ from importlib import metadata
 from typing import Any
 
 from somrbf.core.errors import InputError
-from somrbf.storage.bundle import DamagedError, load_bundle, replace_bundle
+from somrbf.storage.bundle import Bundle, DamagedError, load_bundle, open_bundle, replace_bundle
 from somrbf.storage.folder import Folder
+from somrbf.storage.migrations import migrated
 from somrbf.storage.stored_classes import PermanentNames, UnknownClassError
 
 
@@ -28,7 +29,7 @@ class Format:
     def read(self, folder: Folder) -> Any:
         subject = f"The {self.noun} in {folder}"
 
-        def check(manifest: dict[str, Any]) -> None:
+        def load(manifest: dict[str, Any]) -> Any:
             if manifest.get("format") != self.name:
                 raise DamagedError(f"{self.manifest} does not describe a somrbf {self.noun}")
             if manifest["format_version"] > self.version:
@@ -36,9 +37,10 @@ class Format:
                     f"{subject} has format {manifest['format_version']}, and this somrbf reads up to "
                     f"{self.version}. Upgrade somrbf."
                 )
+            return Bundle(folder, migrated(open_bundle(folder, manifest).tree)).load(PermanentNames())
 
         try:
-            return load_bundle(folder, self.manifest, check, PermanentNames())
+            return load_bundle(folder, self.manifest, load)
         except UnknownClassError as error:
             raise InputError(
                 f"{subject} holds {str(error)[:80]!r}, which is not a class that this somrbf stores. "

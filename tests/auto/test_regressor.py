@@ -10,7 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from somrbf import AutoRBFRegressor, InputError, load, save
 from somrbf.auto import networks
-from somrbf.auto.plan import STAGES
+from somrbf.auto.plan import fit_auto
+from somrbf.core.plans import Wait
 from somrbf.storage.tree import from_parquet, from_tree, to_parquet, to_tree
 from somrbf.synthetic.functions import FUNCTIONS
 from somrbf.synthetic.manifolds import embed
@@ -169,17 +170,20 @@ def test_unlabelled_rows_unfold_a_roll(tmp_path):
 
 
 def test_a_large_table_gives_one_model_on_any_cores_and_through_storage(tmp_path):
-    (X, y), (asked, truth), ran = waves(3600, 2, noise=0.1), waves(500, 2, seed=1), set()
-
-    def run(stage, calls, label):
-        ran.add(stage)
-        return [through_storage(stage(*through_storage(call))) for call in calls]
-
-    with threadpool_limits(1):
-        staged = AutoRBFRegressor(random_state=0).fit_with(run, X, y)
+    (X, y), (asked, truth) = waves(3600, 2, noise=0.1), waves(500, 2, seed=1)
+    plan, answer = fit_auto(X, y, None, effort=2, random_state=0), None
+    with threadpool_limits(1), pytest.raises(StopIteration) as end:
+        while True:
+            if isinstance(request := plan.send(answer), Wait):
+                answer = request.references
+            else:
+                answer = [
+                    through_storage(call.function(*through_storage(call.arguments))) for call in request
+                ]
+    staged = AutoRBFRegressor(random_state=0)
+    staged.model_, staged.n_features_in_ = end.value.value, 2
     save(fitted(X, y), tmp_path / "model")
     model = load(tmp_path / "model")
-    assert ran <= set(STAGES)
     assert all("cells" in name for name in model.members_)
     assert_allclose(staged.predict_interval(asked), model.predict_interval(asked), atol=1e-9)
     assert error(model, asked, truth) < 0.1**2 / 20
@@ -267,4 +271,4 @@ def test_replicates_of_pure_noise_change_nothing():
 def test_replicates_within_one_group_do_not_pass_its_offset_on():
     random, groups = np.random.default_rng(0), np.arange(20).repeat(10)
     X, y = random.normal(size=(20, 3))[groups], random.normal(random.normal(size=20)[groups], 0.05)
-    assert AutoRBFRegressor(random_state=0).fit(X, y, groups).predict(X).std() < 0.5 * y.std()
+    assert AutoRBFRegressor(random_state=0).fit(X, y, groups=groups).predict(X).std() < 0.5 * y.std()

@@ -1,0 +1,29 @@
+"""The auto model in the catalogue."""
+
+from somrbf.auto.model import AutoModel
+from somrbf.auto.plan import fit_auto
+from somrbf.core.plans import Call, Plan, Wait, run_in_threads
+from somrbf.evaluation.sample import Labels, Split
+from somrbf.training.model_kind import Fitted, ModelKind, Problem
+
+
+class Auto(ModelKind):
+    def plan(self, problem: Problem) -> Plan[Call]:
+        sample, effort = problem.sample, problem.settings.effort or 1
+        if not problem.alone:
+            arguments = sample.inputs, sample.labels, effort, problem.seed
+            return Call("fitting", "learn {models}", fit_at_once, arguments)
+        # Each stage is then a task, so that a long fit runs in parallel and resumes.
+        rows, labels = yield Wait([sample.inputs, sample.labels])
+        model = yield from fit_auto(rows.train, labels.train, labels.groups, effort, problem.seed)
+        return Call("fitting", "assemble {models}", as_fitted, (sample.inputs, model))
+
+
+def fit_at_once(rows: Split, labels: Labels, effort: int, seed: int) -> Fitted:
+    """Run all the stages of the auto model in one task."""
+    return as_fitted(rows, run_in_threads(fit_auto(rows.train, labels.train, labels.groups, effort, seed)))
+
+
+def as_fitted(rows: Split, model: AutoModel) -> Fitted:
+    """Hand on a model that was fitted in stages."""
+    return Fitted(model, usual_std=model.usual_std)

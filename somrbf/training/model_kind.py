@@ -1,0 +1,68 @@
+"""What each entry of the catalogue provides, and the one stage that scores them all."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from somrbf.core.arrays import Floats
+from somrbf.core.plans import Call, Plan
+from somrbf.core.predictor import Predictor, std_of
+from somrbf.evaluation.sample import HeldOut, Split
+from somrbf.settings import ModelSettings
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A sample to fit, and how."""
+
+    sample: Any  # A `Sample`, or a reference to one.
+    settings: ModelSettings
+    protocol: str
+    seed: int
+    alone: bool = False  # With no other sample to keep the workers busy, a fit may spread over them.
+
+
+@dataclass(frozen=True)
+class Fitted:
+    predictor: Predictor
+    tuned: Floats | None = None  # As in `HeldOut`.
+    curves: Floats | None = None
+    usual_std: Floats | None = None  # For each target, of rows like the training rows.
+
+
+class ModelKind(ABC):
+    """A model that the flows can fit by name."""
+
+    can_be_saved: ClassVar[bool] = True
+
+    @abstractmethod
+    def plan(self, problem: Problem) -> Plan[Call]:
+        """The stages that lead up to the fit, and then the call that gives a `Fitted`.
+
+        That call's first argument is the `Split` of rows that its predictor reads.
+        """
+
+    @property
+    def fits_tables(self) -> bool:
+        return True
+
+    @property
+    def projects(self) -> bool:
+        return False
+
+    @property
+    def heeded(self) -> set[str]:
+        """The fields of `ModelSettings` that have an effect on it."""
+        return set()
+
+    def check_size(self, rows: int) -> None:  # noqa: B027 - most kinds take any size
+        """Refuse, before any work, a fit that will not go into memory."""
+
+
+def fit_and_score(fit: Callable[..., Fitted], rows: Split, *more: Any) -> HeldOut:
+    """Fit a model, and predict the test rows. The model is not stored, which would take longer."""
+    fitted = fit(rows, *more)
+    stds = std_of(fitted.predictor, rows.test)
+    spreads = None if stds is None or fitted.usual_std is None else stds / fitted.usual_std
+    return HeldOut(fitted.predictor.predict(rows.test), fitted.tuned, spreads, fitted.curves)
