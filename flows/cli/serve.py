@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from somrbf.core.atomic_files import replacing
 from somrbf.core.errors import RunFailedError, without_password
 from somrbf.core.workspace import PROJECT, project_folder, workspace
 from somrbf.flows.runtime.child_processes import RUNNER
@@ -83,10 +84,8 @@ def _kept_password(files: ServerFiles) -> str:
 
 
 def _write_privately(file: Path, text: str) -> None:
-    draft = file.with_suffix(".partial")
-    draft.touch(_OWNER_ONLY)
-    draft.write_text(text, "utf-8")
-    draft.replace(file)
+    with replacing(file, mode=_OWNER_ONLY) as draft:
+        draft.write(text.encode())
 
 
 def _instructions(files: ServerFiles, address: str) -> str:

@@ -2,19 +2,18 @@
 
 import os
 import re
-import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from pyarrow import fs
 
+from somrbf.core.atomic_files import replacing
 from somrbf.core.errors import InputError, without_password
 
 S3 = "s3://"
-PARTIAL = ".partial"
 
 
 @cache
@@ -70,7 +69,6 @@ class Folder:
         return self.system.get_file_info(f"{self.path}/{name}").type != fs.FileType.NotFound
 
     def write(self, name: str, content: bytes, durable: bool = False) -> None:
-        """`durable` waits for the disk, so that a power cut cannot replace a good file by an empty one."""
         with self.writing([(name, content)], durable):
             pass
 
@@ -83,23 +81,16 @@ class Folder:
                 with self.system.open_output_stream(f"{self.path}/{name}", compression=None) as stream:
                     stream.write(content)
             return
-        Path(self.path).mkdir(parents=True, exist_ok=True)
-        drafts = [Path(self.path, f".{uuid.uuid4().hex}{PARTIAL}") for _ in files]
         try:
-            for draft, (_, content) in zip(drafts, files, strict=True):
-                with draft.open("wb") as file:
-                    file.write(content)
-                    if durable:
-                        file.flush()
-                        os.fsync(file.fileno())
-            yield
-            for draft, (name, _) in zip(drafts, files, strict=True):
-                draft.replace(draft.with_name(name))
+            with ExitStack() as drafts:
+                # The last to be entered is the first to take its place.
+                for name, content in reversed(files):
+                    draft = drafts.enter_context(replacing(Path(self.path, name), durable))
+                    draft.write(content)
+                    draft.flush()
+                yield
         except OSError as error:
             raise OSError(error.errno, error.strerror, self.path) from error
-        finally:
-            for draft in drafts:
-                draft.unlink(missing_ok=True)
 
     def touch(self, name: str) -> None:
         if self.is_local:

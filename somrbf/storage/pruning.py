@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from filelock import Timeout
 from pyarrow import fs
 
+from somrbf.core.atomic_files import PARTIAL
 from somrbf.storage.bundle import FILE_NAME
 from somrbf.storage.cache import KEY_LENGTH, LOCK, MANIFEST, Cache, lock_of
-from somrbf.storage.folder import PARTIAL
 
 _OWN_NAME = "|".join(
     [FILE_NAME.pattern, re.escape(MANIFEST), re.escape(LOCK), rf"\.[0-9a-f]{{32}}\{PARTIAL}"]

@@ -1,9 +1,6 @@
 """Writing a user's rows back with new columns beside them."""
 
-import os
-import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
 from typing import IO, Any, TypeAlias
@@ -12,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from somrbf.core.atomic_files import replacing
 from somrbf.core.errors import InputError
 from somrbf.tables.kinds import column_kind
 from somrbf.tables.names import name_key, quoted
@@ -42,10 +40,13 @@ def write_rows(path: PathLike, batches: Batches) -> int:
     file = Path(path)
     if (suffix := file.suffix.lower()) not in (*_TEXT, *PARQUET):
         raise InputError(f"{file.name} must end in .csv, .tsv or .parquet, which chooses its format.")
-    with _replacing(file) as sink:
-        if suffix in PARQUET:
-            return _write_parquet((_joined(reading, added, typed=True) for reading, added in batches), sink)
-        return _write_text(batches, sink, "\t" if suffix == ".tsv" else "")
+    try:
+        with replacing(file, durable=True) as sink:
+            if suffix in PARQUET:
+                return _write_parquet((_joined(each, added, typed=True) for each, added in batches), sink)
+            return _write_text(batches, sink, "\t" if suffix == ".tsv" else "")
+    except OSError as error:
+        raise InputError(f"{file} cannot be written: {error.strerror or error}. Write elsewhere.") from error
 
 
 def _joined(reading: Reading, added: Mapping[str, Any], typed: bool) -> pa.Table:
@@ -53,23 +54,6 @@ def _joined(reading: Reading, added: Mapping[str, Any], typed: bool) -> pa.Table
     table = reading.table if table is None else table
     names = new_column_names(list(added), table.column_names)
     return pa.table([*table.columns, *added.values()], names=[*table.column_names, *names])
-
-
-@contextmanager
-def _replacing(file: Path) -> Iterator[IO[bytes]]:
-    draft = file.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("xb") as sink:
-            yield sink
-            sink.flush()
-            os.fsync(sink.fileno())
-        draft.replace(file)
-    except OSError as error:
-        raise InputError(f"{file} cannot be written: {error.strerror or error}. Write elsewhere.") from error
-    finally:
-        if draft.exists():
-            draft.unlink()
 
 
 def _write_parquet(tables: Iterator[pa.Table], sink: IO[bytes]) -> int:
