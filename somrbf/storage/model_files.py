@@ -15,7 +15,7 @@ from somrbf.storage.bundle import (
 from somrbf.storage.folder import Folder
 from somrbf.storage.versioned import Format
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "model.json"
 _FORMAT = Format("somrbf-model", FORMAT_VERSION, MANIFEST, "model", "Restore it, or fit it again.")
 # Where a run's folder keeps its model.

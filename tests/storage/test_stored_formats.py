@@ -3,6 +3,7 @@
 import inspect
 import json
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -37,14 +38,15 @@ def test_a_stored_model_answers_as_it_did(folder):
 
 @pytest.fixture(scope="module")
 def stored_fields():
-    """By permanent name, the fields that the fixtures hold, except for what an estimator has learned."""
-    manifests = [*FIXTURES.rglob("model.json"), *FIXTURES.rglob("state.json")]
-    nodes = [node for file in sorted(manifests) for node in nodes_of(json.loads(file.read_text())["value"])]
-    return {
-        node["object"]: {field for field in node["fields"] if not field.endswith("_")}
-        for node in nodes
-        if "object" in node
-    }
+    """By permanent name, the fields in the latest format that has the class, but for learned attributes."""
+    fields = {}
+    for folder in sorted(FIXTURES.glob("format-*")):
+        found = defaultdict(set)
+        for file in [*folder.rglob("model.json"), *folder.rglob("state.json")]:
+            for node in nodes_of(json.loads(file.read_text())["value"]):
+                found[node.get("object")] |= {name for name in node.get("fields", ()) if name[-1] != "_"}
+        fields |= found
+    return fields
 
 
 @pytest.mark.parametrize("name", STORED_CLASSES)
