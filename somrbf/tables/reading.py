@@ -73,16 +73,49 @@ class _Plan:
 def read_table(
     path: PathLike, *, sheet: str | int | None = None, missing: Iterable[str | float] = (), **options: Any
 ) -> pa.Table:
-    """Read Parquet, Excel or text, packed or not, or a folder or pattern of files with the same columns.
+    """Read a table from a file, or from a folder or pattern of files with the same columns.
+
+    The table is found among any titles, comments and totals, and each column's type is inferred from all
+    of its cells. Nothing is converted between units.
 
     Parameters
     ----------
-    path : a file, a folder, or a pattern such as "runs/*.csv"
-    sheet : the name of a workbook's sheet, or its position from 1
-    missing : words or numbers that stand for a gap, besides the usual ones such as NA
-    **options : the other fields of `ReadOptions`, such as `date_order="day-first"`
+    path : str or path-like
+        A text file, compressed or not, a workbook or a Parquet file; a folder of them; or a pattern such as
+        ``"runs/**/*.csv"``.
+    sheet : str or int, default=None
+        A workbook's sheet, by name or by position from 1. By default, the first visible sheet that is not
+        small beside the largest.
+    missing : iterable of str or float, default=()
+        Words or numbers that mark a missing value, besides the usual ones such as ``NA``.
+    **options : dict
+        The other reading options of the command line: ``categories`` and ``numbers`` (lists of column
+        names), ``decimal_mark`` (``"point"`` or ``"comma"``), ``date_order`` (``"day-first"`` or
+        ``"month-first"``), ``separator``, ``encoding``, ``header`` (bool) and ``skip_rows`` (int). Each is
+        detected by default.
 
-    Raises `InputError` for a word among numbers, and for cells that can be read in two ways.
+    Returns
+    -------
+    table : pyarrow.Table of shape (n_rows, n_columns)
+        Numbers, dates, times and labels, with null for a missing value. Without a header, the columns are
+        named ``column_1``, ``column_2`` and so on.
+
+    Raises
+    ------
+    InputError
+        If the file holds no table, a column of numbers holds a word, or a cell can be read in two ways. The
+        message names the row and the remedy.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> from somrbf import read_table
+    >>> with TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "runs.csv").write_text("Rig 4\\n\\nload;sag\\n1,5;0,2\\n2,5;-999\\n")
+    ...     table = read_table(folder, missing=[-999])
+    >>> table.to_pydict()
+    {'load': [1.5, 2.5], 'sag': [0.2, None]}
     """
     codes = tuple(map(str, [missing] if isinstance(missing, str | int | float) else missing))
     reading = read(path, ReadOptions(None if sheet is None else str(sheet), codes, **options))
