@@ -7,7 +7,7 @@ same numbers, and a plan imports neither.
 from collections.abc import Callable, Generator
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from somrbf.core.threads import in_threads, single_thread, thread_count
+from somrbf.core.threads import thread_pool
 
 T = TypeVar("T")
 
@@ -41,9 +41,9 @@ def compute(
 
 def run_in_threads(plan: Plan[T]) -> T:
     """Run a plan in memory, where a reference is the value itself."""
-    threads, answer = thread_count(), None
-    # One BLAS thread, so that results do not depend on how many cores there are.
-    with single_thread():
+    answer = None
+    # The plan's own arithmetic is serial too, so that results do not depend on how many cores there are.
+    with thread_pool() as share:
         while True:
             try:
                 request = plan.send(answer)
@@ -52,4 +52,4 @@ def run_in_threads(plan: Plan[T]) -> T:
             if isinstance(request, Wait):
                 answer = request.references
             else:
-                answer = in_threads(lambda call: call.function(*call.arguments), request, threads)
+                answer = share(lambda call: call.function(*call.arguments), request)

@@ -1,14 +1,15 @@
 """Share rows between threads, without changing any result."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
 from itertools import count
 from threading import Event, Lock
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -16,9 +17,15 @@ from threadpoolctl import ThreadpoolController
 _WORK_PER_CHUNK = 20_000_000
 _NUMBERS_PER_CHUNK = 500_000
 _limiting = Lock()
+# True within `single_thread`. BLAS's own limit cannot say so where threadpoolctl sees no BLAS.
+_serial = ContextVar("serial", default=False)
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+
+class Mapper(Protocol):
+    def __call__(self, work: Callable[[T], R], items: Sequence[T], /) -> list[R]: ...
 
 
 @cache
@@ -28,19 +35,36 @@ def _pools(kind: str) -> ThreadpoolController:
     return ThreadpoolController().select(user_api=kind)
 
 
+def _limit_of(kind: str) -> int:
+    """The most threads that a library of this kind may use; 0 if threadpoolctl sees none."""
+    return max((pool.num_threads or 0 for pool in _pools(kind).lib_controllers), default=0)
+
+
 def thread_count() -> int:
-    """As many threads as BLAS may use, so that `threadpool_limits` and OMP_NUM_THREADS govern us too."""
-    return max((pool.num_threads for pool in _pools("blas").lib_controllers), default=1)
+    """As many threads as BLAS may use, so that `threadpool_limits` and OMP_NUM_THREADS govern us too.
+
+    threadpoolctl cannot see Apple's Accelerate. OpenMP's limit obeys the same two, and so stands in.
+    """
+    if _serial.get():
+        return 1
+    return _limit_of("blas") or _limit_of("openmp") or import_module("joblib").cpu_count()
 
 
-def single_thread() -> AbstractContextManager[object]:
-    """Hold BLAS to one thread, which makes its rounding the same on any core count.
+@contextmanager
+def single_thread() -> Iterator[None]:
+    """Hold BLAS and our own loops to one thread, which makes rounding the same on any core count.
 
-    The limit is process-wide, and only the thread that set it can lift it. So take it before starting
-    threads.
+    OpenBLAS has one limit for the process, which only the thread that set it can lift. MKL and OpenMP have
+    one for each thread. So take it before starting threads, and again in each of them.
     """
     with _limiting:
-        return _pools("blas").limit(limits=1) if thread_count() > 1 else nullcontext()
+        limit = _pools("blas").limit(limits=1) if _limit_of("blas") > 1 else nullcontext()
+    token = _serial.set(True)
+    try:
+        with limit:
+            yield
+    finally:
+        _serial.reset(token)
 
 
 def single_openmp_thread() -> AbstractContextManager[object]:
@@ -61,9 +85,10 @@ def row_chunks(rows: int, numbers_per_row: int) -> list[slice]:
     return _slices(rows, _NUMBERS_PER_CHUNK // max(1, numbers_per_row))
 
 
-def in_threads(work: Callable[[T], R], items: Sequence[T], threads: int | None = None) -> list[R]:
-    """The result for each item. Meanwhile BLAS has one thread, so calls within the work stay serial."""
-    if len(items) < 2 or (helpers := min(threads or thread_count(), len(items)) - 1) < 1:
+def thread_map(work: Callable[[T], R], items: Sequence[T], threads: int) -> list[R]:
+    """The result for each item, in order. An error stops the rest. It neither loads nor limits BLAS."""
+    helpers = min(threads, len(items)) - 1
+    if helpers < 1:
         return [work(item) for item in items]
     turns, ended = count(), Event()
     results: dict[int, R] = {}
@@ -76,12 +101,32 @@ def in_threads(work: Callable[[T], R], items: Sequence[T], threads: int | None =
         finally:
             ended.set()
 
-    with single_thread(), ThreadPoolExecutor(helpers) as pool:
+    with ThreadPoolExecutor(helpers) as pool:
         others = [pool.submit(drain) for _ in range(helpers)]
         drain()
     for other in others:
         other.result()
     return [results[index] for index in range(len(items))]
+
+
+@contextmanager
+def thread_pool() -> Iterator[Mapper]:
+    """Take the threads that BLAS may use, and give a map that spreads serial work over them instead."""
+    threads = thread_count()
+
+    def share(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        return thread_map(single_thread()(work), items, threads)
+
+    with single_thread():
+        yield share
+
+
+def in_threads(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """The result for each item. Several items are shared between threads, and a lone one may use them all."""
+    if len(items) < 2:
+        return [work(item) for item in items]
+    with thread_pool() as share:
+        return share(work, items)
 
 
 def over_rows(work: Callable[[slice], R], rows: int, work_per_row: int) -> list[R]:

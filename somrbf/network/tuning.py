@@ -9,7 +9,7 @@ import numpy as np
 
 from somrbf.core.arrays import Floats
 from somrbf.core.cancellation import checkpoint
-from somrbf.core.threads import in_threads, single_thread, thread_count
+from somrbf.core.threads import single_thread, thread_pool
 from somrbf.core.training_set import TrainingSet
 from somrbf.network.blueprint import Blueprint, Centres
 from somrbf.network.polynomial import term_count
@@ -144,9 +144,8 @@ def _spectra(
     if centres.points is not None and len(centres.points) > _FEW_CENTRES:
         return starmap(decompose, layers)
     # BLAS's own threads would only slow such small ones.
-    threads = thread_count()
-    with single_thread():
-        return in_threads(lambda case: decompose(*case), layers, threads)
+    with thread_pool() as share:
+        return share(lambda case: decompose(*case), layers)
 
 
 def _parts(training: TrainingSet, centres: Centres, blueprint: Blueprint) -> list[TrainingSet]:
