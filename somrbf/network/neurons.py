@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -32,6 +32,18 @@ _PRODUCT_COLUMNS, _PRODUCT_ROWS = 64, 16
 _CANCELLED = 1e-3
 
 
+class _Centred(NamedTuple):
+    """Centres about their mean, where products with them lose the fewest digits."""
+
+    mean: Floats
+    centres: Floats
+    square_blocks: Floats
+
+
+def _squared_lengths(points: Floats) -> Floats:
+    return np.einsum("ij,ij->i", points, points)
+
+
 @dataclass(frozen=True)
 class Neurons:
     basis: Basis
@@ -55,10 +67,10 @@ class Neurons:
         return len(self) * (self.centres.shape[1] + _OPERATIONS_PER_PROFILE)
 
     @cached_property
-    def _centred(self) -> tuple[Floats, Floats, Floats]:
-        """The centres' mean, the centres about it, and their squared lengths in blocks."""
-        centred = self.centres - (mean := self.centres.mean(axis=0))
-        return mean, centred, to_blocks(np.einsum("ij,ij->i", centred, centred)[:, None])
+    def _centred(self) -> _Centred:
+        mean = self.centres.mean(axis=0)
+        centres = self.centres - mean
+        return _Centred(mean, centres, to_blocks(_squared_lengths(centres)[:, None]))
 
     def prefers_product(self, rows: Floats) -> bool:
         return rows.shape[1] >= _PRODUCT_COLUMNS and len(rows) >= _PRODUCT_ROWS and self.basis.code != L1
@@ -72,36 +84,52 @@ class Neurons:
         return self._matrix(rows, _RAW_DISTANCE)
 
     def _matrix(self, rows: Floats, code: int) -> Floats:
+        if self.prefers_product(rows):
+            return self._matrix_from_products(rows, code)
         matrix = np.empty((len(rows), len(self)))
-        shape = (self.basis.code == L1, code, self.basis.order)
+        formula = self.basis.code == L1, code, self.basis.order
 
         def fill(chunk: slice) -> None:
-            _evaluate(rows[chunk], *self._blocks, *shape, None, matrix[chunk], np.empty(WIDTH))
+            _evaluate(rows[chunk], *self._blocks, *formula, None, matrix[chunk], np.empty(WIDTH))
 
-        def fill_from_products(chunk: slice) -> None:
-            mean, centred, lengths = self._centred
-            own = rows[chunk] - mean
-            if rows is not self.centres:
-                np.matmul(own, centred.T, out=matrix[chunk])
-            squares = np.einsum("ij,ij->i", own, own), lengths
-            _from_products(rows[chunk], *self._blocks, *shape[1:], *squares, matrix[chunk], np.empty(WIDTH))
-
-        if self.prefers_product(rows):
-            if rows is self.centres:
-                # A symmetric product takes half the work.
-                with single_thread():
-                    np.matmul(self._centred[1], self._centred[1].T, out=matrix)
-            in_threads(fill_from_products, row_chunks(len(rows), max(self.centres.shape)))
-        else:
-            over_rows(fill, len(rows), self._work_per_row)
+        over_rows(fill, len(rows), self._work_per_row)
         return matrix
+
+    def _matrix_from_products(self, rows: Floats, code: int) -> Floats:
+        chunks = row_chunks(len(rows), max(self.centres.shape))
+        matrix, row_squares = self._products(rows, chunks)
+        order, centre_squares = self.basis.order, self._centred.square_blocks
+
+        def convert(chunk: slice) -> None:
+            squares = row_squares[chunk], centre_squares
+            _from_products(rows[chunk], *self._blocks, code, order, *squares, matrix[chunk], np.empty(WIDTH))
+
+        in_threads(convert, chunks)
+        return matrix
+
+    def _products(self, rows: Floats, chunks: list[slice]) -> tuple[Floats, Floats]:
+        """x·c as (rows, centres), and ‖x‖², about the centres' mean."""
+        mean, centres, _ = self._centred
+        if rows is self.centres:
+            # BLAS takes half the time for a product that it knows to be symmetric.
+            with single_thread():
+                return centres @ centres.T, _squared_lengths(centres)
+        products, squares = np.empty((len(rows), len(self))), np.empty(len(rows))
+
+        def fill(chunk: slice) -> None:
+            centred = rows[chunk] - mean
+            np.matmul(centred, centres.T, out=products[chunk])
+            squares[chunk] = _squared_lengths(centred)
+
+        in_threads(fill, chunks)
+        return products, squares
 
     def weighted_sums(self, rows: Floats, weights: Floats) -> Floats:
         """Σ w G(‖x − c‖), as (rows, targets), with no matrix. `weights` comes from `weight_blocks`."""
         sums = np.zeros((len(rows), weights.shape[1]))
-        shape = (self.basis.code == L1, self.basis.code, self.basis.order)
+        formula = self.basis.code == L1, self.basis.code, self.basis.order
         over_rows(
-            lambda chunk: _evaluate(rows[chunk], *self._blocks, *shape, weights, sums[chunk], None),
+            lambda chunk: _evaluate(rows[chunk], *self._blocks, *formula, weights, sums[chunk], None),
             len(rows),
             self._work_per_row,
         )
@@ -139,7 +167,24 @@ def _evaluate(
     out: Floats,
     scratch: Floats | None,
 ) -> None:
-    """Add the weighted sums to `out`; without weights, fill it with the values. Each way compiles apart."""
+    """f(x) = Σ w G(‖x − c‖), or the matrix of G. Each of the two compiles apart.
+
+    Parameters
+    ----------
+    rows : (rows, columns)
+    centres : (blocks, columns, lanes)
+    parameters : (blocks, 1, lanes)
+        Each neuron's parameter of `profile`.
+    l1 : bool
+        Whether distances are L1, rather than squared Euclidean.
+    code, order : int
+        The branch of `profile`, or `_RAW_DISTANCE`, and a spline's order.
+    weights : (blocks, targets, lanes) or None
+        With weights, the sums are added to `out`.
+    out : (rows, targets) with weights, else (rows, centres)
+    scratch : (lanes,) or None
+        With scratch space, the values of G are stored in `out`.
+    """
     for first in range(0, len(rows), _ROWS_TOGETHER):
         for block in range(len(centres)):
             for row in range(first, min(first + _ROWS_TOGETHER, len(rows))):
@@ -163,7 +208,18 @@ def _from_products(
     matrix: Floats,
     scratch: Floats,
 ) -> None:
-    """Replace each x·c by G at ‖x‖² + ‖c‖² − 2 x·c. A block where that cancels is summed directly."""
+    """Replace each x·c by G at ‖x‖² + ‖c‖² − 2 x·c. A block where that cancels is summed directly.
+
+    Parameters
+    ----------
+    rows, centres, parameters, code, order
+        As for `_evaluate`.
+    row_squares : (rows,)
+    centre_squares : (blocks, 1, lanes)
+    matrix : (rows, centres)
+        The products on entry, and G on return. They and the squares are taken about the centres' mean.
+    scratch : (lanes,)
+    """
     for row in range(len(rows)):
         for block in range(len(centres)):
             cells = matrix[row, block * WIDTH :]
