@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from prefect import get_client
 from prefect.blocks.core import Block
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.exceptions import ObjectNotFound
@@ -12,13 +11,17 @@ from somrbf.core.errors import InputError
 from somrbf.jobs.config import whom_to_tell
 
 
-def check_block(name: str) -> None:
-    kind, _, own_name = name.partition("/")
-    with get_client(sync_client=True) as client:
-        try:
-            client.read_block_document_by_name(own_name, kind, include_secrets=False)
-        except ObjectNotFound:
+def load_block(name: str) -> Any:
+    # Importing the module registers Prefect's own notification types.
+    import prefect.blocks.notifications  # noqa: F401
+
+    try:
+        return Block.load(name)
+    except Exception as error:
+        if isinstance(error.__cause__, ObjectNotFound):
             raise InputError(f'There is no block "{name}". Create it under Blocks in the UI.') from None
+        # The error's own text could hold the block's secrets.
+        raise InputError(f'The block "{name}" cannot be loaded: {type(error).__name__}.') from None
 
 
 def notify(run: FlowRun, event: str, body: str) -> None:
@@ -26,12 +29,7 @@ def notify(run: FlowRun, event: str, body: str) -> None:
     try:
         job, block_name = whom_to_tell(run.parameters, run.tags)
         if block_name:
-            # Importing the module registers Prefect's own notification types.
-            import prefect.blocks.notifications  # noqa: F401
-
-            check_block(block_name)
-            block: Any = Block.load(block_name)
-            block.notify(body, f"somrbf: {job} {event}")
+            load_block(block_name).notify(body, f"somrbf: {job} {event}")
     except Exception as error:
         # Any other error's text could hold the block's secret address.
         cause = error if isinstance(error, InputError) else type(error).__name__

@@ -8,7 +8,7 @@ from prefect.schedules import Cron
 from somrbf.core.errors import InputError
 from somrbf.core.workspace import config_file
 from somrbf.flows.compare import models_to_compare
-from somrbf.flows.runtime.notifications import check_block
+from somrbf.flows.runtime.notifications import load_block
 from somrbf.flows.steps.fit import check_fit, check_model
 from somrbf.jobs.config import Job
 from somrbf.settings import StudySettings
@@ -47,7 +47,7 @@ def missing_blocks(jobs: dict[str, Job]) -> Iterator[str]:
     for job in jobs.values():
         try:
             if job.timetable.notify:
-                check_block(job.timetable.notify)
+                load_block(job.timetable.notify)
         except InputError as error:
             yield f"{job.name} cannot notify yet. {error}"
 
