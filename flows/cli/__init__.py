@@ -1,6 +1,5 @@
 """The command line. It imports a flow only to run it."""
 
-import gc
 import io
 import os
 import signal
@@ -12,6 +11,8 @@ from typing import Any, NamedTuple
 from somrbf import settings
 from somrbf.core.errors import InputError, RunFailedError, suggestion
 from somrbf.flows.cli.options import Parser, parse
+from somrbf.flows.runtime.garbage_collection import collector_paused
+from somrbf.flows.runtime.stop_timer import stop_timer
 
 
 class Command(NamedTuple):
@@ -33,7 +34,6 @@ COMMANDS = {
 RUN_HELP = "Run a flow or a job on the server, with the flow's own options, and follow it."
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
 _RESUMES = "Interrupted. Finished tasks are cached, so the same command resumes."
-_SECONDS_TO_STOP = 5
 _interrupted = threading.Event()
 
 
@@ -82,13 +82,8 @@ def _dispatch(name: str, options: list[str]) -> None:
 
 
 def _imported(module: str) -> Any:
-    """What imports create lasts until exit, and searching it for garbage would add a second to a flow."""
-    gc.disable()
-    try:
+    with collector_paused():
         return import_module(module)
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _print_overview() -> None:
@@ -105,9 +100,7 @@ def _print_overview() -> None:
 
 def _interrupt(*_: object) -> None:
     """Stop in good order, but do not wait for a thread that is inside one long library call."""
-    deadline = threading.Timer(_SECONDS_TO_STOP, lambda: os._exit(_fail(_RESUMES, INTERRUPTED)))
-    deadline.daemon = True
-    deadline.start()
+    stop_timer(lambda: _fail(_RESUMES, INTERRUPTED)).start()
     _interrupted.set()
     raise KeyboardInterrupt
 

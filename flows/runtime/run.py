@@ -1,6 +1,5 @@
 """What every flow does around its wiring: settings in, tasks run, files and artifacts out."""
 
-import os
 import platform
 import time
 from collections.abc import Iterator
@@ -25,6 +24,7 @@ from somrbf.core.threads import single_thread
 from somrbf.flows.runtime.artifacts import publish
 from somrbf.flows.runtime.dask_cluster import dask_runner
 from somrbf.flows.runtime.progress import ProgressDisplay
+from somrbf.flows.runtime.stop_timer import stop_timer
 from somrbf.flows.runtime.submitter import Pending, Submitter
 from somrbf.reports.document import Report
 from somrbf.reports.page import render_page
@@ -35,7 +35,6 @@ from somrbf.storage.model_files import MODEL
 from somrbf.storage.run_folder import check_no_model, check_writable, new_run_folder, write_run
 
 REPORT = "report.html"
-_SECONDS_TO_STOP = 5
 
 current_job: ContextVar[str | None] = ContextVar("current_job", default=None)
 
@@ -106,8 +105,7 @@ def start_run(name: str, settings: RunSettings, tables: tuple[str, ...]) -> Iter
     check_writable(folder, [REPORT, *(f"{table}.parquet" for table in tables)])
     check_no_model(folder, name)
     cache, stop = Cache.at(settings.cache), Event()
-    # A thread inside one long library call cannot be stopped, and all that is finished is in the cache.
-    deadline = Timer(_SECONDS_TO_STOP, os._exit, [1])
+    deadline = stop_timer(lambda: 1)
     with ExitStack() as stack:
         stack.callback(deadline.cancel)
         stack.callback(stop_signal.reset, stop_signal.set(stop))

@@ -1,6 +1,5 @@
 """A Prefect server's process. It ends when its standard input closes, and so never outlives its parent."""
 
-import gc
 import os
 import re
 import shutil
@@ -8,6 +7,8 @@ import socket
 import sys
 import threading
 from typing import Any
+
+from somrbf.flows.runtime.garbage_collection import collector_paused
 
 LOOPBACK = "127.0.0.1"
 _SECONDS_TO_SHUT_DOWN = 8
@@ -46,30 +47,27 @@ def main(port: int, temporary: bool) -> None:
     servers: list[Any] = []
     threading.Thread(target=_end_with_parent, args=(servers, temporary), daemon=True).start()
 
-    gc.disable()
-    import uvicorn
-    from prefect.server.api.server import create_app
+    with collector_paused():
+        import uvicorn
+        from prefect.server.api.server import create_app
 
-    if temporary:
-        _create_tables()
-    app = for_own_pages(create_app(ephemeral=temporary, final=True))
-    # What was imported lasts until exit, so searching it for garbage would only slow the start.
-    gc.freeze()
-    gc.enable()
+        if temporary:
+            _create_tables()
+        app = for_own_pages(create_app(ephemeral=temporary, final=True))
     servers.append(uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)))
     servers[0].run([listener])
 
 
 def _create_tables() -> None:
     """Straight from today's schema: replaying every migration takes as long as the rest of the start."""
-    from prefect.server.database.orm_models import Base
+    from prefect.server.database import provide_database_interface
     from sqlalchemy import create_engine
     from sqlalchemy.schema import CreateIndex, CreateTable
 
     engine = create_engine(os.environ["PREFECT_SERVER_DATABASE_CONNECTION_URL"].replace("+aiosqlite", ""))
     with engine.begin() as connection:
         connection.exec_driver_sql("PRAGMA synchronous = OFF")
-        for table in Base.metadata.tables.values():
+        for table in provide_database_interface().Base.metadata.tables.values():
             connection.execute(CreateTable(table))
             for index in filter(lambda index: index.unique, table.indexes):
                 connection.execute(CreateIndex(index, if_not_exists=True))

@@ -13,11 +13,14 @@ from prefect.exceptions import ObjectNotFound
 from prefect.runner import Runner
 
 from somrbf.flows.runtime.child_processes import is_alive, kill_children
+from somrbf.flows.runtime.stop_timer import SECONDS_TO_STOP
 from somrbf.flows.server.deployments import deployments_for, retire_others
 from somrbf.flows.server.recovery import Scope, close_dead_runs, close_stranded_tasks, drop_missed_runs
 from somrbf.jobs.config import Job
 
-_SECONDS_BETWEEN_POLLS, _SECONDS_BETWEEN_TIDYING, _SECONDS_TO_STOP = 1, 5, 8
+_SECONDS_BETWEEN_POLLS, _SECONDS_BETWEEN_TIDYING = 1, 5
+# Long enough for a run's own timer to end it.
+_SECONDS_TO_WAIT = SECONDS_TO_STOP + 3
 # Each run uses every core, so more at once would only compete for memory.
 _RUNS_AT_ONCE = 4
 
@@ -46,10 +49,10 @@ class Service(Runner):
         while not (self.told_to_stop or working.done() or self._server_has_ended()):
             await asyncio.sleep(0.2)
         if self.told_to_stop and self.started:
-            await asyncio.wait([asyncio.create_task(self.astop())], timeout=_SECONDS_TO_STOP)
+            await asyncio.wait([asyncio.create_task(self.astop())], timeout=_SECONDS_TO_WAIT)
         kill_children(but=self.server)
         if self.told_to_stop and self._scope is not None:
-            await asyncio.wait([asyncio.create_task(_close_all(self._scope))], timeout=_SECONDS_TO_STOP)
+            await asyncio.wait([asyncio.create_task(_close_all(self._scope))], timeout=_SECONDS_TO_WAIT)
         if working.done() and not self._server_has_ended():
             working.result()
 
