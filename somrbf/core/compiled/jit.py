@@ -1,7 +1,13 @@
-"""Compile loops with numba, once per version of their code."""
+"""Compile loops with numba, once per version of their code.
+
+numba has no documented way to set the options below, or a cache folder for one function. They are used in
+this file only, and pyproject.toml bounds numba's version.
+"""
 
 import os
+import pickle
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -24,15 +30,16 @@ def inline(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def compiled_loop(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a serial function that Python calls. It releases the GIL, so threads can share the work."""
-    compiled = numba.njit(**_OPTIONS)(function)
-    if folder := _cache_folder(function.__module__):
-        settings: Any = numba.config
-        usual, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
-        try:
-            compiled.enable_caching()
-        finally:
-            settings.CACHE_DIR = usual
-    return compiled
+    folder = _cache_folder(function.__module__)
+    if folder is None:
+        return numba.njit(**_OPTIONS)(function)
+    # numba reads the setting as it decorates, and users' own functions must keep their usual folder.
+    settings: Any = numba.config
+    usual, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    finally:
+        settings.CACHE_DIR = usual
 
 
 @cache
@@ -44,4 +51,18 @@ def _cache_folder(module: str) -> Path | None:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError:
         return None
-    return folder if os.access(folder, os.W_OK) else None
+    if not os.access(folder, os.W_OK):
+        return None
+    for file in folder.glob("*/*.nb[ci]"):
+        with suppress(OSError):
+            if not _is_whole(file):
+                file.unlink()
+    return folder
+
+
+def _is_whole(file: Path) -> bool:
+    """A power cut can leave one of numba's pickles empty, short or zeroed, and numba would raise on it."""
+    with file.open("rb") as content:
+        size = content.seek(0, os.SEEK_END)
+        content.seek(max(size - 1, 0))
+        return content.read() == pickle.STOP
