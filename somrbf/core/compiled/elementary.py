@@ -1,4 +1,4 @@
-"""exp and log on lanes, good to a few units in the last place. The C library's take one number at a time."""
+"""exp and log of SIMD vectors, good to a few units in the last place. The C library's take only scalars."""
 
 import math
 

@@ -3,6 +3,8 @@
 Compiled loops use the ordinary operators on vectors, with scalars mixed in freely, and LLVM emits the
 processor's vector instructions. A comparison gives a 64-bit mask with one bit per lane. Each lane rounds
 exactly as scalar code does.
+
+This is the only file that uses numba's low-level extension API, and llvmlite.
 """
 
 import math
@@ -13,7 +15,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
 from numba.extending import models, overload, register_model
 from numpy.typing import DTypeLike
 
@@ -187,7 +188,7 @@ def first_lane(typing: Any, mask: Any) -> Any:
     """The lowest set bit of a mask that has one."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.cttz(values[0], cgutils.true_bit)
+        return builder.cttz(values[0], ir.IntType(1)(1))
 
     return types.int64(types.uint64), generate
 
@@ -216,7 +217,7 @@ def _call_llvm(name: str, lanes: Vector, *operands: Any) -> Any:
         vectors = [_as_lanes(context, builder, *pair, lanes) for pair in zip(values, operands, strict=True)]
         shape = ir.FunctionType(vectors[0].type, [vector.type for vector in vectors])
         symbol = f"llvm.{name}.v{WIDTH}f{lanes.dtype.bitwidth}"
-        return builder.call(cgutils.get_or_insert_function(builder.module, shape, symbol), vectors)
+        return builder.call(builder.module.declare_intrinsic(symbol, fnty=shape), vectors)
 
     return lanes(*operands), generate
 
