@@ -1,5 +1,6 @@
 """Refuse a job that cannot fit in memory before it allocates."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,17 +11,41 @@ import psutil
 from somrbf.core.errors import InputError
 
 _ALWAYS_FITS = 50e6
-# psutil reports the host's memory, even inside a container that is limited to less.
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+_OWN_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 _released = Condition()
 _reserved = 0
 
 
 def available_memory() -> int:
-    free = int(psutil.virtual_memory().available)
-    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
-    return min(free, int(limit) - psutil.Process().memory_info().rss) if limit.isdigit() else free
+    """psutil reports the host's memory, even where a container, systemd or Slurm allows less."""
+    used = psutil.Process().memory_info().rss
+    return min([int(psutil.virtual_memory().available), *(max(limit - used, 0) for limit in _limits())])
+
+
+def _limits() -> Iterator[int]:
+    """The memory limits of this process's control groups, and of every group above them."""
+    for line in _text_of(_OWN_CGROUPS).splitlines():
+        _, controllers, path = line.split(":", 2)
+        if not controllers:  # cgroup v2
+            root, file = _CGROUP_ROOT, "memory.max"
+        elif "memory" in controllers.split(","):
+            root, file = _CGROUP_ROOT / controllers, "memory.limit_in_bytes"
+        else:
+            continue
+        # A container may be told the host's path, while its own group is mounted as the root.
+        group = Path(path.lstrip("/"))
+        for folder in (group, *group.parents):
+            limit = _text_of(root / folder / file).strip()
+            if limit.isdigit():
+                yield int(limit)
+
+
+def _text_of(file: Path) -> str:
+    try:
+        return os.fsdecode(file.read_bytes())
+    except OSError:
+        return ""
 
 
 def require_memory(size: float, job: str, instead: str) -> None:
