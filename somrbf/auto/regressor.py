@@ -16,7 +16,7 @@ from somrbf.core.arrays import Floats
 from somrbf.core.errors import check_number
 from somrbf.core.labelled_score import LabelledScoreMixin
 from somrbf.core.plans import run_in_threads
-from somrbf.core.validation import group_codes, new_rows
+from somrbf.core.validation import group_codes, masked_as_nan, new_rows
 
 
 class AutoRBFRegressor(LabelledScoreMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -59,6 +59,7 @@ class AutoRBFRegressor(LabelledScoreMixin, MultiOutputMixin, RegressorMixin, Bas
     def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
         """NaN in y marks a row without that target. With `groups`, no row is validated on its siblings."""
         of_y = {"dtype": np.float64, "ensure_2d": False, "ensure_all_finite": "allow-nan"}
+        y = masked_as_nan(y)
         rows, targets = validate_data(self, X, y, validate_separately=({"dtype": np.float64}, of_y))
         check_consistent_length(rows, targets)
         plan = fit_auto(rows, targets, group_codes(groups, rows), self.effort, self.random_state)

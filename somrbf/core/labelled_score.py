@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array, check_consistent_length
 
 from somrbf.core.errors import InputError
-from somrbf.core.validation import validate_weights
+from somrbf.core.validation import masked_as_nan, validate_weights
 
 
 class LabelledScoreMixin:
@@ -15,7 +15,9 @@ class LabelledScoreMixin:
         """R² over the labelled rows, averaged over the targets."""
         from sklearn.metrics import r2_score
 
-        targets = check_array(y, ensure_2d=False, ensure_all_finite="allow-nan", input_name="y")
+        targets = check_array(
+            masked_as_nan(y), ensure_2d=False, ensure_all_finite="allow-nan", input_name="y"
+        )
         check_consistent_length(predictions := self.predict(X), targets)
         weights, scores = validate_weights(sample_weight, len(targets)), []
         columns = (each.reshape(len(each), -1).T for each in (targets, predictions))

@@ -13,7 +13,7 @@ from sklearn.utils.validation import validate_data
 
 from somrbf.core.arrays import Floats
 from somrbf.core.training_set import merge_rows
-from somrbf.core.validation import group_codes, new_rows, validate_weights
+from somrbf.core.validation import check_unmasked, group_codes, new_rows, validate_weights
 from somrbf.network.blueprint import Blueprint
 from somrbf.network.estimator import RBFEstimator
 from somrbf.network.fitting import fit_networks, own_targets
@@ -56,6 +56,7 @@ class RBFClassifier(ClassifierMixin, RBFEstimator):
         *,
         groups: ArrayLike | None = None,
     ) -> Self:
+        check_unmasked("y", y)
         rows, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         plan, blueprint = self.centre_plan(), self.blueprint()

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from somrbf.core.arrays import Floats
 from somrbf.core.errors import InputError
 from somrbf.core.training_set import merge_rows
-from somrbf.core.validation import group_codes, new_rows, validate_weights
+from somrbf.core.validation import check_unmasked, group_codes, new_rows, validate_weights
 from somrbf.network.estimator import RBFEstimator
 from somrbf.network.fitting import fit_networks
 from somrbf.network.network import Network
@@ -150,6 +150,7 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, RBFEstimator):
         return values.take(0, axis=-1) if self.flat_ else values
 
     def _checked(self, X: ArrayLike, y: ArrayLike | None, reset: bool) -> tuple[Floats, Floats]:
+        check_unmasked("y" if reset else "y_val", y)
         rows, targets = validate_data(
             self, X, y, reset=reset, dtype=np.float64, multi_output=True, y_numeric=True
         )

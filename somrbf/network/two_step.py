@@ -10,7 +10,7 @@ from sklearn.utils import Tags, check_array, check_consistent_length
 from somrbf.core.arrays import Flags, Floats
 from somrbf.core.errors import InputError
 from somrbf.core.labelled_score import LabelledScoreMixin
-from somrbf.core.validation import new_rows, validate_weights
+from somrbf.core.validation import masked_as_nan, new_rows, validate_weights
 from somrbf.network.projected_network import TwoSteps
 from somrbf.network.regressor import RBFRegressor
 from somrbf.projection.projector import default_projection, fit_projection
@@ -146,6 +146,7 @@ def _labels(y: ArrayLike | None, rows: Floats) -> tuple[Floats, Flags]:
     """The targets, and which rows have them."""
     if y is None:
         raise InputError("SOMRBFRegressor requires y to be passed, but the target y is None.")
+    y = masked_as_nan(y)
     targets = check_array(y, ensure_2d=False, dtype=np.float64, ensure_all_finite="allow-nan", input_name="y")
     check_consistent_length(rows, targets)
     missing = np.isnan(targets).reshape(len(targets), -1)
