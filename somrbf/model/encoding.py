@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 from somrbf.core.arrays import Flags, Floats, Integers
 from somrbf.core.errors import InputError
 from somrbf.tables.columns import MAX_CATEGORIES, check_finite
-from somrbf.tables.conversion import numbers_among
+from somrbf.tables.inference import numbers_among
 from somrbf.tables.kinds import as_floats, column_kind, notation_of, unit_of
 from somrbf.tables.labels import as_labels, label_counts, label_keys
-from somrbf.tables.misreadings import attempt
 from somrbf.tables.names import MOST_NAMES, find_names, is_positional, listed, name_key, nearest_name, quoted
+from somrbf.tables.parse_errors import best_parse
 from somrbf.tables.reading import Reading
 
 # An input was set to levels if it has so few values, and nearly every row shares its value with another.
@@ -225,9 +225,9 @@ def _numbers(each: Input, reading: Reading, name: str) -> Floats:
         return np.full(len(column), np.nan)
     if column_kind(column.type) == "category" and column.type != pa.bool_():
         cells = column.cast(pa.string())
-        best = attempt(cells, [each.kind], each.notation)
-        if complaint := best.complaint(cells, name):
-            raise InputError(f"{reading.place(complaint[0])} {complaint[1]}")
+        best = best_parse(cells, [each.kind], each.notation)
+        if error := best.error(cells, name):
+            raise InputError(f"{reading.place(error[0])} {error[1]}")
         column, unit = best.values, best.unit
     if unit and each.unit and unit != each.unit:
         raise InputError(

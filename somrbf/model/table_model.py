@@ -14,7 +14,7 @@ from somrbf.evaluation.coverage import NORMAL_QUANTILE
 from somrbf.model.encoding import Encoded, Encoding
 from somrbf.model.extrapolation import extrapolation_margin
 from somrbf.model.known_region import KnownRegion
-from somrbf.tables.conversion import without_codes
+from somrbf.tables.inference import without_codes
 from somrbf.tables.names import listed, name_key, positional_name
 from somrbf.tables.notations import Column, without
 from somrbf.tables.reading import Reading

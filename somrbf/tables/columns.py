@@ -9,19 +9,19 @@ import pyarrow.compute as pc
 
 from somrbf.core.arrays import Floats
 from somrbf.core.errors import InputError
-from somrbf.tables.conversion import numbers_among
-from somrbf.tables.kinds import as_floats, column_kind
-from somrbf.tables.labels import as_labels, label_counts
-from somrbf.tables.names import counted, is_positional, listed, match_names, quoted
-from somrbf.tables.notations import Column
-from somrbf.tables.reading import Reading
-from somrbf.tables.suspicions import (
+from somrbf.tables.diagnostics import (
     NEAR_COPY_CORRELATION,
     correlation,
     ends_in_its_sum,
     is_named_as_identifier,
     missing_code,
 )
+from somrbf.tables.inference import numbers_among
+from somrbf.tables.kinds import as_floats, column_kind
+from somrbf.tables.labels import as_labels, label_counts
+from somrbf.tables.names import counted, is_positional, listed, match_names, quoted
+from somrbf.tables.notations import Column
+from somrbf.tables.reading import Reading
 
 MAX_CATEGORIES = 50
 _IGNORED, _NOT_A_FEATURE = "named by --ignore", "not among --features"
@@ -92,7 +92,7 @@ def select_columns(
         )
     records, notes, problems = [], [], []
     for name in table.column_names:
-        kind, misreading = reading.misreading(name) or (column_kind(table[name].type), None)
+        kind, parse_error = reading.parse_error(name) or (column_kind(table[name].type), None)
         missing, distinct = _counts(table[name])
         reason = None
         if name in ignore:
@@ -100,20 +100,21 @@ def select_columns(
         elif features and name not in (*features, *targets, *reserved):
             reason = _NOT_A_FEATURE
         elif name not in (*targets, *reserved):
-            reason = _uselessness(kind, len(table) - missing, missing, distinct)
+            reason = _why_unusable(kind, len(table) - missing, missing, distinct)
             if not (reason or name in features):
                 reason = _identifies_rows(reading, name, kind, len(table) - missing, distinct)
         role = "target" if name in targets else "reserved" if name in reserved else "input"
         record = ColumnRecord(name, kind, "set aside" if reason else role, missing, distinct, reason)
         records.append(record)
-        if misreading and not reason:
+        if parse_error and not reason:
             labels = f" If these are labels, pass --categories {quoted(name)}." if role != "target" else ""
-            problems.append(misreading + labels)
+            problems.append(parse_error + labels)
         elif not reason:
             problems += _problems(reading, record, numbers_among(not_missing))
-            notes += _remarks(record, table[name])
-    inputs = [record.name for record in records if record.role == "input"]
-    problems = _unnamed_total(reading, [*inputs, *targets]) + problems
+            notes += _notes(record, table[name])
+    used = [record for record in records if record.role == "input"]
+    inputs = [record.name for record in used]
+    problems = _unlabelled_total(reading, [*inputs, *targets]) + problems
     if len(table) == 0:
         problems = [f"{reading.name} has no rows of data. Check the file."]
     elif len(table) == 1:
@@ -122,7 +123,6 @@ def select_columns(
         problems.append(f"{reading.name} has no column left to use as an input. Name some with --features.")
     if strict and problems:
         raise InputError(problems[0])
-    used = [record for record in records if record.role == "input"]
     warnings = (*_near_copies(table, inputs, targets), *_empty_rows(table, used, targets))
     return Selection(tuple(inputs), tuple(targets), tuple(records), tuple(notes), warnings, tuple(problems))
 
@@ -139,7 +139,7 @@ def _counts(column: Column) -> tuple[int, int]:
     return len(column) - len(values), int(np.count_nonzero(values[1:] != values[:-1])) + bool(len(values))
 
 
-def _uselessness(kind: str, filled: int, missing: int, distinct: int) -> str | None:
+def _why_unusable(kind: str, filled: int, missing: int, distinct: int) -> str | None:
     if kind == "other":
         return "it holds neither numbers, dates nor text"
     if not filled:
@@ -190,7 +190,7 @@ def _problems(reading: Reading, record: ColumnRecord, genuine: list[float]) -> l
     return []
 
 
-def _unnamed_total(reading: Reading, used: list[str]) -> list[str]:
+def _unlabelled_total(reading: Reading, used: list[str]) -> list[str]:
     table = reading.table
     filled = [n for n in used if column_kind(table[n].type) == "number" and table[n][-1:].drop_null()]
     if filled and all(ends_in_its_sum(as_floats(table[name])) for name in filled):
@@ -200,26 +200,22 @@ def _unnamed_total(reading: Reading, used: list[str]) -> list[str]:
     return []
 
 
-def _remarks(record: ColumnRecord, column: Column) -> list[str]:
-    name, rows, remarks = quoted(record.name), len(column), []
+def _notes(record: ColumnRecord, column: Column) -> list[str]:
+    name, rows, notes = quoted(record.name), len(column), []
     if record.kind == "category":
         cells = column.cast(pa.string())
         if respelled := cells.filter(pc.not_equal(cells, as_labels(column))).unique().to_pylist():
-            remarks.append(
+            notes.append(
                 f"Read as other spellings of a label in {name}: {listed(respelled)}. "
                 f"If they differ in meaning, pass --categories {name}."
             )
     if record.role == "target" and record.missing:
-        remarks.append(f"The target {name} is missing in {counted(record.missing, 'row')} of {rows:,}.")
+        notes.append(f"The target {name} is missing in {counted(record.missing, 'row')} of {rows:,}.")
     if record.role == "input" and record.missing:
-        remarks.append(
-            f"{name} is missing in {counted(record.missing, 'row')} of {rows:,}, and is filled in."
-        )
+        notes.append(f"{name} is missing in {counted(record.missing, 'row')} of {rows:,}, and is filled in.")
     if record.role == "input" and record.kind == "category" and record.distinct > MAX_CATEGORIES:
-        remarks.append(
-            f"{name} has {record.distinct:,} labels; the commonest {MAX_CATEGORIES} are told apart."
-        )
-    return remarks
+        notes.append(f"{name} has {record.distinct:,} labels; the commonest {MAX_CATEGORIES} are told apart.")
+    return notes
 
 
 def _empty_rows(table: pa.Table, inputs: list[ColumnRecord], targets: list[str]) -> list[str]:

@@ -9,8 +9,8 @@ import pyarrow as pa
 from somrbf.tables.columns import ColumnRecord, Selection
 from somrbf.tables.kinds import as_floats
 from somrbf.tables.labels import as_labels, label_counts
-from somrbf.tables.misreadings import attempt
 from somrbf.tables.names import counted, listed
+from somrbf.tables.parse_errors import best_parse
 from somrbf.tables.reading import Reading
 
 
@@ -51,10 +51,12 @@ def _summary(table: pa.Table, record: ColumnRecord) -> str:
     if record.kind == "other" or not record.distinct:
         return ""
     best = (
-        attempt(column, [record.kind]) if record.kind != "category" and column.type == pa.string() else None
+        best_parse(column, [record.kind])
+        if record.kind != "category" and column.type == pa.string()
+        else None
     )
     # Cells with two meanings are shown as written, since any range would be a guess.
-    if record.kind == "category" or (best and len(best.disputed)):
+    if record.kind == "category" or (best and len(best.ambiguous)):
         return listed(label_counts(as_labels(column))["label"].to_pylist(), most=3)
     values = as_floats(best.values if best else column)
     values = values[np.isfinite(values)]

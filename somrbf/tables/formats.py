@@ -18,12 +18,12 @@ from somrbf.tables.grids import BATCH_BYTES, BATCH_ROWS
 from somrbf.tables.limits import check_limit
 from somrbf.tables.names import distinct_names, positional_name, quoted
 from somrbf.tables.options import ReadOptions
-from somrbf.tables.rows import Part, grid_parts
+from somrbf.tables.rows import Chunk, grid_chunks
 from somrbf.tables.sources import PARQUET, WORKBOOKS
 from somrbf.tables.workbooks import sheet_grid
 
 
-def file_parts(file: Path, options: ReadOptions, streaming: bool) -> Iterator[Part]:
+def file_chunks(file: Path, options: ReadOptions, streaming: bool) -> Iterator[Chunk]:
     """At least one part, though it may have no rows."""
     try:
         with file.open("rb") as stream:
@@ -32,14 +32,14 @@ def file_parts(file: Path, options: ReadOptions, streaming: bool) -> Iterator[Pa
         if not signature:
             raise InputError(f"{file.name} is empty. Export it again.")
         if suffix in PARQUET or signature == b"PAR1\x15":
-            yield from _parquet_parts(file, streaming)
+            yield from _parquet_chunks(file, streaming)
         # Instruments often give a text file the extension .xls, so that Excel opens it.
         elif signature.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")) and suffix != ".zip":
-            yield from grid_parts(file, sheet_grid(file, options), options)
+            yield from grid_chunks(file, sheet_grid(file, options), options)
         elif suffix in WORKBOOKS - {".xls"}:
             raise InputError(f"{file.name} is not an Excel workbook. Check the file's extension.")
         else:
-            yield from grid_parts(file, text_grid(file, options, streaming), options)
+            yield from grid_chunks(file, text_grid(file, options, streaming), options)
     except UnicodeError:
         raise InputError(
             f"{file.name} is not readable as text. If it is text, pass its --encoding, such as cp1252."
@@ -57,7 +57,7 @@ def file_parts(file: Path, options: ReadOptions, streaming: bool) -> Iterator[Pa
 _UNPACKING_ERRORS = (RuntimeError, zipfile.BadZipFile, lzma.LZMAError, zlib.error)
 
 
-def _parquet_parts(file: Path, streaming: bool) -> Iterator[Part]:
+def _parquet_chunks(file: Path, streaming: bool) -> Iterator[Chunk]:
     import pyarrow.parquet
 
     with pyarrow.parquet.ParquetFile(file, pre_buffer=False, buffer_size=2**16) as source:
@@ -73,5 +73,5 @@ def _parquet_parts(file: Path, streaming: bool) -> Iterator[Part]:
         for batch in batches:
             numbers = np.arange(done + 1, done + 1 + len(batch))
             cells = pa.table(batch.columns, names=names)
-            yield Part(file, cells, numbers, True, [] if done else ["Read as Parquet."], is_text=False)
+            yield Chunk(file, cells, numbers, True, [] if done else ["Read as Parquet."], is_text=False)
             done += len(batch)

@@ -10,8 +10,8 @@ import numpy as np
 
 from somrbf.core.arrays import Floats
 from somrbf.core.errors import InputError
-from somrbf.tables.conversion import numbers_among
 from somrbf.tables.grids import Grid
+from somrbf.tables.inference import numbers_among
 from somrbf.tables.names import counted, quoted, tidy
 from somrbf.tables.notations import MISSING_VALUES, looks_like_value
 from somrbf.tables.options import ReadOptions

@@ -33,11 +33,11 @@ _DATES = {
     "dates like Jan 31, 2024": rf"{_MONTH}[-/ ]{_DAY},?[-/ ]{_YEAR}",
     "dates like 2024-Jan-31": rf"(?P<y>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}",
 }
-_MOMENT = rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:%s)(?:(?:t|,? +){_CLOCK} ?{_ZONE})?"
+_TIMESTAMP = rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:%s)(?:(?:t|,? +){_CLOCK} ?{_ZONE})?"
 _VALUE = re.compile(
     r"[-+−–($€£¥ ]*[.,]?\d(?:[\d.,:/'’\s+−-]|(?<=[\d.])[ed](?=[-+]?\d)|(?<=\d)t(?=\d\d:))*"
     r"(?:[%$€£¥)z]|[ap]m|utc)?|[-+]?inf(?:inity)?|true|false|"
-    + re.sub(r"\?P<\w+>", "?:", _MOMENT % "|".join(_DATES.values())),
+    + re.sub(r"\?P<\w+>", "?:", _TIMESTAMP % "|".join(_DATES.values())),
     re.IGNORECASE,
 )
 _UNIT = r"[%$A-Za-z£¥°Α-я‰€][^ \d]{0,11}(?:[123](?:/[a-z]+)?)?"  # digits only as powers, as in m3/h
@@ -122,7 +122,7 @@ def _times(cells: Column) -> Column:
 
 
 def _dates(cells: Column, pattern: str) -> Column:
-    parts = pc.extract_regex(pc.utf8_lower(cells), f"^{_MOMENT % pattern}$")
+    parts = pc.extract_regex(pc.utf8_lower(cells), f"^{_TIMESTAMP % pattern}$")
     month = "%b" if _MONTH in pattern else "%m"
     day = pc.binary_join_element_wise(*(pc.struct_field(parts, name) for name in "ymd"), " ")
     short, long = (pc.strptime(day, f"{year} {month} %d", "us", error_is_null=True) for year in ("%y", "%Y"))
@@ -143,7 +143,7 @@ NOTATIONS: dict[str, Callable[[Column], Column]] = {
 }
 WHOLE, POINT, COMMA = NUMBERS = list(NOTATIONS)[:3]
 # These say how their writer means 1,234 or 01/02/2024. A decimal point does not: it is every program's.
-TELLING = (COMMA, "dates, day-first", "dates, month-first")
+REGIONAL = (COMMA, "dates, day-first", "dates, month-first")
 # Arrow's own parser reads the usual spelling of these, many times faster than a pattern does.
 _ARROW_TYPES = {WHOLE: pa.int64(), POINT: pa.float64(), "dates, year-first": pa.timestamp("us")}
 

@@ -15,15 +15,15 @@ import pyarrow.compute as pc
 from somrbf.core.arrays import Integers
 from somrbf.core.errors import InputError
 from somrbf.tables import limits
-from somrbf.tables.conversion import Survey, choose_notations, convert, survey, without_codes
-from somrbf.tables.formats import file_parts
+from somrbf.tables.formats import file_chunks
+from somrbf.tables.inference import Candidates, choose_notations, convert, find_candidates, without_codes
 from somrbf.tables.kinds import column_kind, field_in
 from somrbf.tables.limits import check_limit
-from somrbf.tables.misreadings import meant_as_values
 from somrbf.tables.names import counted, is_positional, listed, match_names, quoted
-from somrbf.tables.notations import COMMA, POINT, TELLING, WHOLE, Column
+from somrbf.tables.notations import COMMA, POINT, REGIONAL, WHOLE, Column
 from somrbf.tables.options import ReadOptions
-from somrbf.tables.rows import Part
+from somrbf.tables.parse_errors import near_parse
+from somrbf.tables.rows import Chunk
 from somrbf.tables.sources import PathLike, source_files
 
 
@@ -54,19 +54,19 @@ class Reading:
         file = np.searchsorted(np.cumsum([count for _, count in self.files]), index, side="right")
         return f"Row {self.row_numbers[index]} of {self.files[file][0]}"
 
-    def misreading(self, name: str) -> tuple[str, str] | None:
+    def parse_error(self, name: str) -> tuple[str, str] | None:
         """For text that is meant as values, their kind and what stands in the way."""
         cells = self.table[name]
-        best = meant_as_values(cells) if cells.type == pa.string() else None
-        if best and (complaint := best.complaint(cells, name)):
-            return column_kind(best.values.type), f"{self.place(complaint[0])} {complaint[1]}"
+        best = near_parse(cells) if cells.type == pa.string() else None
+        if best and (error := best.error(cells, name)):
+            return column_kind(best.values.type), f"{self.place(error[0])} {error[1]}"
         return None
 
 
 @dataclass(frozen=True)
 class _Plan:
     notations: dict[str, str | None]  # of the columns to keep
-    surveys: dict[str, Survey]
+    columns: dict[str, Candidates]
     notes: tuple[str, ...]
 
 
@@ -120,38 +120,38 @@ def read_table(
     codes = tuple(map(str, [missing] if isinstance(missing, str | int | float) else missing))
     reading = read(path, ReadOptions(None if sheet is None else str(sheet), codes, **options))
     for name in reading.table.column_names:
-        if misreading := reading.misreading(name):
-            raise InputError(misreading[1])
+        if parse_error := reading.parse_error(name):
+            raise InputError(parse_error[1])
     return reading.table
 
 
 def read(path: PathLike, options: ReadOptions = ReadOptions()) -> Reading:  # noqa: B008 - it is frozen
-    name, parts, rows, size = _name(path), [], 0, 0
-    for part in _parts(path, options, streaming=False):
-        parts.append(part)
-        rows, size = rows + len(part.cells), size + part.cells.get_total_buffer_size()
+    name, chunks, rows, size = _name(path), [], 0, 0
+    for chunk in _chunks(path, options, streaming=False):
+        chunks.append(chunk)
+        rows, size = rows + len(chunk.cells), size + chunk.cells.get_total_buffer_size()
         check_limit(name, rows, limits.MAX_ROWS, "rows")
         check_limit(name, size, limits.MAX_BYTES, "bytes unpacked")
-    return replace(_whole(name, parts, options), as_written=None, as_typed=None)
+    return replace(_whole(name, chunks, options), as_written=None, as_typed=None)
 
 
 def read_batches(path: PathLike, options: ReadOptions = ReadOptions()) -> Iterator[Reading]:  # noqa: B008
     """At least one batch, all with one schema. Each note comes once, with the batch that it concerns."""
-    name, parts = _name(path), _parts(path, options, streaming=True)
-    first = list(islice(parts, 2))
+    name, chunks = _name(path), _chunks(path, options, streaming=True)
+    first = list(islice(chunks, 2))
     if len(first) == 1:
         yield _whole(name, first, options)
         return
     # A first pass settles each column's type, which the last row of a file can still change.
-    surveys: dict[str, Survey] = {}
+    columns: dict[str, Candidates] = {}
     schema = first[0].cells.schema
-    for part in chain(first, parts):
-        schema = _shared_schema([schema, part.cells.schema], name)
-        for column, found in _surveys(part.cells, name, options).items():
-            surveys[column] = surveys.get(column, found).joined(found)
-    plan = _plan(surveys, first[0].has_header, options)
-    for part in _parts(path, options, streaming=True):
-        yield _convert(name, [part], part.cells.cast(schema), plan, options)
+    for chunk in chain(first, chunks):
+        schema = _shared_schema([schema, chunk.cells.schema], name)
+        for column, found in _infer_columns(chunk.cells, name, options).items():
+            columns[column] = columns.get(column, found).joined(found)
+    plan = _plan(columns, first[0].has_header, options)
+    for chunk in _chunks(path, options, streaming=True):
+        yield _convert(name, [chunk], chunk.cells.cast(schema), plan, options)
         plan = replace(plan, notes=())
 
 
@@ -159,26 +159,26 @@ def _name(path: PathLike) -> str:
     return Path(path).name or str(path)
 
 
-def _parts(path: PathLike, options: ReadOptions, streaming: bool) -> Iterator[Part]:
+def _chunks(path: PathLike, options: ReadOptions, streaming: bool) -> Iterator[Chunk]:
     """Every file's rows, under the first file's names and in its order of columns."""
     files = source_files(path)
-    first: Part | None = None
+    first: Chunk | None = None
     for file in files:
-        for part in file_parts(file, options, streaming):
+        for chunk in file_chunks(file, options, streaming):
             if len(files) > 1:
-                part = replace(part, notes=[f"{file.name}: {note}" for note in part.notes])
-            first = first or part
-            names, own = first.cells.column_names, part.cells.column_names
+                chunk = replace(chunk, notes=[f"{file.name}: {note}" for note in chunk.notes])
+            first = first or chunk
+            names, own = first.cells.column_names, chunk.cells.column_names
             if own != names:
-                if len(own) != len(names) or part.has_header != first.has_header:
+                if len(own) != len(names) or chunk.has_header != first.has_header:
                     odd = sorted(set(own) ^ set(names))
                     raise InputError(
                         f"{file.name} and {first.file.name} do not share the columns {listed(odd)}. "
                         "Give every file the same columns, even if empty, or move the odd file away."
                     )
-                cells = part.cells.select(match_names(names, own, file.name))
-                part = replace(part, cells=cells.rename_columns(names))
-            yield part
+                cells = chunk.cells.select(match_names(names, own, file.name))
+                chunk = replace(chunk, cells=cells.rename_columns(names))
+            yield chunk
 
 
 def _shared_schema(schemas: list[pa.Schema], name: str) -> pa.Schema:
@@ -188,11 +188,11 @@ def _shared_schema(schemas: list[pa.Schema], name: str) -> pa.Schema:
         raise InputError(f"The files of {name} hold different types ({error}). Save them alike.") from None
 
 
-def _whole(name: str, parts: list[Part], options: ReadOptions) -> Reading:
-    schema = _shared_schema([part.cells.schema for part in parts], name)
-    cells = pa.concat_tables(part.cells.cast(schema) for part in parts)
-    plan = _plan(_surveys(cells, name, options), parts[0].has_header, options)
-    return _convert(name, parts, cells, plan, options)
+def _whole(name: str, chunks: list[Chunk], options: ReadOptions) -> Reading:
+    schema = _shared_schema([chunk.cells.schema for chunk in chunks], name)
+    cells = pa.concat_tables(chunk.cells.cast(schema) for chunk in chunks)
+    plan = _plan(_infer_columns(cells, name, options), chunks[0].has_header, options)
+    return _convert(name, chunks, cells, plan, options)
 
 
 def _as_text(column: Column) -> Column | None:
@@ -206,14 +206,18 @@ def _declared_labels(cells: pa.Table, name: str, options: ReadOptions) -> list[s
     return [*match_names(options.categories, cells.column_names, name), *coded]
 
 
-def _surveys(cells: pa.Table, name: str, options: ReadOptions) -> dict[str, Survey]:
+def _infer_columns(cells: pa.Table, name: str, options: ReadOptions) -> dict[str, Candidates]:
     labels = _declared_labels(cells, name, options)
     numbers = match_names(options.numbers, cells.column_names, name)
 
-    def examine(column: str) -> Survey:
+    def examine(column: str) -> Candidates:
         if (text := _as_text(cells[column])) is None:
-            return Survey()
-        found = Survey() if column in labels else survey(text, options.missing, column not in numbers)
+            return Candidates()
+        found = (
+            Candidates()
+            if column in labels
+            else find_candidates(text, options.missing, column not in numbers)
+        )
         if not found.fits:
             longest = pc.max(pc.utf8_length(text)).as_py() or 0
             check_limit(name, longest, limits.MAX_CELL_LENGTH, "characters in a cell")
@@ -224,11 +228,11 @@ def _surveys(cells: pa.Table, name: str, options: ReadOptions) -> dict[str, Surv
         return dict(zip(cells.column_names, examined, strict=True))
 
 
-def _plan(surveys: dict[str, Survey], has_header: bool, options: ReadOptions) -> _Plan:
-    unused = [name for name, each in surveys.items() if each.only_blanks and is_positional(name)]
+def _plan(columns: dict[str, Candidates], has_header: bool, options: ReadOptions) -> _Plan:
+    unused = [name for name, each in columns.items() if each.only_blanks and is_positional(name)]
     if not has_header:  # positions matter, so only the last columns can go
-        unused = list(takewhile(set(unused).__contains__, reversed(surveys)))
-    kept = {name: each for name, each in surveys.items() if name not in unused}
+        unused = list(takewhile(set(unused).__contains__, reversed(columns)))
+    kept = {name: each for name, each in columns.items() if name not in unused}
     notations, notes = choose_notations(kept, options), []
     if unused:
         notes.append(f"Skipped {counted(len(unused), 'column')} with no name and no cells.")
@@ -244,31 +248,31 @@ def _plan(surveys: dict[str, Survey], has_header: bool, options: ReadOptions) ->
     return _Plan(notations, kept, tuple(notes))
 
 
-def _convert(name: str, parts: list[Part], cells: pa.Table, plan: _Plan, options: ReadOptions) -> Reading:
+def _convert(name: str, chunks: list[Chunk], cells: pa.Table, plan: _Plan, options: ReadOptions) -> Reading:
     labels, typed, table, fields = _declared_labels(cells, name, options), {}, {}, []
     for column, notation in plan.notations.items():
         values = typed[column] = cells[column]
-        found = plan.surveys[column]
+        found = plan.columns[column]
         if (text := values.cast(pa.string()) if column in labels else _as_text(values)) is not None:
             known = found.fits.get(notation or "")
             values = convert(text, notation, found.unit, options.missing) if known is None else known
-            if notation and parts[0].is_text:
+            if notation and chunks[0].is_text:
                 typed[column] = values
         values = without_codes(values, options.missing)
         table[column] = values.dictionary_encode() if column in labels else values
-        unit, telling = found.unit if notation else "", notation if notation in TELLING else ""
-        fields.append(field_in(column, table[column].type, unit=unit, notation=telling))
+        unit, regional = found.unit if notation else "", notation if notation in REGIONAL else ""
+        fields.append(field_in(column, table[column].type, unit=unit, notation=regional))
     return Reading(
         name,
         pa.table(table, pa.schema(fields)),
-        parts[0].has_header,
-        np.concatenate([part.row_numbers for part in parts]),
-        tuple((part.file.name, len(part.cells)) for part in parts),
-        (*(note for part in parts for note in part.notes), *plan.notes),
+        chunks[0].has_header,
+        np.concatenate([chunk.row_numbers for chunk in chunks]),
+        tuple((chunk.file.name, len(chunk.cells)) for chunk in chunks),
+        (*(note for chunk in chunks for note in chunk.notes), *plan.notes),
         skipped_columns=cells.num_columns - len(table),
         as_written=cells.select(list(table)),
         as_typed=pa.table(typed),
-        separator=parts[0].separator,
+        separator=chunks[0].separator,
         decimal_mark=options.decimal_mark or _usual_mark(plan),
     )
 

@@ -25,7 +25,7 @@ _STATISTIC = r"min|max|minimum|maximum|median|count|sd|std|st\.? ?dev|std\.? dev
 
 
 @dataclass(frozen=True)
-class Part:
+class Chunk:
     """Consecutive rows of one file. Columns are text, except those that Parquet has typed."""
 
     file: Path
@@ -37,7 +37,7 @@ class Part:
     separator: str = ""
 
 
-def grid_parts(file: Path, grid: Grid, options: ReadOptions) -> Iterator[Part]:
+def grid_chunks(file: Path, grid: Grid, options: ReadOptions) -> Iterator[Chunk]:
     header = find_header(grid, options, file.name)
     if not header.names:
         raise InputError(f"{file.name} holds no table. Check the file.")
@@ -82,7 +82,7 @@ def grid_parts(file: Path, grid: Grid, options: ReadOptions) -> Iterator[Part]:
             notes += [what.format(counted(n, "row"), first) for what, (n, first) in tallies.items()]
         cells = pa.table(block.columns[:width], names=names)
         cells = cells if keep.all() else cells.filter(keep)
-        yield Part(file, cells, numbers[keep], header.is_present, notes, separator=grid.separator)
+        yield Chunk(file, cells, numbers[keep], header.is_present, notes, separator=grid.separator)
         notes = []
 
 
@@ -132,7 +132,7 @@ def _row(block: pa.Table, at: int) -> list[str]:
 
 
 def _footer(block: pa.Table, keep: Flags, short: Flags) -> list[int]:
-    """The last rows, if they are totals or lone remarks."""
+    """The last rows, if they are totals or lone notes."""
     found: list[int] = []
     is_sure = False
     for at in map(int, np.flatnonzero(keep)[:0:-1][:10]):

@@ -78,7 +78,7 @@ def _write_text(batches: Batches, sink: IO[bytes], separator: str) -> int:
         if has_commas:
             added = {name: _with_decimal_commas(pa.array(values)) for name, values in added.items()}
         table = _joined(reading, added, typed=False)
-        names = _inert(pa.chunked_array([table.column_names], pa.string())).to_pylist()
+        names = _escape_formulas(pa.chunked_array([table.column_names], pa.string())).to_pylist()
         table = pa.table([_for_csv(table[name], name) for name in table.column_names], names=names)
         # Arrow quotes either all text or none, and the user's numbers are text here: quote only if need be.
         try:
@@ -107,12 +107,12 @@ def _for_csv(column: Column, name: str) -> Column:
     if column_kind(column.type) not in ("category", "other"):
         return column
     try:
-        return _inert(column.cast(pa.string()))
+        return _escape_formulas(column.cast(pa.string()))
     except pa.ArrowException:
         raise InputError(f"CSV cannot hold the values of {quoted(name)}. Write to a .parquet file.") from None
 
 
-def _inert(cells: Column) -> Column:
+def _escape_formulas(cells: Column) -> Column:
     """Text that a spreadsheet would run as a formula, behind the apostrophe that keeps it text."""
     risky = pc.and_not(
         pc.match_substring_regex(cells, _FORMULA), pc.match_substring_regex(cells, _NUMBER_OR_SIGN)

@@ -15,12 +15,12 @@ from somrbf.model.encoding import Encoding, fit_encoding
 from somrbf.settings import TableSettings
 from somrbf.tables.columns import ColumnRecord, Selection, find_column, select_columns, target_values
 from somrbf.tables.description import Description, describe
+from somrbf.tables.diagnostics import is_named_as_identifier
 from somrbf.tables.kinds import as_floats, column_kind
 from somrbf.tables.labels import as_labels
 from somrbf.tables.names import counted, listed, quoted
 from somrbf.tables.reading import Reading, ReadOptions, read
 from somrbf.tables.row_hashes import hash_rows
-from somrbf.tables.suspicions import is_named_as_identifier
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from somrbf.reports.reading import warnings_in
 from somrbf.settings import TableSettings
 from somrbf.tables.columns import find_column, select_columns, target_values
 from somrbf.tables.description import describe
+from somrbf.tables.diagnostics import missing_code
 from somrbf.tables.reading import Reading, ReadOptions, read
-from somrbf.tables.suspicions import missing_code
 from somrbf.training.dataset import load_dataset
 
 ROWS = 100

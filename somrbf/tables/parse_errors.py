@@ -22,29 +22,29 @@ from somrbf.tables.notations import (
     without,
 )
 
-_RIVALS = {
+_ALTERNATIVES = {
     "point": ("comma", "--decimal-mark point or --decimal-mark comma"),
     "day-first": ("month-first", "--date-order day-first or --date-order month-first"),
 }
 
 
 @dataclass(frozen=True)
-class Attempt:
+class BestParse:
     """The nearest that a column of text comes to being values."""
 
     values: Column
     unit: str
-    strays: Integers  # the rows that this reading fails on
-    disputed: Integers  # the rows that a rival notation reads otherwise
-    choice: str  # the options that settle such a dispute
+    invalid: Integers  # the rows that this reading fails on
+    ambiguous: Integers  # the rows that another notation reads otherwise
+    choice: str  # the options that settle such an ambiguity
 
-    def complaint(self, cells: Column, name: str) -> tuple[int, str] | None:
+    def error(self, cells: Column, name: str) -> tuple[int, str] | None:
         """The first row at fault, and the rest of a sentence that starts with its place."""
-        if not len(rows := self.strays if len(self.strays) else self.disputed):
+        if not len(rows := self.invalid if len(self.invalid) else self.ambiguous):
             return None
         row, word = int(rows[0]), quoted(cells[int(rows[0])].as_py())
         start = f"has {word} in {quoted(name)}, which"
-        if not len(self.strays):
+        if not len(self.invalid):
             return row, f"{start} can be read in two ways. Pass {self.choice}."
         kind = column_kind(self.values.type) + (f" in {self.unit}" if self.unit else "")
         if looks_like_value(cells[row].as_py()) and len(good := cells.filter(self.values.is_valid())):
@@ -54,7 +54,7 @@ class Attempt:
         return row, f"{start} is not a {kind}{others}. {advice}"
 
 
-def attempt(cells: Column, kinds: Collection[str], usual: str = "") -> Attempt:
+def best_parse(cells: Column, kinds: Collection[str], usual: str = "") -> BestParse:
     """Read text as values of one of these kinds, by the notation that reads the most of it.
 
     The `usual` notation wins a tie.
@@ -68,30 +68,30 @@ def attempt(cells: Column, kinds: Collection[str], usual: str = "") -> Attempt:
     close = [name for name in gaps if gaps[name] == min(gaps.values())][:3]
     readings = {name: parse(distinct, name).take(rows) for name in close}
     best = min(readings, key=lambda name: (readings[name].null_count, name != usual))
-    values, disputed, choice = readings[best], np.empty(0, np.int64), ""
-    for ending, (rival_ending, options) in _RIVALS.items():
-        rival = readings.get(best.replace(ending, rival_ending))
+    values, ambiguous, choice = readings[best], np.empty(0, np.int64), ""
+    for ending, (other_ending, options) in _ALTERNATIVES.items():
+        rival = readings.get(best.replace(ending, other_ending))
         is_open = best != usual and best.endswith(ending)
         if is_open and rival is not None and rival.null_count == values.null_count:
-            disputed, choice = np.flatnonzero(pc.not_equal(values, rival).fill_null(False)), options
-    strays = np.flatnonzero(pc.and_(values.is_null(), filled.is_valid()))
-    return Attempt(values, unit, strays, disputed, choice)
+            ambiguous, choice = np.flatnonzero(pc.not_equal(values, rival).fill_null(False)), options
+    invalid = np.flatnonzero(pc.and_(values.is_null(), filled.is_valid()))
+    return BestParse(values, unit, invalid, ambiguous, choice)
 
 
-def meant_as_values(cells: Column) -> Attempt | None:
-    """The best attempt at a column, unless it rather holds labels."""
+def near_parse(cells: Column) -> BestParse | None:
+    """The best parse of a column, unless it rather holds labels."""
     sample = without(_sample(cells), MISSING_VALUES).drop_null()
     bare = in_unit(sample, usual_unit(sample)).drop_null().to_pylist()
     if sum(map(looks_like_value, bare)) <= len(sample) / 5:
         return None
-    best = attempt(cells, ("number", "date", "time"))
-    share = len(best.strays) / (len(best.strays) + pc.count(best.values).as_py())
+    best = best_parse(cells, ("number", "date", "time"))
+    share = len(best.invalid) / (len(best.invalid) + pc.count(best.values).as_py())
     variety = pc.count_distinct(best.values).as_py()
     if share and best.unit.isalpha() and variety <= 3:  # AWD beside 2WD and 4WD, however rare
         return None
-    is_rare = share < 0.1 or (len(best.strays) == 1 and share < 0.5)
+    is_rare = share < 0.1 or (len(best.invalid) == 1 and share < 0.5)
     # Labels such as 1, 2, 3A are few and all recur. Measurements vary, however often a word replaces one.
-    words = cells.take(best.strays)
+    words = cells.take(best.invalid)
     if share <= 0.5:  # many numbers in one other unit or notation are like one word
         words = pc.utf8_ltrim(words, "0123456789+-.,/: ")
     is_measured = variety > max(10, 4 * pc.count_distinct(words).as_py())

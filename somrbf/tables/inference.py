@@ -1,4 +1,4 @@
-"""From columns of text to columns of values, without guessing."""
+"""Type inference: from columns of text to columns of values."""
 
 import re
 from collections.abc import Collection
@@ -30,7 +30,7 @@ _ONLY_A_POINT = re.compile(r"-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,})|\d\.\d+[eE][+-]?\
 
 
 @dataclass(frozen=True)
-class Survey:
+class Candidates:
     """What a column of text can be read as."""
 
     # The notations that read every cell, the preferred first, with the values where they are at hand.
@@ -42,11 +42,11 @@ class Survey:
     has_commas: bool = False
     has_hundreds: bool = False  # bare numbers of three digits
 
-    def joined(self, other: "Survey") -> "Survey":
-        """The survey of both sets of rows, without their values."""
+    def joined(self, other: "Candidates") -> "Candidates":
+        """The candidates of both sets of rows, without their values."""
         filled = [each for each in (self, other) if not each.only_gaps] or [self]
         first, last = filled[0], filled[-1]
-        return Survey(
+        return Candidates(
             dict.fromkeys(name for name in first.fits if name in last.fits and first.unit == last.unit),
             first.unit,
             first.only_gaps,
@@ -57,37 +57,37 @@ class Survey:
         )
 
 
-def survey(cells: Column, missing: Collection[str], keep_codes: bool) -> Survey:
+def find_candidates(cells: Column, missing: Collection[str], keep_codes: bool) -> Candidates:
     if any(_ONLY_A_POINT.fullmatch(cell or "") for cell in cells[:20].to_pylist()):
         with suppress(pa.ArrowInvalid):
-            return Survey({POINT: _plain_numbers(cells)})  # most columns of most files end here
+            return Candidates({POINT: _plain_numbers(cells)})  # most columns of most files end here
     # Among plain numbers a code is compared by value, later: -200 is also -200,0.
     words = _words_among(missing)
-    found = _survey(cells, words, keep_codes)
+    found = _candidates(cells, words, keep_codes)
     if not found.fits and len(words) < len(missing):
-        return _survey(cells, missing, keep_codes)
+        return _candidates(cells, missing, keep_codes)
     return found
 
 
-def _survey(cells: Column, missing: Collection[str], keep_codes: bool) -> Survey:
+def _candidates(cells: Column, missing: Collection[str], keep_codes: bool) -> Candidates:
     first = _filled(cells[:20], missing).drop_null()
     if not all(map(looks_like_value, in_unit(first, usual_unit(first[:1])).fill_null("").to_pylist())):
-        return Survey()
+        return Candidates()
     filled = _filled(cells, missing)
     if filled.null_count == len(filled):
-        return Survey(only_gaps=True, only_blanks=without(cells, [""]).null_count == len(cells))
+        return Candidates(only_gaps=True, only_blanks=without(cells, [""]).null_count == len(cells))
     sample = filled.drop_null()[:100]
     if keep_codes and pc.all(pc.ascii_is_alnum(sample)).as_py() and _holds_codes(filled):
-        return Survey(has_codes=True)
+        return Candidates(has_codes=True)
     unit, gaps = usual_unit(sample[:1]), filled.null_count  # all must have the first cell's unit
     sample, filled = in_unit(sample, unit), in_unit(filled, unit)
     fits: dict[str, Column | None] = {}
     for notation in NUMBERS if unit else NOTATIONS:
         if fits and notation.split()[0] != next(iter(fits)).split()[0]:
-            break  # only notations of one family can be rivals
+            break  # only notations of one family can compete
         if not parse(sample, notation).null_count and (values := parse(filled, notation)).null_count == gaps:
             fits[notation] = values
-    found = Survey(fits, unit)
+    found = Candidates(fits, unit)
     if WHOLE in fits:
         hundreds = pc.and_(pc.greater_equal(fits[WHOLE], 100), pc.less(fits[WHOLE], 1000))
         return replace(found, fits=fits | {POINT: None, COMMA: None}, has_hundreds=_any(hundreds))
@@ -139,27 +139,27 @@ def _holds_codes(cells: Column) -> bool:
     return _any(pc.match_substring_regex(cells.filter(suspects), r"^(0[xX]\w+|\d+)$"))
 
 
-def choose_notations(surveys: dict[str, Survey], options: ReadOptions) -> dict[str, str | None]:
+def choose_notations(columns: dict[str, Candidates], options: ReadOptions) -> dict[str, str | None]:
     """One notation for each column, or None to leave it as text.
 
     1,234 and 01/02/2024 have two readings. An option decides, or else the file's other columns do.
     """
-    habits = {fit.split()[-1] for each in surveys.values() if len(each.fits) == 1 for fit in each.fits}
+    conventions = {fit.split()[-1] for each in columns.values() if len(each.fits) == 1 for fit in each.fits}
     chosen: dict[str, str | None] = {}
-    for name, each in surveys.items():
+    for name, each in columns.items():
         if WHOLE in each.fits or len(each.fits) < 2:
             chosen[name] = next(iter(each.fits), None)
         else:
             by_ending = {notation.split()[-1]: notation for notation in each.fits}
             said = options.date_order if "day-first" in by_ending else options.decimal_mark
-            chosen[name] = by_ending.get(said or _likely_ending(habits & by_ending.keys(), each))
+            chosen[name] = by_ending.get(said or _likely_ending(conventions & by_ending.keys(), each))
     return chosen
 
 
-def _likely_ending(habits: set[str], column: Survey) -> str:
-    """With no habit to follow, 1.234 is a decimal and 1,234 is open. Beside 998, neither is a decimal."""
+def _likely_ending(conventions: set[str], column: Candidates) -> str:
+    """With no convention to follow, 1.234 is a decimal and 1,234 is open. Beside 998, neither is a decimal."""
     mark = "comma" if column.has_commas else "point"
-    ending = next(iter(habits)) if len(habits) == 1 else "" if column.has_commas else "point"
+    ending = next(iter(conventions)) if len(conventions) == 1 else "" if column.has_commas else "point"
     return "" if ending == mark and column.has_hundreds else ending
 
 
