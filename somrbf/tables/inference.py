@@ -157,7 +157,7 @@ def choose_notations(columns: dict[str, Candidates], options: ReadOptions) -> di
 
 
 def _likely_ending(conventions: set[str], column: Candidates) -> str:
-    """With no convention to follow, 1.234 is a decimal and 1,234 is open. Beside 998, neither is a decimal."""
+    """With no convention, 1.234 is a decimal and 1,234 is open. Beside 998, neither is a decimal."""
     mark = "comma" if column.has_commas else "point"
     ending = next(iter(conventions)) if len(conventions) == 1 else "" if column.has_commas else "point"
     return "" if ending == mark and column.has_hundreds else ending

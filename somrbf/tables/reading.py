@@ -1,7 +1,6 @@
 """Reading a user's table, whole or in batches, with the same result either way."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import chain, islice, takewhile
 from pathlib import Path
@@ -14,6 +13,7 @@ import pyarrow.compute as pc
 
 from somrbf.core.arrays import Integers
 from somrbf.core.errors import InputError
+from somrbf.core.threads import thread_map
 from somrbf.tables import limits
 from somrbf.tables.formats import file_chunks
 from somrbf.tables.inference import Candidates, choose_notations, convert, find_candidates, without_codes
@@ -223,9 +223,8 @@ def _infer_columns(cells: pa.Table, name: str, options: ReadOptions) -> dict[str
             check_limit(name, longest, limits.MAX_CELL_LENGTH, "characters in a cell")
         return found
 
-    with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        examined = (pool.map if len(cells) > 10_000 else map)(examine, cells.column_names)
-        return dict(zip(cells.column_names, examined, strict=True))
+    threads = pa.cpu_count() if len(cells) > 10_000 else 1
+    return dict(zip(cells.column_names, thread_map(examine, cells.column_names, threads), strict=True))
 
 
 def _plan(columns: dict[str, Candidates], has_header: bool, options: ReadOptions) -> _Plan:
