@@ -161,41 +161,37 @@ def test_the_report_sets_our_figures_beside_the_papers(first):
     assert page.count("data:image/png") == 2
 
 
-@pytest.mark.parametrize(
-    "change",
-    [
-        {
-            "kernel": "thin_plate",
-            "centres": "kmeans",
-            "algorithm": "batch",
-            "neighbourhood": "gaussian",
-            "float32": True,
-        },
+# Each with the most error that it may have, as a share of the mean's.
+PARTS = {
+    "kernel": (
+        0.35,
+        {"kernel": "thin_plate", "centres": "kmeans"}
+        | {"algorithm": "batch", "neighbourhood": "gaussian", "float32": True},
+    ),
+    "solver": (
+        0.7,
         {"solver": "gradient", "steps": 20, "output": "average", "projection": "lle", "dimensions": 3},
-        {
-            "n_centres": "auto",
-            "manifold": "curved",
-            "manifold_dimensions": 3,
-            "dimensions": "auto",
-            "init": "mds",
-        },
-        {
-            "manifold": "s_curve",
-            "noise": 0.1,
-            "fade": 1.0,
-            "interpolate": True,
-            "max_rows": 100,
-            "target_noise": 0.5,
-        },
-    ],
-    ids=lambda change: next(iter(change)),
-)
-def test_each_part_of_the_method_can_be_chosen(first, change):
+    ),
+    "n_centres": (
+        0.1,
+        {"n_centres": "auto", "dimensions": "auto", "init": "mds"}
+        | {"manifold": "curved", "manifold_dimensions": 3},
+    ),
+    "manifold": (
+        0.35,
+        {"manifold": "s_curve", "noise": 0.1, "target_noise": 0.5}
+        | {"fade": 1.0, "interpolate": True, "max_rows": 100},
+    ),
+}
+
+
+@pytest.mark.parametrize(("share", "change"), PARTS.values(), ids=PARTS)
+def test_each_part_of_the_method_can_be_chosen(first, share, change):
     outcome = study(
         **SMALL_STUDY | {"functions": ["linear"], "models": ["som-rbf"], "protocols": ["tuned"]} | change
     )
     errors = result(outcome.folder).groupby("model").mse.mean()
-    assert errors["som-rbf"] < 1.1 * errors["mean"]
+    assert errors["som-rbf"] < share * errors["mean"]
     assert ("Gradient descent" in Path(outcome.folder, "report.html").read_text()) == ("solver" in change)
 
 
