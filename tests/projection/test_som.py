@@ -61,6 +61,19 @@ def test_continuous_positions_and_distances_are_those_of_a_flat_map(shape):
     np.testing.assert_allclose(som.distance_from_manifold(rows), rows[:, -1], atol=0.01)
 
 
+@pytest.mark.parametrize(
+    ("shape", "inside", "at_an_edge"), [((30,), 0.22, 1.4), ((12, 9), 0.2, 0.6), ((9, 8, 8), 0.12, 0.41)]
+)
+def test_no_continuous_position_errs_more_than_the_manual_says(shape, inside, at_an_edge):
+    random, last = np.random.default_rng(0), np.array(shape) - 1
+    true = random.uniform(-0.5, last + 0.5, (20_000, len(shape))).clip(0, last)
+    heights = random.choice([0, 1, 3, 300], len(true))
+    errors = np.abs(grid_map(shape, interpolate=True).transform(np.c_[true, heights]) - true).max(axis=1)
+    steps_from_edge = np.minimum(true, last - true).min(axis=1)
+    assert errors[steps_from_edge >= 3].max() < inside
+    assert errors.max() < at_an_edge
+
+
 def test_a_row_between_two_folds_is_placed_on_the_nearer():
     out = np.c_[np.arange(30.0), np.zeros(30)]
     hairpin = np.r_[out, out[::-1] + np.array([0, 1.5])]
