@@ -112,6 +112,27 @@ def test_the_flows_numbers_equal_the_estimators(first):
         assert np.mean(errors**2) == pytest.approx(row.mse, rel=1e-6, abs=1e-9)
 
 
+def test_the_flow_fades_as_the_estimator_does(first):
+    faded = SMALL_STUDY | {
+        "functions": ["linear"],
+        "models": ["som-rbf"],
+        "protocols": ["tuned"],
+        "fade": 0.3,
+    }
+    folder = study(**faded).folder
+    own = "model == 'som-rbf' and repetition == 1"
+    (seed,) = result(folder).query(own).seed
+    sample = draw(sampling_of(StudySettings(**faded).resolved()), seed)
+    som = SOM((20, 20), epochs=30, radius_decay=0.99, init="random")
+    network = RBFRegressor(centres="random", standardize=False)
+    model = SOMRBFRegressor(som, network, standardize=False, fade=0.3, random_state=seed)
+    model.fit(sample.inputs.train, sample.labels.train[:, 0])
+    sigmas = model.distance_from_manifold(sample.inputs.test) / 0.3
+    assert (sigmas < 2).any() and ((sigmas > 2.2) & (sigmas < 4)).any()
+    predicted = result(folder, "predictions").query(own).predicted
+    assert_allclose(predicted, model.predict(sample.inputs.test), rtol=1e-6, atol=1e-9)
+
+
 def test_a_rerun_computes_nothing_and_its_tasks_read_cached(first):
     again = study(**SMALL_STUDY)
     assert record(again.folder)["tasks"] == {"computed": 0, "cached": record(first)["tasks"]["computed"]}
