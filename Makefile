@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+LOWEST := .venv-lowest
+LOWEST_TESTS := tests/test_dependencies.py tests/storage/test_stored_formats.py tests/test_docs.py
 
-.PHONY: install study test test-services test-wheel lint types linked benchmark
+.PHONY: install study test test-services test-wheel test-lowest lint types linked benchmark
 
 install: $(INSTALLED)
 
@@ -25,6 +27,15 @@ test-services: $(INSTALLED)
 
 test-wheel:
 	$(PYTHON) scripts/check_install.py
+
+# The lowest version of each library that pyproject.toml allows, and that has a wheel for this Python.
+test-lowest: $(INSTALLED)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --only-binary :all: \
+		--extra dask --output-file $(LOWEST)/requirements.txt pyproject.toml
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --requirements $(LOWEST)/requirements.txt \
+		--editable . hypothesis pandas pytest xlsxwriter
+	$(LOWEST)/bin/pytest $(LOWEST_TESTS)
 
 benchmark:
 	$(PYTHON) benchmarks/run.py
