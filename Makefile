@@ -46,7 +46,8 @@ lint: $(INSTALLED) linked
 	cd build/linked && ../../$(BIN)/lint-imports --no-logo --no-cache ../../pyproject.toml
 
 types: $(INSTALLED) linked
-	cd build/linked && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache somrbf
+	cd build/linked && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache \
+		somrbf ../../tests/typed_usage.py
 
 # mypy and import-linter cannot follow package-dir, so they read links laid out as the installed package.
 linked:

@@ -1,7 +1,7 @@
 """Learn smooth functions from tables with self-organising maps and RBF networks."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 # Exports are lazy: scikit-learn alone takes a second to import, and `--help` must not wait for it.
 _EXPORTS = {
@@ -18,14 +18,28 @@ _EXPORTS = {
     "read_table": "somrbf.tables.reading",
     "save": "somrbf.storage.model_files",
 }
-__all__ = list(_EXPORTS)
 
+if TYPE_CHECKING:
+    from somrbf.auto.regressor import AutoRBFRegressor as AutoRBFRegressor
+    from somrbf.core.errors import InputError as InputError
+    from somrbf.evaluation.significance import paired_test as paired_test
+    from somrbf.network.classifier import RBFClassifier as RBFClassifier
+    from somrbf.network.regressor import RBFRegressor as RBFRegressor
+    from somrbf.network.two_step import SOMRBFRegressor as SOMRBFRegressor
+    from somrbf.projection.bayesian_som import BayesianSOM as BayesianSOM
+    from somrbf.projection.dimension import intrinsic_dimension as intrinsic_dimension
+    from somrbf.projection.som import SOM as SOM
+    from somrbf.storage.model_files import load as load
+    from somrbf.storage.model_files import save as save
+    from somrbf.tables.reading import read_table as read_table
+else:
+    # Hidden from type checkers, which would take any misspelt name for an export.
+    __all__ = list(_EXPORTS)
 
-def __getattr__(name: str) -> Any:
-    if name not in _EXPORTS:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_EXPORTS[name]), name)
+    def __getattr__(name: str) -> Any:
+        if name not in _EXPORTS:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_EXPORTS[name]), name)
 
-
-def __dir__() -> list[str]:
-    return __all__
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,11 +1,13 @@
 """Rules about the source as a whole."""
 
+import ast
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
 from typing import get_args
 
+import somrbf
 from somrbf.network.basis import FAMILIES
 from somrbf.network.centres import METHODS
 from somrbf.projection.embeddings import PROJECTIONS
@@ -25,6 +27,12 @@ def test_every_package_is_installed():
     assert set(listed) == {
         ".".join(("somrbf", *folder.parts)).replace("somrbf.somrbf", "somrbf") for folder in folders
     }
+
+
+def test_type_checkers_are_shown_every_export():
+    (branch,) = (node for node in ast.parse(Path(somrbf.__file__).read_bytes()).body if type(node) is ast.If)
+    shown = {alias.asname: node.module for node in branch.body for alias in node.names}
+    assert shown == {name: getattr(somrbf, name).__module__ for name in somrbf.__all__}
 
 
 def test_the_settings_offer_every_choice_that_the_library_has():

@@ -46,8 +46,7 @@ def current_digest(module: str) -> str:
                 digests[name] = _digest(path.read_bytes())
             continue
         digests[name], imported = (_read_once if top == PACKAGE else _read)(name, path)
-        # The package's exports are lazy, so no import statement shows them.
-        waiting.extend(sys.modules[PACKAGE]._EXPORTS.values() if name == PACKAGE else imported)
+        waiting.extend(imported)
     return _digest(repr((sorted(digests.items()), sorted(versions.items()))).encode())
 
 
