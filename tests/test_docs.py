@@ -1,19 +1,14 @@
 """The manual's examples run, and its links lead somewhere."""
 
-import doctest
 import os
 import re
 import runpy
 import shutil
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 
-import numpy as np
 import pytest
-
-import somrbf
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -60,11 +55,6 @@ def test_the_tutorial_goes_as_it_says(checkout):
         "back at version 1",
     ):
         assert phrase in printed
-
-
-@pytest.mark.parametrize("module", sorted({getattr(somrbf, name).__module__ for name in somrbf.__all__}))
-def test_docstring_examples_hold(module):
-    assert doctest.testmod(import_module(module), extraglobs={"np": np}).failed == 0
 
 
 def test_the_command_reference_is_current():

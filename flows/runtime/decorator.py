@@ -5,7 +5,8 @@ import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Annotated, Any
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from prefect import Flow, flow, get_run_logger
 from prefect.context import FlowRunContext
@@ -69,6 +70,7 @@ def settings_flow(name: str, run_name: Callable[[Any], str]) -> Callable[[Wiring
         run.__signature__ = signature = _signature(kind)  # type: ignore[attr-defined]
         run.__annotations__ = {each: parameter.annotation for each, parameter in signature.parameters.items()}
         run.__module__, run.__name__, run.__qualname__ = wiring.__module__, wiring.__name__, wiring.__name__
+        run.__doc__ = _docstring(kind, signature)
         declare = flow(
             name=name,
             description=kind.__doc__,
@@ -96,6 +98,29 @@ def _signature(kind: type[Settings]) -> inspect.Signature:
             for name, field in fields.items()
         ]
     )
+
+
+def _docstring(kind: type[Settings], signature: inspect.Signature) -> str:
+    lines = [str(kind.__doc__), "", "Parameters", "----------"]
+    for name in signature.parameters:
+        field = kind.model_fields[name]
+        default = "" if field.is_required() else f", default={field.default!r}"
+        lines += [f"{name} : {_type_name(field.annotation)}{default}", f"    {field.description}"]
+    return "\n".join(
+        [*lines, "", "Returns", "-------", "Outcome", "    The verdict, and where the results are."]
+    )
+
+
+def _type_name(annotation: Any) -> str:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is None:
+        return "None" if annotation is NoneType else annotation.__name__
+    if origin is Literal:
+        return f"{{{', '.join(map(repr, arguments))}}}"
+    if origin is Annotated:
+        return _type_name(arguments[0])
+    names = map(_type_name, arguments)
+    return " or ".join(names) if origin in (Union, UnionType) else f"{origin.__name__} of {', '.join(names)}"
 
 
 def _tag_run(flow_name: str) -> Job | None:

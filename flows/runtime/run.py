@@ -41,7 +41,17 @@ current_job: ContextVar[str | None] = ContextVar("current_job", default=None)
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a flow returns. `folder` is None where there was nothing to do."""
+    """What a flow returns.
+
+    Attributes
+    ----------
+    verdict : list of str
+        What the run found, with the main finding first.
+    folder : str or None
+        The folder or URL of its results; None if it wrote no such folder.
+    tasks : dict of str to int, or None
+        How many tasks were "computed", and how many "cached".
+    """
 
     verdict: list[str]
     folder: str | None = None
@@ -49,10 +59,11 @@ class Outcome:
 
     @property
     def text(self) -> str:
+        """The verdict and the report's place, as the command prints them."""
+        if not self.folder:
+            return "\n".join(self.verdict)
         counts = ", ".join(f"{count} {how}" for how, count in (self.tasks or {}).items())
-        return "\n".join(
-            [*self.verdict, *([f"Report: {self.folder}/{REPORT} (tasks: {counts})"] if self.folder else [])]
-        )
+        return "\n".join([*self.verdict, f"Report: {self.folder}/{REPORT} (tasks: {counts})"])
 
 
 @dataclass(eq=False)

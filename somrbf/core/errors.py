@@ -8,7 +8,15 @@ from numbers import Integral, Real
 
 
 class InputError(ValueError):
-    """Bad data or an impossible setting. The message is one line: what is wrong, where, what to do."""
+    """Bad data or an impossible setting. The message is one line: what is wrong, where, what to do.
+
+    Examples
+    --------
+    >>> from somrbf import SOM
+    >>> SOM(n_nodes=0).fit([[0.0], [1.0]])
+    Traceback (most recent call last):
+    somrbf.core.errors.InputError: n_nodes is 0, but must be a whole number, at least 1.
+    """
 
 
 class RunFailedError(Exception):

@@ -12,7 +12,20 @@ from somrbf.core.validation import masked_as_nan, validate_weights
 
 class LabelledScoreMixin:
     def score(self: Any, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """R² over the labelled rows, averaged over the targets."""
+        """Score the predictions of the labelled rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : array-like of shape (rows,) or (rows, targets)
+            NaN, or a mask, marks a row with no label.
+        sample_weight : array-like of shape (rows,), optional
+
+        Returns
+        -------
+        float
+            R², averaged over the targets.
+        """
         from sklearn.metrics import r2_score
 
         targets = check_array(

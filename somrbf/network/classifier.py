@@ -29,7 +29,12 @@ class RBFClassifier(ClassifierMixin, RBFEstimator):
 
     Parameters
     ----------
-    Those of `RBFRegressor`. All classes share one width and one smoothing.
+    kernel, order, degree, centres, n_centres, tolerance
+        As for `RBFRegressor`.
+    width, smoothing
+        As for `RBFRegressor`. All classes share one of each.
+    standardize, output, solver, learning_rate, steps, random_state
+        As for `RBFRegressor`.
 
     Attributes
     ----------
@@ -56,6 +61,22 @@ class RBFClassifier(ClassifierMixin, RBFEstimator):
         *,
         groups: ArrayLike | None = None,
     ) -> Self:
+        """Fit a score for each class, and the softmax's sharpness.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : array-like of shape (rows,)
+            Each row's class.
+        sample_weight : array-like of shape (rows,), optional
+            A row of weight 2 counts as two rows.
+        groups : array-like of shape (rows,), optional
+            A label for each row. Tuning then holds out a group at a time, and not a row.
+
+        Returns
+        -------
+        self
+        """
         check_unmasked("y", y)
         rows, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
@@ -78,10 +99,31 @@ class RBFClassifier(ClassifierMixin, RBFEstimator):
         return self
 
     def predict_proba(self, X: ArrayLike) -> Floats:
+        """Estimate the probability of each class.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            In the order of `classes_`.
+        """
         rows = new_rows(self, X)
         return softmax(self.sharpness_ * self.networks_.predict(rows), axis=1)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """Choose each row's likeliest class.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 

@@ -73,7 +73,12 @@ class RBFEstimator(BaseEstimator):
         self.random_state = random_state
 
     def blueprint(self) -> Blueprint:
-        """The checked settings of the fitting stage."""
+        """Validate the settings of the fitting stage.
+
+        Returns
+        -------
+        Blueprint
+        """
         basis = Basis.of(self.kernel, self.order)
         degree = max(basis.needed_degree, 0) if self.degree is None else self.degree
         check_number(
@@ -98,7 +103,12 @@ class RBFEstimator(BaseEstimator):
         return Blueprint(basis, int(degree), self.width, self.smoothing, self.output == "average", descent)
 
     def centre_plan(self) -> CentrePlan:
-        """The checked settings of the centre selection stage."""
+        """Validate the settings of the centre selection stage.
+
+        Returns
+        -------
+        CentrePlan
+        """
         check_flag("standardize", self.standardize)
         return CentrePlan(bool(self.standardize), self._how_to_place())
 

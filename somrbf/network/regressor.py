@@ -47,6 +47,7 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, RBFEstimator):
     output : {"sum", "average"}, default="sum"
         "average" is the weight-averaging form Σ w G / Σ G.
     solver : {"direct", "gradient"}, default="direct"
+        Solve for the weights, or approach them by gradient descent.
     learning_rate : float, optional
         For gradient descent. By default half the largest rate that converges.
     steps : int, default=1000
@@ -92,8 +93,21 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, RBFEstimator):
     ) -> Self:
         """Fit each target as if it were alone; targets share the work that they can.
 
-        With `groups`, tuning holds out a group at a time and not a row. `X_val` and `y_val` only record the
-        generalisation error of gradient descent.
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : array-like of shape (rows,) or (rows, targets)
+        sample_weight : array-like of shape (rows,), optional
+            A row of weight 2 counts as two rows.
+        groups : array-like of shape (rows,), optional
+            A label for each row. Tuning then holds out a group at a time, and not a row.
+        X_val : array-like of shape (new rows, columns), optional
+        y_val : array-like of shape (new rows,) or (new rows, targets), optional
+            With `X_val`, it only serves to record the generalisation error of gradient descent.
+
+        Returns
+        -------
+        self
         """
         rows, targets = self._checked(X, y, reset=True)
         if (X_val is None) != (y_val is None):
@@ -111,20 +125,43 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, RBFEstimator):
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
+        """Evaluate the network.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, targets)
+            As `y` was in the fit.
+        """
         rows = new_rows(self, X)
         return self._shaped(self.networks_.predict(rows))
 
     def gradient(self, X: ArrayLike) -> Floats:
-        """∂f/∂x in the original units, as (rows, columns), or (rows, columns, targets)."""
+        """∂f/∂x, in the original units.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows, columns) or (rows, columns, targets)
+        """
         rows = new_rows(self, X)
         return self._shaped(self.networks_.gradient(rows))
 
     @property
     def centres_(self) -> Any:
+        """The centres in the original units, of shape (centres, columns); a list for several targets."""
         return self._by_target(lambda net, _: self.networks_.scaling.undo(net.layer.neurons.centres))
 
     @property
     def width_(self) -> Any:
+        """The width, or widths of shape (centres,); NaN for a spline; a list for several targets."""
+
         def width(network: Network, _: int) -> Floats | float:
             neurons = network.layer.neurons
             if not neurons.basis.has_width:
@@ -135,10 +172,12 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, RBFEstimator):
 
     @property
     def smoothing_(self) -> Any:
+        """The λ that was used; a list for several targets."""
         return self._by_target(lambda network, _: network.smoothing)
 
     @property
     def weights_(self) -> Any:
+        """The neurons' weights, of shape (centres,); a list for several targets."""
         return self._by_target(lambda network, column: network.weights[:, column])
 
     def _by_target(self, read: Callable[[Network, int], Any]) -> Any:

@@ -79,7 +79,20 @@ class SOMRBFRegressor(LabelledScoreMixin, MultiOutputMixin, RegressorMixin, Base
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """NaN in `y` marks a row with no label. Weights act on the network; a row of weight 0 is left out."""
+        """Fit the projection to all rows, and the network to the labelled ones.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : array-like of shape (rows,) or (rows, targets)
+            NaN, or a mask, marks a row with no label. A row has all of its targets or none.
+        sample_weight : array-like of shape (rows,), optional
+            Weights act on the network. A row of weight 0 is left out of both steps.
+
+        Returns
+        -------
+        self
+        """
         rows = validate_rows(X, self)
         targets, labelled = _labels(y, rows)
         weights = validate_weights(sample_weight, len(rows))
@@ -101,29 +114,61 @@ class SOMRBFRegressor(LabelledScoreMixin, MultiOutputMixin, RegressorMixin, Base
 
     @property
     def projection_(self) -> Any:
+        """The fitted projection, which takes standardised rows if `standardize`."""
         return self.steps_.projector.projection
 
     @property
     def network_(self) -> Any:
+        """The fitted network, which takes positions."""
         return self.steps_.network
 
     @property
     def noise_(self) -> float | None:
+        """The fade's σ, or None without a fade."""
         return self.steps_.noise
 
     def predict(self, X: ArrayLike) -> Floats:
+        """Evaluate the network at each row's position.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, targets)
+            As `y` was in the fit.
+        """
         rows = new_rows(self, X)
         return self.steps_.predict(rows)
 
     def distance_from_manifold(self, X: ArrayLike) -> Floats:
-        """How far each row lies from the manifold, in standardised units if `standardize`."""
+        """Measure how far each row lies from the manifold.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            In standardised units if `standardize`.
+        """
         rows = new_rows(self, X)
         return self.steps_.projector.distance(rows)
 
     def gradient(self, X: ArrayLike) -> Floats:
-        """∂f/∂x in the original units, as (rows, columns), or (rows, columns, targets).
+        """∂f/∂x, in the original units.
 
         The network's part is analytic, and the projection's comes from central differences.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows, columns) or (rows, columns, targets)
         """
         rows = new_rows(self, X)
         return self.steps_.gradient(rows)

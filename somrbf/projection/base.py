@@ -21,12 +21,31 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
     surface_: Any  # gives `place(rows)` and `distance(rows)`
 
     def transform(self, X: ArrayLike) -> Floats:
-        """Each row's position, of shape (rows, n_dimensions_)."""
+        """Give each row its position on the manifold.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows, n_dimensions_)
+        """
         rows = self._new_rows(X)
         return self.surface_.place(rows)
 
     def distance_from_manifold(self, X: ArrayLike) -> Floats:
-        """How far each row lies from the fitted manifold, in the units of X."""
+        """Measure how far each row lies from the fitted manifold.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            In the units of X.
+        """
         rows = self._new_rows(X)
         return self.surface_.distance(rows)
 

@@ -52,6 +52,7 @@ class BayesianSOM(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     radius_decay : float, default=1.0
         The factor on the radius after each epoch.
     random_state : int, RandomState or None
+        Seeds the start and the order of the rows.
 
     Attributes
     ----------
@@ -91,6 +92,19 @@ class BayesianSOM(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn the mixture.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : ignored
+        sample_weight : array-like of shape (rows,), optional
+            How often each row is presented, relative to the others.
+
+        Returns
+        -------
+        self
+        """
         given = validate_data(self, X, dtype=np.float64)
         self._check_settings(given.shape[1])
         weights = validate_weights(sample_weight, len(given))
@@ -154,24 +168,72 @@ class BayesianSOM(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         )
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """Each node's responsibility for each row."""
+        """Find each node's responsibility for each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows, nodes)
+        """
         return softmax(self._log_joint(X), axis=1)
 
     def predict(self, X: ArrayLike) -> Integers:
-        """Each row's winner."""
+        """Find each row's winner, the node with the most responsibility.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Indices into `means_`.
+        """
         return self._log_joint(X).argmax(axis=1)
 
     def transform(self, X: ArrayLike) -> Floats:
-        """The position of each row's winner."""
+        """Give each row its winner's position.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows, columns)
+        """
         winners = self.predict(X)
         return self.positions_[winners]
 
     def score_samples(self, X: ArrayLike) -> Floats:
-        """Each row's log density."""
+        """Evaluate the mixture's log density.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         return logsumexp(self._log_joint(X), axis=1)
 
     def score(self, X: ArrayLike, y: object = None) -> float:
-        """The mean log likelihood, as in `GaussianMixture.score`."""
+        """Score the rows, as `GaussianMixture.score` does.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : ignored
+
+        Returns
+        -------
+        float
+            The mean log likelihood.
+        """
         return float(self.score_samples(X).mean())
 
 

@@ -46,6 +46,11 @@ def intrinsic_dimension(
     random_state : int, RandomState or None
         Seeds the subsample.
 
+    Returns
+    -------
+    float
+        At most the number of columns, and seldom a whole number.
+
     Examples
     --------
     >>> turn = np.random.default_rng(0).uniform(0, 20, 500)

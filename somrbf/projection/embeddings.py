@@ -28,7 +28,25 @@ _LLE_RIDGE, _LLE_SHIFT = 1e-3, 1e-10
 
 
 def make_projection(name: str, n_dimensions: int | None = None, random_state: Any = None) -> Projection:
-    """The unfitted projection of that name, which gives continuous positions."""
+    """Make a projection that gives continuous positions.
+
+    Parameters
+    ----------
+    name : {"som", "pca", "mds", "isomap", "lle"}
+    n_dimensions : int or None
+        None takes the rows' intrinsic dimension, from 1 to 5.
+    random_state : int, RandomState or None
+
+    Returns
+    -------
+    Projection
+        An unfitted transformer.
+
+    Examples
+    --------
+    >>> make_projection("pca", 2)
+    PCA(n_dimensions=2)
+    """
     from somrbf.projection.som import SOM  # the SOM starts from the embeddings below
 
     check_choice("projection", name, PROJECTIONS)
@@ -87,6 +105,17 @@ class PCA(Projection):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Find the principal axes.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         rows = validate_rows(X, self)
         self.n_dimensions_ = choose_dimensions(rows, self.n_dimensions)
         self.surface_ = _principal_plane(rows, self.n_dimensions_, check_random_state(self.random_state))
@@ -110,6 +139,17 @@ class _Embedding(Projection, ABC):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Embed a sample of the distinct rows.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         rows = validate_rows(X, self)
         check_number("max_rows", self.max_rows, at_least=2, whole=True)
         if self.n_neighbours is not None:
@@ -184,7 +224,15 @@ class Isomap(_Embedding):
 class MDS(_Embedding):
     """Positions whose distances match the straight distances, by least squares (metric scaling).
 
-    Parameters and attributes are those of `Isomap`; neighbours serve only to place rows.
+    Parameters
+    ----------
+    n_dimensions, n_neighbours, max_rows, random_state
+        As for `Isomap`. Neighbours serve only to place rows.
+
+    Attributes
+    ----------
+    n_dimensions_, n_neighbours_, surface_
+        As for `Isomap`.
 
     References
     ----------
@@ -213,7 +261,17 @@ class MDS(_Embedding):
 class LLE(_Embedding):
     """Positions in which each row is the same blend of its neighbours as in the data space.
 
-    Parameters and attributes are those of `Isomap`. The embedding has unit variance along each axis.
+    The embedding has unit variance along each axis.
+
+    Parameters
+    ----------
+    n_dimensions, n_neighbours, max_rows, random_state
+        As for `Isomap`.
+
+    Attributes
+    ----------
+    n_dimensions_, n_neighbours_, surface_
+        As for `Isomap`.
 
     References
     ----------

@@ -23,16 +23,16 @@ class MapQuality:
 
     Attributes
     ----------
-    injectivity
+    injectivity : float
         Distinct positions per distinct row. A SOM is judged by its winners, even if it interpolates.
-    distance_preservation
+    distance_preservation : float
         How near to proportional the distances from a row to its ten neighbours are, in the map and in the
         data: the mean squared cosine between the two lists.
-    trustworthiness
+    trustworthiness : float
         Venna and Kaski's measure: 1 if each row's ten neighbours in the map are its neighbours in the data.
-    quantisation_error
+    quantisation_error : float or None
         The mean distance from a row to its winner's prototype.
-    topographic_error
+    topographic_error : float or None
         The share of rows whose two nearest nodes are not adjacent; diagonal neighbours are adjacent.
     """
 
@@ -44,7 +44,28 @@ class MapQuality:
 
 
 def map_quality(X: Any, projection: Any, *, max_rows: int = 5000, random_state: Any = 0) -> MapQuality:
-    """Judge a fitted projection on the distinct rows of X, or on a uniform subsample of `max_rows`."""
+    """Judge a fitted projection on the distinct rows of X.
+
+    Parameters
+    ----------
+    X : array-like of shape (rows, columns)
+    projection : fitted transformer
+    max_rows : int
+        A larger table is judged by a uniform subsample.
+    random_state : int, RandomState or None
+        Seeds the subsample, and the choice of the rows whose neighbourhoods are measured.
+
+    Returns
+    -------
+    MapQuality
+
+    Examples
+    --------
+    >>> line = np.geomspace(1, 2, 50)[:, None] * [1, 2]
+    >>> quality = map_quality(line, SOM(shape=(500,), random_state=0).fit(line))
+    >>> quality.injectivity, quality.trustworthiness > 0.99
+    (1.0, True)
+    """
     check_number("max_rows", max_rows, at_least=3, whole=True)
     random = check_random_state(random_state)
     rows = distinct(subsample(validate_rows(X), max_rows, random))

@@ -66,6 +66,7 @@ class SOM(Projection):
     neighbourhood : {"bubble", "gaussian"}
         All nodes nearer than ρ follow alike, or with a Gaussian weight of σ = ρ / 2, cut off at 3σ.
     algorithm : {"online", "batch"}
+        Move the nodes after each row, or set them to their neighbourhoods' means after each epoch.
     init : {"pca", "random", "isomap", "lle", "mds"} or array of shape (nodes, columns)
         The first prototypes: the lattice spread over an embedding, random rows, or as given, with `shape`.
     shuffle : bool
@@ -75,6 +76,7 @@ class SOM(Projection):
     max_rows : int or None
         A larger table trains the map with a uniform subsample.
     random_state : int, RandomState or None
+        Seeds the subsample, the start and the order of the rows.
 
     Attributes
     ----------
@@ -132,6 +134,18 @@ class SOM(Projection):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
+        """Train the map.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+            float32 trains a float32 map.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
         self._check_settings()
         random = check_random_state(self.random_state)
         rows = subsample(validate_rows(X, self, dtype=[np.float64, np.float32]), self.max_rows, random)
@@ -150,25 +164,47 @@ class SOM(Projection):
 
     @property
     def prototypes_(self) -> Floats:
+        """The prototypes in the lattice's C order, of shape (nodes, columns)."""
         return self.nodes_.prototypes
 
     @property
     def surface_(self) -> Surface:
+        """The surface through the prototypes, which gives continuous positions and distances."""
         return self.nodes_.surface
 
     @property
     def shape_(self) -> tuple[int, ...]:
+        """The lattice's sides."""
         return self.nodes_.shape
 
     def transform(self, X: ArrayLike) -> Floats:
-        """Each row's lattice position, of shape (rows, n_dimensions_)."""
+        """Give each row its winner's lattice position, or with `interpolate` a continuous one.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows, n_dimensions_)
+        """
         if self.interpolate:
             return super().transform(X)
         winners = self.winners(X)
         return self.nodes_.positions[winners]
 
     def inverse_transform(self, X: ArrayLike) -> Floats:
-        """The points of the data space at lattice positions, which may lie between the nodes."""
+        """Find the points of the data space at lattice positions.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, n_dimensions_)
+            Positions, which may lie between the nodes or beyond the edges.
+
+        Returns
+        -------
+        ndarray of shape (rows, columns)
+        """
         check_is_fitted(self)
         positions = validate_rows(X)
         if positions.shape[1] != self.n_dimensions_:
@@ -176,17 +212,41 @@ class SOM(Projection):
         return self.nodes_.points_at(positions)
 
     def winners(self, X: ArrayLike) -> Integers:
-        """Each row's nearest node, as an index into `prototypes_`; of equally near nodes, the first."""
+        """Find each row's nearest node; of equally near nodes, the first.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Indices into `prototypes_`.
+        """
         if not hasattr(self, "nodes_"):
             check_is_fitted(self, "nodes_")
         return self.nodes_.winners(self._new_rows(X, self.prototypes_.dtype))
 
     def hit_counts(self, X: ArrayLike) -> Integers:
-        """How many of the rows each node wins, in the lattice's shape."""
+        """Count the rows that each node wins.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape `shape_`
+        """
         return np.bincount(self.winners(X), minlength=len(self.prototypes_)).reshape(self.shape_)
 
     def u_matrix(self) -> Floats:
-        """Each prototype's mean distance from its neighbours along the axes, in the lattice's shape."""
+        """Measure each prototype's mean distance from its neighbours along the lattice's axes.
+
+        Returns
+        -------
+        ndarray of shape `shape_`
+        """
         check_is_fitted(self)
         return self.nodes_.u_matrix()
 

@@ -23,9 +23,28 @@ MODEL = "model"
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted estimator, or a model from `somrbf fit`, to a folder.
+    """Write a model to a folder of Parquet and JSON files, which later releases can open.
 
     A model that is already there stays whole until the new one is, and other files are left alone.
+
+    Parameters
+    ----------
+    model : fitted estimator of somrbf, or TableModel
+    path : str or path
+        A folder, or an s3:// URL.
+
+    Raises
+    ------
+    InputError
+        If the model holds another library's object, or the folder holds another program's model.json.
+
+    Examples
+    --------
+    >>> import os
+    >>> from somrbf import RBFRegressor, save
+    >>> save(RBFRegressor().fit([[0], [1], [2]], [0, 1, 4]), "square")
+    >>> os.path.exists("square/model.json")
+    True
     """
     if hasattr(model, "get_params"):
         from sklearn.utils.validation import check_is_fitted
@@ -59,7 +78,30 @@ def remove_model(folder: Folder) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read what `save` or `somrbf fit` wrote: the model's folder, or the run's folder that holds it."""
+    """Read what `save` or `somrbf fit` wrote. No code in the files is run.
+
+    Parameters
+    ----------
+    path : str or path
+        The model's folder or s3:// URL, or that of the run that holds it.
+
+    Returns
+    -------
+    estimator or TableModel
+        The estimator that was saved, or the `TableModel` of a fit.
+
+    Raises
+    ------
+    InputError
+        If there is no model, or it is damaged, or it has a later release's format.
+
+    Examples
+    --------
+    >>> from somrbf import RBFRegressor, load, save
+    >>> save(RBFRegressor("cubic").fit([[0], [1], [2]], [1, 3, 5]), "line")
+    >>> load("line").predict([[3]]).round(6)
+    array([7.])
+    """
     folder = Folder(Folder.at(path).url.removesuffix(f"/{MANIFEST}"))
     if not folder.has(MANIFEST) and (folder / MODEL).has(MANIFEST):
         folder /= MODEL
