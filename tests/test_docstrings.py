@@ -20,7 +20,7 @@ from somrbf.projection.quality import MapQuality
 from somrbf.settings import FLOW_SETTINGS
 
 # TEMPORARY: remove each name when its docstrings are written, and then this line and its two uses.
-UNFINISHED = {"AutoRBFRegressor", "TableModel", "read_table", "paired_test", "PairedTest"}
+UNFINISHED = {"AutoRBFRegressor", "TableModel", "paired_test", "PairedTest"}
 
 
 def imported_in_the_manual():
