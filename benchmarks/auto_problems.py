@@ -113,7 +113,7 @@ def auto(effort=2):
 
 
 def warm_up():
-    """Load the compiled kernels, which is no part of a fit's time."""
+    """Load the compiled loops, which is no part of a fit's time."""
     in_box(franke, 1600, seed=0).fit(auto())
 
 

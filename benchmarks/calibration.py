@@ -41,10 +41,10 @@ def fold_errors(model: Callable[[int], Any], advantage: float, seed: int) -> np.
     return np.array(
         [
             [
-                np.mean((model(seed).fit(seen[train], y[train]).predict(seen[test]) - y[test]) ** 2)
+                np.mean((model(seed).fit(inputs[train], y[train]).predict(inputs[test]) - y[test]) ** 2)
                 for train, test in splits
             ]
-            for seen in (X[:, [0, 2]], X[:, [1, 2]])
+            for inputs in (X[:, [0, 2]], X[:, [1, 2]])
         ]
     )
 

@@ -145,7 +145,7 @@ def _start_up_work() -> dict[str, Ways]:
 
 def interface_timings() -> Iterator[dict[str, Any]]:
     with _served() as home, chdir(home):
-        # Kernels are compiled once per install, and flows are imported once, so neither is in these times.
+        # Loops are compiled once per install, and flows are imported once, so neither is in these times.
         for ways in (_table_work(150) | _study_work(150)).values():
             for way in ways.values():
                 way()

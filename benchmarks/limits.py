@@ -1,6 +1,6 @@
-"""How near the two main kernels come to the processor's limit, on one core.
+"""How near the two main compiled loops come to the processor's limit, on one core.
 
-The limit is the rate at which a large matrix product does multiply-adds. The kernels' operations are counted
+The limit is the rate at which a large matrix product does multiply-adds. The loops' operations are counted
 from their source, for each number that they act on.
 
 python benchmarks/limits.py

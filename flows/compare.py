@@ -24,21 +24,22 @@ def compare(settings: CompareSettings) -> Outcome:
     models = models_to_compare(settings)
     with start_run("compare", settings, TABLES) as run:
         table = submit_table(run, settings)
-        rows, notes = run.value(table.n_labelled), []
+        rows = run.value(table.n_labelled)
+        notes = []
         if settings.models is None and rows > MOST_ROWS_FOR_FULL:
             models.remove("rbf-full")
             notes.append(
                 f"rbf-full is left out above {MOST_ROWS_FOR_FULL:,} rows; name it in --models to run it."
             )
         check_size(models, rows - rows // settings.folds)
-        usual = 1 if settings.time else 1 + sum(rows <= limit for limit in ROWS_PER_FEWER_REPETITION)
-        cases = submit_folds(
-            run, table.dataset, settings, settings.repetitions or usual, range(settings.folds)
-        )
+        repetitions = settings.repetitions or _usual_repetitions(rows, settings)
+        cases = submit_folds(run, table.dataset, settings, repetitions, range(settings.folds))
         trials = submit_trials(run, cases, models, ["tuned"], settings)
         results = trials.test(run, test_for(settings))
         positions = submit_map(run, cases[0], settings).positions if any_projects(models) else None
-        shown = (
+        report = run.submit(
+            report_comparison,
+            "report",
             table.description,
             settings.group,
             settings.time,
@@ -46,13 +47,19 @@ def compare(settings: CompareSettings) -> Outcome:
             results,
             positions,
             cases[0].sample.labels,
+            *trials.descents(settings),
         )
-        report = run.submit(report_comparison, "report", *shown, *trials.descents(settings))
         return run.finish(report, tables_of(results))
 
 
+def _usual_repetitions(rows: int, settings: CompareSettings) -> int:
+    if settings.time:
+        return 1
+    return 1 + sum(rows <= limit for limit in ROWS_PER_FEWER_REPETITION)
+
+
 def models_to_compare(settings: CompareSettings) -> list[str]:
-    """Checked against the other settings."""
+    """The models' names, if the other settings suit them."""
     named = ["mean", *(settings.models or DEFAULT_MODELS)]
     models = in_order(named, TABLE_MODELS, "model for tables", plugins=True)
     if len(models) < 2:

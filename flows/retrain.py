@@ -57,8 +57,10 @@ def retrain(named: RetrainSettings) -> Outcome:
             return promote(state, "the job's settings have changed")
         if not _same_names(run.value(table.dataset.targets), current.targets):
             return promote(state, "the job has other targets")
-        known = table.dataset, current, state.spent, settings.fresh_rows
-        challenge: Challenge = run.value(run.submit(arrange_challenge, "find fresh rows", *known))
+        arranged = run.submit(
+            arrange_challenge, "find fresh rows", table.dataset, current, state.spent, settings.fresh_rows
+        )
+        challenge: Challenge = run.value(arranged)
         gone = f"{counted(challenge.withdrawn, 'row')} that version {state.lineage[-1]} learned from"
         if not challenge.unlearned and 0 < challenge.withdrawn <= MOST_WITHDRAWN * len(current.row_hashes):
             return promote(state, f"the table has lost {gone}")
@@ -141,7 +143,8 @@ def _promote(
     spent = np.union1d(state.spent, run.value(table.dataset).row_hashes())
     fitted: TableModel = run.value(model)
     scores = grouped(run.value(results.scores).to_pylist(), "model", "target")
-    rmse = [fmean(each["mse"] for each in scores[fitted.name, target]) ** 0.5 for target in fitted.targets]
+    folds_by_target = [scores[fitted.name, target] for target in fitted.targets]
+    rmse = [fmean(fold["mse"] for fold in folds) ** 0.5 for folds in folds_by_target]
     version = store.promote(fitted, rmse, replace(state, spent=spent))
     report: Report = run.value(pending_report)
     verdict = [f"Promoted version {version} of {job.name}: {reason}.", *notes, *report.verdict]

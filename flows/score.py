@@ -28,11 +28,13 @@ def score(named: ScoreSettings) -> Outcome:
     settings: ScoreJob = job.settings
     model, which = find_model(settings.model, config_folder())
     state, folder = store.state(), Folder.at(settings.out)
-    lines, failures, known, earlier = [], [], [], 0
+    lines, failures, old_failures = [], [], []
+    earlier = 0
     with _arrived(settings.folder) as files:
         namesakes = Counter(file.name for file in files)
         for file in files:
-            name, output, digest = file.name, f"{file.name}{MARK}.{settings.format}", ""
+            name, digest = file.name, ""
+            output = f"{name}{MARK}.{settings.format}"
             try:
                 if namesakes[name] > 1:
                     raise InputError(f"Several files are named {name}, and would share one output.")
@@ -46,7 +48,7 @@ def score(named: ScoreSettings) -> Outcome:
                     continue  # Moved away since the folder was listed.
                 # The cause may lie outside the file, so it is tried again. It fails only one run.
                 if state.failures.get(name) == digest:
-                    known.append(f"{name} is still unscored: {error}")
+                    old_failures.append(f"{name} is still unscored: {error}")
                     continue
                 failures.append(f"{name}: {error}")
                 state.failures[name] = digest
@@ -59,10 +61,10 @@ def score(named: ScoreSettings) -> Outcome:
     count = f"Scored {counted(len(lines), 'new or changed file')} with {which}."
     again = f" To redo the {earlier:,} scored before: somrbf score {job.name} --force" if earlier else ""
     if lines or failures:
-        publish(Report(f"Scoring {job.name}", [count, *lines, *known, *failures], []), "score")
+        publish(Report(f"Scoring {job.name}", [count, *lines, *old_failures, *failures], []), "score")
     if failures:
         raise InputError(f"{count} {counted(len(failures), 'file')} failed. {' '.join(failures)}")
-    return Outcome([count + again, *lines, *known])
+    return Outcome([count + again, *lines, *old_failures])
 
 
 def _is_scored(record: str, digest: str, folder: Folder, output: str) -> bool:

@@ -16,6 +16,14 @@ def study(settings: StudySettings) -> Outcome:
         results = trials.test(run, "t", with_paper_test=True)
         first = cases[0]
         positions = submit_map(run, first, settings).positions if has_map(settings) else None
-        shown = described(settings), results.scores, results.comparisons, positions, first.sample.labels
-        report = run.submit(report_study, "report", *shown, *trials.descents(settings))
+        report = run.submit(
+            report_study,
+            "report",
+            described(settings),
+            results.scores,
+            results.comparisons,
+            positions,
+            first.sample.labels,
+            *trials.descents(settings),
+        )
         return run.finish(report, tables_of(results))

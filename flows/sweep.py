@@ -14,7 +14,9 @@ from somrbf.tasks.significance import join_points
 
 @settings_flow("sweep", lambda each: f"sweep of {' and '.join(each.vary)}")
 def sweep(settings: SweepSettings) -> Outcome:
-    points, studies = map(list, zip(*settings.points(), strict=True))
+    grid = settings.points()
+    points = [point for point, _ in grid]
+    studies = [study for _, study in grid]
     settings = settings.resolved()
     with start_run("sweep", settings, (*TABLES, "quality")) as run:
         submitted = [submit_study(run, study) for study in studies]

@@ -76,7 +76,7 @@ def main() -> None:
         environment = Path(scratch, "environment")
         programs = environment / ("Scripts" if sys.platform == "win32" else "bin")
         pip = [programs / "python", "-m", "pip", "--quiet"]
-        os.environ |= {"PREFECT_HOME": f"{scratch}/prefect", "NUMBA_CACHE_DIR": f"{scratch}/kernels"}
+        os.environ |= {"PREFECT_HOME": f"{scratch}/prefect", "NUMBA_CACHE_DIR": f"{scratch}/numba"}
         venv.create(environment, with_pip=True)
         # From a clone, so that the wheel holds what is committed and nothing left by an earlier build.
         run("git", "clone", "--quiet", ROOT, clone := Path(scratch, "clone"))

@@ -114,7 +114,7 @@ def _run_flow(name: str, chosen: Any) -> None:
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, _interrupt)
     flow = getattr(_imported(f"somrbf.flows.{name}"), name)
-    from somrbf.flows.server.connection_errors import reaching_server
+    from somrbf.flows.server.connection_errors import server_errors_explained
 
-    with reaching_server():
+    with server_errors_explained():
         print(flow(**chosen.model_dump(), return_state=True).result().text)

@@ -21,7 +21,7 @@ class Parser(argparse.ArgumentParser):
 
 
 class _Once(argparse.Action):
-    """argparse would keep the last of two values without a word."""
+    """argparse would silently keep the last of two values."""
 
     def __call__(self, parser: Any, namespace: Any, value: Any, option: str | None = None) -> None:
         if (first := getattr(namespace, self.dest, value)) != value:
@@ -51,6 +51,15 @@ def help_for(field: FieldInfo) -> str:
     return f"{field.description}{choices}{'' if plain else f' Default: {field.default}.'}"
 
 
+def _placeholder(field: FieldInfo) -> str:
+    types = list(_types_in(field.annotation))
+    if int in types:
+        return "N"
+    if float in types:
+        return "X"
+    return "NAME" if _choices(field) else "TEXT"
+
+
 def parser_for(kind: type[Settings], program: str) -> Parser:
     """Options that collect text. The settings convert and check it."""
     parser = Parser(program, " ".join([program, *map(str.upper, kind.positional), "[options]"]), kind.__doc__)
@@ -65,10 +74,7 @@ def parser_for(kind: type[Settings], program: str) -> Parser:
                 group.add_argument(spelled(name), action=argparse.BooleanOptionalAction, help=text)
             else:
                 action: Any = "append" if any(get_origin(each) is list for each in types) else _Once
-                value = (
-                    "N" if int in types else "X" if float in types else "NAME" if _choices(field) else "TEXT"
-                )
-                group.add_argument(spelled(name), action=action, metavar=value, help=text)
+                group.add_argument(spelled(name), action=action, metavar=_placeholder(field), help=text)
     return parser
 
 

@@ -35,9 +35,9 @@ def main(arguments: list[str]) -> None:
     from prefect.exceptions import ObjectNotFound
     from prefect.states import Cancelling
 
-    from somrbf.flows.server.connection_errors import reaching_server
+    from somrbf.flows.server.connection_errors import server_errors_explained
 
-    with reaching_server(), get_client(sync_client=True) as client:
+    with server_errors_explained(), get_client(sync_client=True) as client:
         try:
             deployment = client.read_deployment_by_name(name)
         except ObjectNotFound:

@@ -25,7 +25,7 @@ from somrbf.flows.server.launcher import (
 )
 from somrbf.jobs.config import load_jobs
 from somrbf.settings import ServeSettings
-from somrbf.storage.leases import only_holder
+from somrbf.storage.leases import exclusive_lock
 
 _OWNER_ONLY = 0o600
 _GIVEN = "PREFECT_SERVER_API_AUTH_STRING"
@@ -39,7 +39,7 @@ def main(settings: ServeSettings) -> None:
     # By default the workspace lies in the user's project, and this folder holds secrets.
     (files.folder / ".gitignore").write_text("*\n", "utf-8")
     with ExitStack() as stack, suppress(KeyboardInterrupt):
-        stack.enter_context(only_holder(files.lock, f"somrbf serve is already running for {workspace()}."))
+        stack.enter_context(exclusive_lock(files.lock, f"somrbf serve is already running for {workspace()}."))
         files.address.unlink(missing_ok=True)
         server = None
         if not join_server():
@@ -49,7 +49,7 @@ def main(settings: ServeSettings) -> None:
             server = psutil.Process(process.pid)
             use_server(address, password)
 
-        from somrbf.flows.server.connection_errors import reaching_server
+        from somrbf.flows.server.connection_errors import server_errors_explained
         from somrbf.flows.server.job_checks import check_job, missing_blocks
         from somrbf.flows.server.service import Service
         from somrbf.jobs.status import status_of
@@ -69,10 +69,10 @@ def main(settings: ServeSettings) -> None:
         # Prefect imports a flow from the working directory first, where a folder may be named somrbf.
         os.chdir(files.folder)
         service = Service(server)
-        with reaching_server():
+        with server_errors_explained():
             notes = [*status_of(jobs), *missing_blocks(jobs)]
             asyncio.run(service.serve(jobs, announce))
-        if not service.told_to_stop:
+        if not service.stop_requested:
             raise RunFailedError(f"The Prefect server has stopped. See {files.folder / LOG}.")
 
 

@@ -8,7 +8,7 @@ from prefect.exceptions import ObjectNotFound
 from prefect.logging.loggers import flow_run_logger
 
 from somrbf.core.errors import InputError
-from somrbf.jobs.config import whom_to_tell
+from somrbf.jobs.config import notification_target
 
 
 def load_block(name: str) -> Any:
@@ -27,7 +27,7 @@ def load_block(name: str) -> Any:
 def notify(run: FlowRun, event: str, body: str) -> None:
     """A notice that cannot be sent is logged, and changes nothing else."""
     try:
-        job, block_name = whom_to_tell(run.parameters, run.tags)
+        job, block_name = notification_target(run.parameters, run.tags)
         if block_name:
             load_block(block_name).notify(body, f"somrbf: {job} {event}")
     except Exception as error:

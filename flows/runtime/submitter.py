@@ -67,12 +67,14 @@ class Submitter:
             places: dict[Future, int] = {}
 
             def refer(pending: Pending) -> Upstream:
-                return Upstream(places.setdefault(pending._future, len(places)), pending._call, pending._path)
+                place = places.setdefault(pending._future, len(places))
+                return Upstream(place, pending._call, pending._path)
 
             work = Work(label, self.cache, replaced(list(new.values()), Pending, refer))
             # A cluster cannot wait for a thread of this process, so it is given finished results.
             upstream = list(places) if self.runner is self.here else [self._results.get(f, f) for f in places]
-            future = (self.here if here else self.runner).submit(stage, {"work": work, "upstream": upstream})
+            runner = self.here if here else self.runner
+            future = runner.submit(stage, {"work": work, "upstream": upstream})
             future.add_done_callback(self._finished.put)
             self._tasks += 1
             self._calls |= {identity: Pending(future, call) for call, identity in enumerate(new)}

@@ -11,7 +11,7 @@ from somrbf.core.errors import InputError, RunFailedError, without_password
 
 
 @contextmanager
-def reaching_server() -> Iterator[None]:
+def server_errors_explained() -> Iterator[None]:
     try:
         yield
     except CancelledRun as error:

@@ -98,9 +98,8 @@ def use_server(address: str, password: str | None) -> None:
         os.environ["PREFECT_API_AUTH_STRING"] = password
     if LOOPBACK in address:
         for name in ("no_proxy", "NO_PROXY"):
-            os.environ[name] = ",".join(
-                filter(None, [os.environ.get(name) or os.environ.get(name.swapcase()), LOOPBACK])
-            )
+            exempt = os.environ.get(name) or os.environ.get(name.swapcase())
+            os.environ[name] = f"{exempt},{LOOPBACK}" if exempt else LOOPBACK
 
 
 def join_server() -> bool:

@@ -16,7 +16,7 @@ _SECONDS_TO_SHUT_DOWN = 8
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
 
 
-def for_own_pages(app: Any) -> Any:
+def same_origin_only(app: Any) -> Any:
     """Refuse requests that a page of another site makes, or that reach us under another host name."""
     from starlette.responses import PlainTextResponse
 
@@ -53,7 +53,7 @@ def main(port: int, temporary: bool) -> None:
 
         if temporary:
             _create_tables()
-        app = for_own_pages(create_app(ephemeral=temporary, final=True))
+        app = same_origin_only(create_app(ephemeral=temporary, final=True))
     servers.append(uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)))
     servers[0].run([listener])
 

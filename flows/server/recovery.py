@@ -12,7 +12,7 @@ from prefect.states import Cancelled, Crashed
 
 from somrbf.core.workspace import running_folder
 from somrbf.flows.runtime.notifications import notify
-from somrbf.storage.leases import forget, survey
+from somrbf.storage.leases import list_leases, remove_lease
 
 # The fields of a filter on flow runs.
 Scope: TypeAlias = dict[str, Any]
@@ -28,8 +28,11 @@ def _runs(types: list[str], scope: Scope) -> FlowRunFilter:
 
 async def close_dead_runs(client: PrefectClient, scope: Scope | None) -> list[str]:
     """End the runs whose lease is free, and those in `scope` that hold none. Returns the live ones' ids."""
-    live, dead = survey(running_folder())
-    for each in ([{"id": {"any_": dead}}] if dead else []) + ([] if scope is None else [scope]):
+    live, dead = list_leases(running_folder())
+    scopes: list[Scope] = [{"id": {"any_": dead}}] if dead else []
+    if scope is not None:
+        scopes.append(scope)
+    for each in scopes:
         for run in await client.read_flow_runs(flow_run_filter=_runs(_UNFINISHED, each)):
             if str(run.id) in live:
                 continue
@@ -39,7 +42,7 @@ async def close_dead_runs(client: PrefectClient, scope: Scope | None) -> list[st
                 await client.set_flow_run_state(run.id, Crashed(message=_DIED), force=True)
                 await asyncio.to_thread(notify, run, "failed", _DIED)
     for name in dead:
-        forget(running_folder(), name)
+        remove_lease(running_folder(), name)
     return list(live)
 
 

@@ -35,23 +35,23 @@ class Service(Runner):
         super().__init__(
             "somrbf", _SECONDS_BETWEEN_POLLS, prefetch_seconds=0, limit=_RUNS_AT_ONCE, pause_on_shutdown=False
         )
-        self.server, self.told_to_stop = server, False
+        self.server, self.stop_requested = server, False
         self._scope: Scope | None = None
 
     def handle_sigterm(self, *_: Any, **__: Any) -> None:
-        self.told_to_stop = True
+        self.stop_requested = True
 
     async def serve(self, jobs: dict[str, Job], announce: Callable[[list[str]], None]) -> None:
         """Returns when told to stop, or when our own server has ended."""
         for each in (signal.SIGINT, signal.SIGTERM):
             signal.signal(each, self.handle_sigterm)
         working = asyncio.create_task(self._work(jobs, announce))
-        while not (self.told_to_stop or working.done() or self._server_has_ended()):
+        while not (self.stop_requested or working.done() or self._server_has_ended()):
             await asyncio.sleep(0.2)
-        if self.told_to_stop and self.started:
+        if self.stop_requested and self.started:
             await asyncio.wait([asyncio.create_task(self.astop())], timeout=_SECONDS_TO_WAIT)
         kill_children(but=self.server)
-        if self.told_to_stop and self._scope is not None:
+        if self.stop_requested and self._scope is not None:
             await asyncio.wait([asyncio.create_task(_close_all(self._scope))], timeout=_SECONDS_TO_WAIT)
         if working.done() and not self._server_has_ended():
             working.result()
@@ -77,7 +77,7 @@ class Service(Runner):
                     await close_stranded_tasks(client, scope)
                     await drop_missed_runs(client, ids)
                 await asyncio.wait([running], timeout=_SECONDS_BETWEEN_TIDYING)
-            if running.exception() and not self.told_to_stop:
+            if running.exception() and not self.stop_requested:
                 raise ConnectionError("The Prefect server no longer answers.") from running.exception()
 
 

@@ -46,14 +46,16 @@ def _columns_of(current: TableModel, dataset: Dataset) -> list[str]:
 
 def arrange(dataset: Dataset, current: TableModel, spent: Integers, fewest: int) -> Challenge:
     """The later half of the fresh rows decides. Without a time column, later is further down the table."""
-    structure, hashes = dataset.structure, hash_rows(dataset.table, _columns_of(current, dataset))
+    structure = dataset.structure
+    hashes = hash_rows(dataset.table, _columns_of(current, dataset))
     unknown = np.flatnonzero(~np.isin(hashes, current.row_hashes))
     labelled, unspent = structure.labelled[unknown], ~np.isin(hashes[unknown], spent)
     # No model learns from a row without a target, so only `spent` tells that such a row is old.
     new, fresh = unknown[labelled | unspent], unknown[labelled & unspent]
     far = current.known.excludes(current.encode(dataset.table.take(new)).values)
     drift = float(far.mean()) if len(far) else 0.0
-    fresh = np.sort(fresh[np.unique(hashes[fresh], return_index=True)[1]])
+    _, first_copies = np.unique(hashes[fresh], return_index=True)
+    fresh = np.sort(fresh[first_copies])
     moments = np.arange(len(hashes)) if structure.times is None else structure.times
     test = fresh[moments[fresh] >= np.median(moments[fresh])] if len(fresh) >= fewest else fresh[:0]
     held_out = np.isin(hashes, hashes[test])
@@ -63,7 +65,8 @@ def arrange(dataset: Dataset, current: TableModel, spent: Integers, fewest: int)
         held_out |= np.isin(structure.groups, new_groups)
     if len(np.unique(structure.blocks(test))) < FEWEST_BLOCKS:
         test = fresh[:0]
-    withdrawn, train = int((~np.isin(current.row_hashes, hashes)).sum()), np.flatnonzero(~held_out)
+    train = np.flatnonzero(~held_out)
+    withdrawn = int((~np.isin(current.row_hashes, hashes)).sum())
     rmse = _rmse_on(dataset.table.take(fresh), dataset.targets, current) if len(fresh) else []
     unlearned = int(labelled.sum())
     return Challenge(len(fresh), len(new), drift, rmse, withdrawn, unlearned, train, test, hashes[fresh])
@@ -120,5 +123,7 @@ def _look_like_noise(actual: Floats, predictions: Floats, usual: float) -> bool:
     centred = np.stack([each - each.mean() for each in (current, challenger, actual)], axis=1)
     models, targets = centred[:, :2], centred[:, 2]
     blend = models @ np.linalg.lstsq(models, targets)[0]
-    explained, left, freedom = blend @ blend, np.sum((targets - blend) ** 2), len(actual) - 3
-    return bool(explained / 2 <= special.fdtri(2, freedom, 1 - LEVEL) * left / freedom)
+    explained, residual = blend @ blend, np.sum((targets - blend) ** 2)
+    degrees_of_freedom = len(actual) - 3
+    critical = special.fdtri(2, degrees_of_freedom, 1 - LEVEL)
+    return bool(explained / 2 <= critical * residual / degrees_of_freedom)

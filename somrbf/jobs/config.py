@@ -74,7 +74,7 @@ def job_of(parameters: dict[str, Any], tags: list[str]) -> Job | None:
     return load_jobs(name).get(name) if name else None
 
 
-def whom_to_tell(parameters: dict[str, Any], tags: list[str]) -> tuple[str | None, str | None]:
+def notification_target(parameters: dict[str, Any], tags: list[str]) -> tuple[str | None, str | None]:
     """A run's job and its block. Tags come first, since the failure to tell of may be a broken file."""
     if block := _tagged(tags, _NOTIFY_TAG):
         return _tagged(tags, _JOB_TAG), block

@@ -13,7 +13,7 @@ from somrbf.core.workspace import workspace
 from somrbf.jobs.config import JOB_NAME
 from somrbf.model.table_model import TableModel
 from somrbf.storage.folder import Folder
-from somrbf.storage.leases import only_holder
+from somrbf.storage.leases import exclusive_lock
 from somrbf.storage.model_files import MANIFEST, load, save
 from somrbf.storage.versioned import Format
 
@@ -43,7 +43,7 @@ class JobStore:
 
     def exclusively(self) -> AbstractContextManager[object]:
         busy = f'The job "{self.name}" is already running. Try again when it has finished.'
-        return only_holder(self.path / "lock", busy)
+        return exclusive_lock(self.path / "lock", busy)
 
     def state(self) -> JobState:
         return _FORMAT.read(self.folder) if self.folder.has(_FORMAT.manifest) else JobState()
@@ -69,12 +69,15 @@ class JobStore:
         """The version that was current, and the one that now is: by default, the one before."""
         with self.exclusively():
             state = self.state()
-            if len(lineage := state.lineage) < (1 if to else 2):
+            lineage = state.lineage
+            if len(lineage) < (1 if to else 2):
                 raise InputError(f'The job "{self.name}" has no earlier model to return to.')
-            if (to := to or lineage[-2]) not in self.versions():
+            to = to or lineage[-2]
+            if to not in self.versions():
                 raise InputError(f'The job "{self.name}" has no version {to}. See `somrbf jobs`.')
             load(self.model_path(to))
-            self.record(replace(state, lineage=[*takewhile(lambda each: each != to, lineage), to]))
+            earlier = takewhile(lambda each: each != to, lineage)
+            self.record(replace(state, lineage=[*earlier, to]))
         return lineage[-1], to
 
 

@@ -8,6 +8,7 @@ from somrbf.core.errors import InputError, suggestion
 from somrbf.core.workspace import config_folder
 from somrbf.jobs.config import Job
 from somrbf.jobs.registry import JobStore
+from somrbf.settings import Timetable
 from somrbf.storage.inputs import arrived_in
 from somrbf.tables.names import counted
 from somrbf.tables.sources import source_files
@@ -16,15 +17,19 @@ from somrbf.tables.sources import source_files
 def status_of(jobs: dict[str, Job]) -> Iterator[str]:
     trained = [job.name for job in jobs.values() if job.timetable.flow == "retrain"]
     for job in jobs.values():
-        times = job.timetable
-        regular = f"every {times.interval:g} s" if times.interval else "on request"
-        yield f"{job.name}: {times.flow}, {f'at {times.cron} ({times.timezone})' if times.cron else regular}"
+        yield f"{job.name}: {job.timetable.flow}, {_when(job.timetable)}"
         # What is lacking may come before the job runs, so it stops nothing.
         try:
             yield from (f"  {line}" for line in _history(job))
             _check_inputs(job, trained)
         except InputError as error:
             yield f"  It cannot run yet. {error}"
+
+
+def _when(timetable: Timetable) -> str:
+    if timetable.cron:
+        return f"at {timetable.cron} ({timetable.timezone})"
+    return f"every {timetable.interval:g} s" if timetable.interval else "on request"
 
 
 def _history(job: Job) -> Iterator[str]:

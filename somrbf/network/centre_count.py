@@ -47,14 +47,18 @@ def search_centres(training: TrainingSet, search: CountSearch) -> list[Centres]:
 
     fewest = term_count(training.rows.shape[1], blueprint.basis.needed_degree) + 1
     most = max(fewest, min(len(training), MOST_CENTRES))
-    counts, best, idle = [fewest], errors_at(fewest), 0
-    while counts[-1] < most and (
-        idle < _PATIENCE if search.tolerance is None else best.max() > search.tolerance
-    ):
-        counts.append(min(most, math.ceil(_GROWTH * counts[-1])))
+    counts, best = [fewest], errors_at(fewest)
+    idle = 0  # Tries in a row without a gain.
+    while counts[-1] < most:
+        finished = idle >= _PATIENCE if search.tolerance is None else best.max() <= search.tolerance
+        if finished:
+            break
+        count = min(most, math.ceil(_GROWTH * counts[-1]))
+        counts.append(count)
         # Until the error first falls, a few more centres prove nothing.
-        stalled = (errors_at(counts[-1]) * _NEAR_BEST >= best).all() and counts[-1] > _PATIENCE**2
-        best, idle = np.minimum(best, errors_at(counts[-1])), idle + 1 if stalled else 0
+        stalled = (errors_at(count) * _NEAR_BEST >= best).all() and count > _PATIENCE**2
+        idle = idle + 1 if stalled else 0
+        best = np.minimum(best, errors_at(count))
 
     enough = best * _NEAR_BEST if search.tolerance is None else search.tolerance
     sufficient = [count for count in counts if (errors_at(count) <= enough).all()]

@@ -82,7 +82,8 @@ def _kmeans(training: TrainingSet, placement: Placement, count: int) -> list[Cen
     """Each neuron is as wide as its cluster's diameter, and reaches at least to the next centre."""
     training = training.thinned(max(_CLUSTERING_ROWS, _ROWS_PER_CLUSTER * count))
     points, labels = kmeans(training.rows, training.weights, count, placement.seed)
-    spans = [diameter(own) if len(own := training.rows[labels == k]) else 0.0 for k in range(count)]
+    clusters = (training.rows[labels == label] for label in range(count))
+    spans = [diameter(rows) if len(rows) else 0.0 for rows in clusters]
     gaps = np.sqrt(np.sort(_squared_distances(points), axis=1)[:, min(1, count - 1)])
     widths = np.maximum(spans, gaps)
     return [Centres(points, np.where(widths > 0, widths, 1.0))]

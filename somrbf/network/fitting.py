@@ -51,7 +51,8 @@ def fit_networks(
     """Tune and solve for every target. `validation` holds new rows, for the generalisation error alone."""
     training, offsets = centred(training, blueprint)
     new_X, new_y = validation or (training.rows[:0], training.targets[:0])
-    new_rows, new_y = scaling.apply(new_X), new_y.reshape(len(new_y), len(offsets)) - offsets
+    new_rows = scaling.apply(new_X)
+    new_y = new_y.reshape(len(new_y), len(offsets)) - offsets
     curves = np.empty((2, blueprint.descent.steps, len(offsets))) if blueprint.descent else None
     choices: list[Choice] = []
     members, served = [], []

@@ -65,7 +65,8 @@ def solve_directly(layer: Layer, training: TrainingSet, smoothing: float) -> Net
     polynomials, to_terms = orthonormalise(terms)
     left, singular, right = ridge_modes(features, polynomials)
     steps = right.T @ ((singular / (singular**2 + smoothing))[:, None] * (left.T @ y))
-    return Network(layer, whiten @ steps, to_terms @ (polynomials.T @ (y - features @ steps)), smoothing)
+    coefficients = to_terms @ (polynomials.T @ (y - features @ steps))
+    return Network(layer, whiten @ steps, coefficients, smoothing)
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,8 @@ def descend(
         for rows in (training.rows, held_out[0])
     )
     shares = training.weights / training.weights.sum()
-    decay = np.pad(smoothing * costs / training.weights.sum(), (0, design.shape[1] - len(costs)))[:, None]
+    unpenalised = design.shape[1] - len(costs)
+    decay = np.pad(smoothing * costs / training.weights.sum(), (0, unpenalised))[:, None]
     # E curves by at most this much, so its inverse is a safe rate and twice that is the limit.
     curvature = 2 * (svdvals(design * np.sqrt(shares)[:, None])[0] ** 2 + decay.max())
     rate = descent.learning_rate or 1 / curvature

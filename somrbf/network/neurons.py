@@ -1,4 +1,4 @@
-"""Evaluating a layer of radial neurons, 64 at a time."""
+"""Evaluating a layer of radial neurons, one to each lane of a SIMD vector."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -234,7 +234,7 @@ def _from_products(
 
 @inline
 def _load_some(cells: Floats, scratch: Floats) -> Vector:
-    """Up to 64 numbers. Spare lanes repeat the last, as they do in blocks."""
+    """A vector from an array that may be shorter. Spare lanes repeat the last, as they do in blocks."""
     if len(cells) >= WIDTH:
         return load(cells)
     for lane in range(WIDTH):

@@ -109,10 +109,10 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, RBFEstimator):
         -------
         self
         """
-        rows, targets = self._checked(X, y, reset=True)
+        rows, targets = self._validate(X, y, reset=True)
         if (X_val is None) != (y_val is None):
             raise InputError("X_val and y_val must be given together.")
-        validation = None if X_val is None else self._checked(X_val, y_val, reset=False)
+        validation = None if X_val is None else self._validate(X_val, y_val, reset=False)
         plan, blueprint = self.centre_plan(), self.blueprint()
         weights, codes = validate_weights(sample_weight, len(rows)), group_codes(groups, rows)
         training, scaling, _ = merge_rows(rows, targets, plan.standardize, weights, codes)
@@ -188,7 +188,7 @@ class RBFRegressor(MultiOutputMixin, RegressorMixin, RBFEstimator):
     def _shaped(self, values: Floats) -> Any:
         return values.take(0, axis=-1) if self.flat_ else values
 
-    def _checked(self, X: ArrayLike, y: ArrayLike | None, reset: bool) -> tuple[Floats, Floats]:
+    def _validate(self, X: ArrayLike, y: ArrayLike | None, reset: bool) -> tuple[Floats, Floats]:
         check_unmasked("y" if reset else "y_val", y)
         rows, targets = validate_data(
             self, X, y, reset=reset, dtype=np.float64, multi_output=True, y_numeric=True

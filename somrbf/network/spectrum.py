@@ -17,7 +17,8 @@ from somrbf.network.polynomial import orthonormalise
 
 # Eigenvalues below this share of the largest are mostly rounding.
 RESOLUTION = 1e-13
-_LEAST_FREEDOM = 1e-12
+# The floor on M's diagonal, which is 1 − leverage, as a share of its largest entry.
+_LEAST_DIAGONAL = 1e-12
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,11 @@ class Spectrum:
         residuals += unreached
         if self.training.groups is not None:
             return self._without_groups(residuals, left, self.training.groups) / roots
-        freedom = left @ (modes**2).T
+        diagonal = left @ (modes**2).T
         if self.spanned is not None:
-            freedom += 1 - (self.spanned**2).sum(axis=1)
-        residuals /= np.maximum(freedom, _LEAST_FREEDOM * freedom.max(initial=1e-200))[:, :, None] * roots
+            diagonal += 1 - (self.spanned**2).sum(axis=1)
+        floor = _LEAST_DIAGONAL * diagonal.max(initial=1e-200)
+        residuals /= np.maximum(diagonal, floor)[:, :, None] * roots
         return residuals
 
     def _without_groups(self, residuals: Floats, left: Floats, groups: Integers) -> Floats:
@@ -60,11 +62,11 @@ class Spectrum:
             members = order[starts[sizes == size, None] + np.arange(size)]
             modes, identity, base = self.modes[members], np.eye(size), np.zeros(())
             if self.spanned is not None:
-                base = (1 + _LEAST_FREEDOM) * identity - self.spanned[members] @ self.spanned[members].mT
+                base = (1 + _LEAST_DIAGONAL) * identity - self.spanned[members] @ self.spanned[members].mT
             for errors, shares in zip(residuals, left, strict=True):
                 blocks = base + (modes * shares) @ modes.mT
                 # A block is singular where the other rows cannot fix the polynomial.
-                floors = _LEAST_FREEDOM * blocks.max(axis=(1, 2), keepdims=True, initial=1e-200)
+                floors = _LEAST_DIAGONAL * blocks.max(axis=(1, 2), keepdims=True, initial=1e-200)
                 errors[members] = np.linalg.solve(blocks + floors * identity, errors[members])
         return residuals
 

@@ -81,12 +81,14 @@ def tune(training: TrainingSet, centres: Centres, blueprint: Blueprint) -> list[
     sizes = np.abs(training.targets).max(axis=0)
     sizes = np.full_like(sizes, sizes.max()) if blueprint.joint else sizes
     sizes[sizes == 0] = 1
-    trials, choices = _Trials(replace(training, targets=training.targets / sizes), centres, blueprint), []
+    trials = _Trials(replace(training, targets=training.targets / sizes), centres, blueprint)
+    choices = []
     for target, size in enumerate(sizes):
         power = _search(trials, target) if blueprint.tunes_width else 0.0
-        smoothing, error = trials.solved([power])[0][0][target], trials.errors([power])[0, target]
+        [(smoothings, _)] = trials.solved([power])
+        [errors] = trials.errors([power])
         with np.errstate(over="ignore"):
-            choices.append(Choice(2.0**power, float(smoothing), float(error * size**2)))
+            choices.append(Choice(2.0**power, float(smoothings[target]), float(errors[target] * size**2)))
     return choices
 
 
@@ -132,7 +134,9 @@ def _best_smoothings(spectra: list[Spectrum], blueprint: Blueprint) -> tuple[Flo
     errors = np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
     if blueprint.joint:
         errors[:] = errors.mean(axis=1, keepdims=True)
-    return smoothings[np.argmax(errors * _WORTHWHILE <= errors.min(axis=0), axis=0)], errors.min(axis=0)
+    least = errors.min(axis=0)
+    as_good = errors * _WORTHWHILE <= least
+    return smoothings[as_good.argmax(axis=0)], least
 
 
 def _spectra(

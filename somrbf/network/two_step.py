@@ -97,7 +97,8 @@ class SOMRBFRegressor(LabelledScoreMixin, MultiOutputMixin, RegressorMixin, Base
         targets, labelled = _labels(y, rows)
         weights = validate_weights(sample_weight, len(rows))
         present = np.full(len(rows), True) if weights is None else weights > 0
-        if not (labelled := labelled & present).any():
+        labelled = labelled & present
+        if not labelled.any():
             raise InputError("Every labelled row has weight zero.")
         if self.network is not None and not hasattr(self.network, "predict"):
             raise InputError(f"network is {self.network!r}, but must be a regressor, such as RBFRegressor().")
@@ -195,7 +196,8 @@ def _labels(y: ArrayLike | None, rows: Floats) -> tuple[Floats, Flags]:
     targets = check_array(y, ensure_2d=False, dtype=np.float64, ensure_all_finite="allow-nan", input_name="y")
     check_consistent_length(rows, targets)
     missing = np.isnan(targets).reshape(len(targets), -1)
-    if len(partial := np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1))):
+    partial = np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1))
+    if len(partial):
         raise InputError(f"Row {partial[0]} has some targets but not all. Fit those targets one at a time.")
     if missing.all():
         raise InputError("Every target is NaN, so no row is labelled.")

@@ -74,7 +74,25 @@ def _average(
     totals: Floats,
     weights: Floats,
 ) -> None:
-    """θ = Σ h · sum / Σ h · count over the winners, for some tiles. Each node adds in the winners' order."""
+    """The batch rule: θ = Σ h · sum / Σ h · count over the winners. Each node adds in the winners' order.
+
+    Parameters
+    ----------
+    hits : _Hits
+    lattice : Tiles
+        The nodes' lattice positions.
+    neighbourhood : Neighbourhood
+        Gives h, a winner's influence on a node.
+    first, stop : int
+        The range of tiles to update.
+    tiles : Tiles
+    prototypes : (nodes, columns)
+        The result, which is written to `tiles` too.
+    near : (hits,)
+    totals : (columns + 1, lanes)
+    weights : (_WINNERS_TOGETHER, lanes)
+        Scratch space, as are `near` and `totals`.
+    """
     for tile in range(first, stop):
         count = _list_in_reach(hits, lattice, tile, neighbourhood, near)
         totals[:] = 0

@@ -133,9 +133,8 @@ class BayesianSOM(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         nodes, columns = min(self.n_nodes, len(rows)), rows.shape[1]
         positions, _ = kmeans(rows, weights, nodes, random)
         apart = cdist(positions, positions)
-        spacing = float(
-            np.sort(apart, axis=1)[:, min(1, nodes - 1)].mean() or np.ptp(rows, axis=0).max() or 1
-        )
+        to_nearest = np.sort(apart, axis=1)[:, min(1, nodes - 1)]
+        spacing = float(to_nearest.mean() or np.ptp(rows, axis=0).max() or 1)
         variance = (spacing / 2) ** 2 / columns
         means, priors = positions.copy(), np.full(nodes, 1 / nodes)
         precisions = np.tile(np.eye(columns) / variance, (nodes, 1, 1))
@@ -267,6 +266,21 @@ def _learn(
     """The online rules for m, C and P. C is kept as its inverse, which a rank-one change updates cheaply.
 
     Invariant: `log_roots` is half the log determinant of `precisions`.
+
+    Parameters
+    ----------
+    rows : (rows, columns)
+    order, rates : (steps,)
+        The row and the learning rate α of each step.
+    neighbours : (nodes, nodes)
+        Whether the second node learns when the first wins.
+    means : (nodes, columns)
+    precisions : (nodes, columns, columns)
+    log_roots, priors : (nodes,)
+        These four are the mixture, which is updated in place.
+    pulls : (nodes, columns)
+    squares, shares : (nodes,)
+        Scratch space: C⁻¹ (z − m), the squared Mahalanobis distance, and the responsibility.
     """
     nodes, columns = means.shape
     for step in range(len(order)):

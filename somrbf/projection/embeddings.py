@@ -66,7 +66,8 @@ def _principal_plane(rows: Floats, count: int, random: np.random.RandomState) ->
         else:
             products = sum((centred := rows[chunk] - mean).T @ centred for chunk in chunks)
             _, variances, axes = np.linalg.svd(products, hermitian=True)
-    axes = svd_flip(None, axes[variances > 1e-14 * variances[0]][:count], u_based_decision=False)[1]
+    axes = axes[variances > 1e-14 * variances[0]][:count]
+    _, axes = svd_flip(None, axes, u_based_decision=False)
     return Plane(mean, np.pad(axes, ((0, count - len(axes)), (0, 0))))
 
 

@@ -28,9 +28,11 @@ def neighbour_graph(rows: Floats, neighbours: int) -> csr_array:
     graph = graph.minimum(graph.T).maximum(
         minimum_spanning_tree(_edges(rows, first, near.ravel(), distances.ravel()))
     )
-    while (parts := connected_components(graph, directed=False))[0] > 1:
-        graph = graph.maximum(_bridges(rows, parts[1]))
-    return graph.maximum(graph.T)
+    while True:
+        parts, labels = connected_components(graph, directed=False)
+        if parts == 1:
+            return graph.maximum(graph.T)
+        graph = graph.maximum(_bridges(rows, labels))
 
 
 def with_second_neighbours(graph: csr_array, rows: Floats) -> csr_array:
@@ -47,7 +49,8 @@ def relax(positions: Floats, graph: csr_array) -> Floats:
     edges = triu(graph).tocoo()
     identity = eye_array(len(positions), format="csr")
     incidence = identity[edges.row] - identity[edges.col]
-    ends, degrees, velocity = incidence.T, np.diff(graph.indptr)[:, None], np.zeros_like(positions)
+    ends, degrees = incidence.T, np.diff(graph.indptr)[:, None]
+    velocity = np.zeros_like(positions)
     for _ in range(_RELAXATION_STEPS):
         gaps = incidence @ positions
         lengths = np.sqrt(np.einsum("ed,ed->e", gaps, gaps))

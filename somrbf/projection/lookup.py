@@ -21,8 +21,9 @@ def find_winners(rows: Floats, product: ProductSearch, tiles: Tiles) -> Integers
     if len(rows) < _MIN_PRODUCT_ROWS:
         return winners_by_tiles(rows, tiles)[0]
     probes = np.ascontiguousarray(rows[:: len(rows) // _PROBES])
+    _, visits = winners_by_tiles(probes, tiles)
     # A block of boxes takes about as long to search as a tile.
-    share = (winners_by_tiles(probes, tiles)[1] / len(probes) + len(tiles.low)) / len(tiles.nodes)
+    share = (visits / len(probes) + len(tiles.low)) / len(tiles.nodes)
     if _TILE_COST * share * rows.shape[1] < rows.shape[1] + _PRODUCT_OVERHEAD:
         return winners_by_tiles(rows, tiles)[0]
     return product.winners(rows)

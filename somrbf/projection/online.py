@@ -41,7 +41,9 @@ def train_online(
     bounds, position = bounds_buffer(tiles), np.empty(len(shape), rows.dtype)
     winners = np.full((len(rows), 2), NO_TILE)
     rate = rows.dtype.type(learning_rate)
-    anchors, clearance, drift, settled = tiles.points, np.zeros(len(rows)), 0.0, 0
+    anchors, drift = tiles.points, 0.0
+    clearance = np.zeros(len(rows))
+    settled = 0  # Epochs so far in which only winners moved.
     for order, neighbourhood in epochs:
         checkpoint()
         if neighbourhood.reach > 0:
@@ -68,6 +70,26 @@ def _epoch(
     bounds: Floats,
     position: Floats,
 ) -> None:
+    """One pass of the online rule: θ ← θ + γ h (x − θ), where h is the winner's influence on a node.
+
+    Parameters
+    ----------
+    rows : (rows, columns)
+    order : (rows,)
+        The order in which the rows are presented.
+    tiles : Tiles
+        The prototypes, which are moved in place.
+    lattice : Tiles
+        The nodes' lattice positions, in the same lanes.
+    neighbourhood : Neighbourhood
+    rate : float
+        γ.
+    winners : (rows, 2)
+        The tile and lane of each row's last winner, where its search starts. They are updated.
+    bounds : (blocks of tiles, lanes)
+    position : (dimensions,)
+        Scratch space, as is `bounds`.
+    """
     for row in order:
         x = rows[row]
         tile, lane, _ = nearest(x, tiles, winners[row, 0], bounds)
@@ -119,6 +141,16 @@ def _settled_epoch(
 
     Invariant: no node is further than `drift` from its anchor, and no anchor but the last winner's is nearer
     to a row than its `clearance`. So a last winner nearer than clearance − drift wins again.
+
+    Parameters
+    ----------
+    rows, order, tiles, rate, winners, bounds
+        As for `_epoch`.
+    anchors : (tiles, columns, lanes)
+        The prototypes when `clearance` was measured.
+    clearance : (rows,)
+        It falls to 0 for a row whose winner changes.
+    drift : float
     """
     for row in order:
         x, tile, lane = rows[row], winners[row, 0], winners[row, 1]

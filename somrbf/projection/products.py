@@ -101,6 +101,18 @@ def _limit(score: float, square: float, columns: int) -> float:
 
 @compiled_loop
 def _choose(rows: Floats, points: Floats, scores: Floats, lengths: Floats, winners: Integers) -> None:
+    """Measure the points whose scores are within rounding of the lowest, and keep the nearest.
+
+    Parameters
+    ----------
+    rows : (rows, columns)
+    points : (points, columns)
+    scores : (rows, points padded to whole vectors)
+    lengths : (rows,)
+        The rows' squared lengths, in the units of the scores.
+    winners : (rows,)
+        The result.
+    """
     for row in range(len(rows)):
         least = load(scores[row])
         for start in range(WIDTH, scores.shape[1], WIDTH):
@@ -127,7 +139,15 @@ def _choose(rows: Floats, points: Floats, scores: Floats, lengths: Floats, winne
 def _rank(
     rows: Floats, points: Floats, scores: Floats, lengths: Floats, squares: Floats, indices: Integers
 ) -> None:
-    """The first pass keeps the lowest scores, and the second the shortest distances of the shortlist."""
+    """The first pass keeps the lowest scores, and the second the shortest distances of the shortlist.
+
+    Parameters
+    ----------
+    rows, points, scores, lengths
+        As for `_choose`.
+    squares, indices : (rows, count)
+        The result: the squared distances and indices of the nearest points.
+    """
     for row in range(len(rows)):
         kept = squares[row]
         kept[:] = np.inf

@@ -92,12 +92,14 @@ def _neighbourhood_measures(rows: Floats, positions: Floats, probes: Integers) -
     for chunk in row_chunks(len(probes), count * len(rows)):
         own = probes[chunk]
         in_data, in_map = cdist(rows[own], rows), cdist(positions[own], positions)
-        in_data[np.arange(len(own)), own] = in_map[np.arange(len(own)), own] = np.inf
+        itself = np.arange(len(own)), own
+        in_data[itself] = in_map[itself] = np.inf
         near = np.argpartition(in_data, count - 1)[:, :count]
         a, b = (np.take_along_axis(distances, near, 1) for distances in (in_data, in_map))
         lengths = np.linalg.norm(a, axis=1) * np.linalg.norm(b, axis=1)
         cosines.append(np.sum(a * b, axis=1) / np.maximum(lengths, np.finfo(float).tiny))
-        shown = np.take_along_axis(in_data, np.argpartition(in_map, count - 1)[:, :count], 1)
+        near_in_map = np.argpartition(in_map, count - 1)[:, :count]
+        shown = np.take_along_axis(in_data, near_in_map, 1)
         ranks = 1 + np.sum(in_data[:, None] < shown[:, :, None], axis=2)
         excess += np.maximum(ranks - count, 0).sum()
     worst = len(probes) * count * (2 * len(rows) - 3 * count - 1) / 2

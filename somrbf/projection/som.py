@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import accumulate, repeat
+from itertools import accumulate, islice, repeat
 from operator import mul
 from typing import Any, Self
 
@@ -151,8 +151,8 @@ class SOM(Projection):
         rows = subsample(validate_rows(X, self, dtype=[np.float64, np.float32]), self.max_rows, random)
         shape, start = self._start(rows, random)
         self._choose_schedule(shape, work_per_epoch=len(rows) * start.size)
-        radii = accumulate(repeat(self.radius_decay_, self.epochs_), mul, initial=self.radius_)
-        reaches = [neighbourhood_of(self.neighbourhood, radius, shape) for radius in radii][:-1]
+        radii = accumulate(repeat(self.radius_decay_), mul, initial=self.radius_)
+        reaches = [neighbourhood_of(self.neighbourhood, each, shape) for each in islice(radii, self.epochs_)]
         if self.algorithm == "batch":
             prototypes = train_batch(rows, start, shape, reaches)
         else:

@@ -84,7 +84,8 @@ class Surface:
         points = self.points[near] - rows[:, None]
         offset = -weights @ points
         steps = (self.positions[near] - weights @ self.positions[near]) / self._patch_radius
-        covariance = (weighted := steps.mT * weights) @ steps
+        weighted = steps.mT * weights
+        covariance = weighted @ steps
         tangents = _ridge_solve(covariance, weighted @ (points + offset))
         step = _ridge_solve(tangents @ tangents.mT, tangents @ offset.mT).mT
         longest = _PLANE_EXTENT * np.sqrt(np.trace(covariance, axis1=1, axis2=2))[:, None, None]

@@ -19,7 +19,7 @@ from somrbf.core.code_digests import code_digest
 from somrbf.core.workspace import workspace
 from somrbf.storage.bundle import Bundle, DamagedError, digest_of, open_bundle, read_manifest, write_bundle
 from somrbf.storage.folder import Folder
-from somrbf.storage.leases import forget, lease, survey
+from somrbf.storage.leases import lease, list_leases, remove_lease
 from somrbf.storage.tree import Tree, branch, nodes_of, to_parquet, to_tree
 
 MANIFEST = "manifest.json"
@@ -81,9 +81,9 @@ class Cache:
         """When the oldest live run started. In S3 that is unknown, so any of the last day's may be live."""
         if not self.root.is_local:
             return time.time() - _SECONDS_IN_A_DAY
-        live, dead = survey(folder := Path(self.root.path, _LEASES))
+        live, dead = list_leases(folder := Path(self.root.path, _LEASES))
         for name in dead:
-            forget(folder, name)
+            remove_lease(folder, name)
         return min(live.values(), default=math.inf)
 
 

@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 from somrbf.core.errors import InputError
 
 
-def only_holder(file: Path, busy: str) -> AbstractContextManager[object]:
+def exclusive_lock(file: Path, busy: str) -> AbstractContextManager[object]:
     """Take a lock, or refuse with `busy`. The short wait outlasts a look by `is_locked`."""
     try:
         return FileLock(file).acquire(timeout=1)
@@ -37,7 +37,7 @@ def lease(folder: Path, name: str) -> Iterator[None]:
         (folder / f"{name}.lock").unlink()
 
 
-def survey(folder: Path) -> tuple[dict[str, float], list[str]]:
+def list_leases(folder: Path) -> tuple[dict[str, float], list[str]]:
     """The live runs with the times at which they started, and the names of those that were killed."""
     live, dead = {}, []
     for mark in folder.glob("*.started"):
@@ -49,6 +49,6 @@ def survey(folder: Path) -> tuple[dict[str, float], list[str]]:
     return live, dead
 
 
-def forget(folder: Path, name: str) -> None:
+def remove_lease(folder: Path, name: str) -> None:
     for suffix in (".started", ".lock"):
         (folder / f"{name}{suffix}").unlink(missing_ok=True)

@@ -54,9 +54,9 @@ def prune(cache: Cache, older_than: float | None, max_size: int | None) -> tuple
     entries, now = entries_of(cache), time.time()
     size = sum(entry.size for entry in entries)
     for entry in entries:
-        if (older_than is not None and now - entry.last_used >= older_than) or (
-            max_size is not None and size > max_size
-        ):
+        too_old = older_than is not None and now - entry.last_used >= older_than
+        too_large = max_size is not None and size > max_size
+        if too_old or too_large:
             if _remove(cache, entry):
                 removed.append(entry)
                 size -= entry.size
@@ -69,8 +69,9 @@ def _remove(cache: Cache, entry: Entry) -> bool:
     folder = cache.root / entry.stage / entry.key
     # A run uses an entry under its lock, so the last use cannot change between this look and the removal.
     with suppress(Timeout), lock_of(folder).acquire(blocking=False) if folder.is_local else nullcontext():
-        last_used = folder.system.get_file_info(f"{folder.path}/{MANIFEST}").mtime_ns
-        if (last_used / 1e9 if last_used else entry.last_used) >= cache.in_use_since() - _SECONDS_OF_SLACK:
+        touched = folder.system.get_file_info(f"{folder.path}/{MANIFEST}").mtime_ns
+        last_used = touched / 1e9 if touched else entry.last_used
+        if last_used >= cache.in_use_since() - _SECONDS_OF_SLACK:
             return False
         for name in (MANIFEST, *entry.files, LOCK):
             with suppress(PermissionError if name == LOCK else FileNotFoundError):

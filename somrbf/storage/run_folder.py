@@ -33,10 +33,10 @@ def read_record(folder: Folder) -> dict[str, Any]:
 
 def check_writable(folder: Folder, names: list[str]) -> list[str]:
     """Refuse a folder where these files would replace someone else's. Returns those of an earlier run."""
-    if folder.is_local and (
-        blocker := next((p for p in (Path(folder.path), *Path(folder.path).parents) if p.is_file()), None)
-    ):
-        raise InputError(f"{blocker} is a file, but --out needs a folder.")
+    if folder.is_local:
+        for place in (Path(folder.path), *Path(folder.path).parents):
+            if place.is_file():
+                raise InputError(f"{place} is a file, but --out needs a folder.")
     folder.check_bucket()
     record = read_record(folder)
     ours = [name for name in record.get("files", []) if Path(name).name == name]

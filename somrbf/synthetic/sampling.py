@@ -53,7 +53,7 @@ def _points(sampling: Sampling, count: int, random: np.random.Generator) -> tupl
         return embed(manifold.name, latent, sampling.columns), latent
     drawn = manifold.call(count, random)
     rows, latent = drawn if isinstance(drawn, tuple) and len(drawn) == 2 else (drawn, drawn)
-    return _checked(rows, count, manifold), _checked(latent, count, manifold)
+    return _validate(rows, count, manifold), _validate(latent, count, manifold)
 
 
 def _targets(sampling: Sampling, latent: Floats) -> Floats:
@@ -62,13 +62,13 @@ def _targets(sampling: Sampling, latent: Floats) -> Floats:
         values = (
             function.call(latent.copy()) if is_plugin(function.name) else FUNCTIONS[function.name](latent)
         )
-        columns.append(_checked(values, len(latent), function))
+        columns.append(_validate(values, len(latent), function))
         if columns[-1].shape[1] != 1:
             raise InputError(f"{function.name} must return one number for each row.")
     return np.hstack(columns)
 
 
-def _checked(values: object, count: int, source: Plugin) -> Floats:
+def _validate(values: object, count: int, source: Plugin) -> Floats:
     array = np.asarray(values)
     if array.dtype.kind not in "biuf" or array.ndim not in (1, 2) or len(array) != count or not array.size:
         raise InputError(

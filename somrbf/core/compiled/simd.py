@@ -87,7 +87,7 @@ def _address(context: Any, builder: Any, row: Any, kind: Any) -> Any:
 
 @intrinsic
 def load(typing: Any, row: Any) -> Any:
-    """The first 64 numbers of a contiguous array."""
+    """A vector from the start of a contiguous array."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, values[0], row), align=1)
