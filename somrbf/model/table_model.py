@@ -16,7 +16,7 @@ from somrbf.model.extrapolation import extrapolation_margin
 from somrbf.model.known_region import KnownRegion
 from somrbf.tables.inference import without_codes
 from somrbf.tables.names import listed, name_key, positional_name
-from somrbf.tables.notations import Column, without
+from somrbf.tables.notations import Column, with_nulls
 from somrbf.tables.reading import Reading
 
 PREDICTION = "prediction"
@@ -108,7 +108,7 @@ class TableModel:
 
     def _without_codes(self, column: Column) -> Column:
         if self.missing and column.type in (pa.string(), pa.large_string()):
-            return without(column.cast(pa.string()), self.missing).cast(column.type)
+            return with_nulls(column.cast(pa.string()), self.missing).cast(column.type)
         return without_codes(column, self.missing)
 
 

@@ -2,54 +2,62 @@
 
 import csv
 import io
-import mmap
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from statistics import mode
 from typing import NamedTuple
 
-import chardet
 import pyarrow as pa
 import pyarrow.csv
 
-from somrbf.tables.grids import HEAD_ROWS, Grid, blocks_of, too_many_cells
+from somrbf.core.errors import InputError
+from somrbf.tables.body import WORD
+from somrbf.tables.charsets import detect_encoding
+from somrbf.tables.grids import HEAD_ROWS, Grid, blocks_of
+from somrbf.tables.header import Layout, find_layout
 from somrbf.tables.limits import MAX_COLUMNS, MAX_LINE_BYTES, check_limit
-from somrbf.tables.notations import looks_like_value
 from somrbf.tables.options import SEPARATORS, ReadOptions
-from somrbf.tables.sources import PACKED, open_bytes
+from somrbf.tables.sources import PACKED, byte_blocks, open_bytes
+from somrbf.tables.splitting import ALIGNED, SPACE, SPACES, split_lines
 
-# A table has too few letters to tell more encodings apart: "°C" alone passes for Chinese.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_TITLE_LINES = 8
+_NAMES = {mark: name for name, mark in SEPARATORS.items()} | {SPACES: "run of spaces"}
+_STARTS_WITH_A_NUMBER = re.compile(r'[\s"]*[-+.]?\d')
+
+
+class _Split(NamedTuple):
+    """The file's first lines, cut at one separator."""
+
+    separator: str
+    layout: Layout | None
+    lines: list[str]  # one for each row; a quoted cell may hold line breaks
 
 
 def text_grid(file: Path, options: ReadOptions, streaming: bool) -> Grid:
-    encoding = options.encoding or _encoding(file)
-    head, size = [], 0
-    for line in islice(_lines(file, encoding), HEAD_ROWS + (options.skip_rows or 0)):
-        head.append(line)
-        if (size := size + len(line)) > MAX_LINE_BYTES and len(head) > 10 + (options.skip_rows or 0):
-            break
-    separator = options.separator or _separator(head[options.skip_rows :])
-    mark = SEPARATORS.get(separator, separator)
-    rows = list(_split(head, mark))
-    width = max([1, *map(len, rows)])
-    check_limit(file.name, width, MAX_COLUMNS, "columns")
-    # Arrow splits at single marks only, and sees a quote only directly after one.
-    if mark == " " or any(f'{mark} "' in line for line in head) or len(rows) < 2:
-        blocks = blocks_of(_split(_lines(file, encoding), mark), width, file.name)
-    else:
-        blocks = _arrow_blocks(file, encoding, mark, width, streaming or file.suffix.lower() in PACKED)
-    rows = _with_spaced_names(rows, head) if mark == " " else rows
-    return Grid(rows, blocks, f"Read as {encoding} text, split at each {separator}.", mark)
+    encoding = options.encoding or detect_encoding(file)
+    separator, layout, lines = _best_split(_head(file, encoding, options.skip_rows or 0), options)
+    notes = [f"Read as {encoding} text, split at each {_NAMES.get(separator, separator)}."]
+    if not layout:
+        return Grid(None, iter([]), notes)
+    check_limit(file.name, layout.width, MAX_COLUMNS, "columns")
+    if separator == "," and options.header is None:
+        _check_decimal_commas(layout, file.name)
+    preamble, first_rows = "".join(lines[: layout.first_row]), lines[layout.first_row :]
 
+    def blocks() -> Iterator[pa.Table]:
+        done = layout.first_row
+        # Arrow is many times faster, but it splits at single marks only, sees a quote only directly after
+        # one, and fails on a long row. Python's reader takes over from where it stops.
+        if separator not in ALIGNED and not any(f'{separator} "' in line for line in first_rows):
+            with suppress(pa.ArrowInvalid):
+                for block in _arrow_blocks(file, encoding, separator, layout.width, preamble, streaming):
+                    done += len(block)
+                    yield block
+                return
+        yield from blocks_of(islice(split_lines(_lines(file, encoding), separator), done, None), layout.width)
 
-def _encoding(file: Path) -> str:
-    with open_bytes(file) as stream:
-        found = chardet.detect(stream.read(2**18), include_encodings=_ENCODINGS)["encoding"]
-    return "utf-8" if found in (None, "ascii") else str(found).lower()
+    return Grid(layout, blocks(), notes, separator)
 
 
 def _lines(file: Path, encoding: str) -> Iterator[str]:
@@ -59,113 +67,106 @@ def _lines(file: Path, encoding: str) -> Iterator[str]:
             yield line.removeprefix("\ufeff")
 
 
-def _split(lines: Iterable[str], mark: str) -> Iterator[list[str]]:
-    if mark == " ":
-        lines = (line.strip().replace("\t", " ") for line in lines)
-    return csv.reader(lines, delimiter=mark, skipinitialspace=True)
+def _head(file: Path, encoding: str, skip_rows: int) -> list[str]:
+    """Enough lines to hold the preamble and show the body."""
+    lines = _lines(file, encoding)
+    head, numeric, size = list(islice(lines, skip_rows)), 0, 0
+    for count, line in enumerate(islice(lines, HEAD_ROWS)):
+        head.append(line)
+        numeric, size = numeric + bool(_STARTS_WITH_A_NUMBER.match(line)), size + len(line)
+        if numeric > 150 or (size > 100_000 and numeric > 10) or (size > MAX_LINE_BYTES // 2 and count > 10):
+            break
+    return head
 
 
-class _Fit(NamedTuple):
-    """How well a separator splits some lines."""
-
-    values: int = 0  # in the rows of the usual width
-    evenness: float = 0.0  # the share of rows that have that width
-    purity: float = 0.0  # the share of their cells that are values
-
-
-def _fit(lines: list[str], mark: str) -> _Fit:
-    try:
-        rows = list(_split(lines, mark))
-    except csv.Error:  # the wrong mark leaves a wide row as one huge cell
-        return _Fit()
-    widths = [len(row) for row in reversed(rows) if len(row) > 1]
-    if not widths or 2 * len(widths) <= len(rows) - _TITLE_LINES * (len(rows[-1]) > 1):
-        return _Fit()
-    width = mode(widths)
-    cells = [cell.strip() for row in rows if len(row) == width for cell in row if cell.strip()]
-    values = sum(looks_like_value(cell) and "  " not in cell for cell in cells)
-    return _Fit(values, widths.count(width) / len(rows), values / max(1, len(cells)))
-
-
-def _separator(lines: list[str]) -> str:
-    """The separator that brings out the most values. Cutting at decimal commas brings out no more.
+def _best_split(head: list[str], options: ReadOptions) -> _Split:
+    """The separator whose table explains the most of the file. Of equal ones, the first in `SEPARATORS`.
 
     The sniffers of csv, CleverCSV and DuckDB each misjudge some of the files in the tests.
     """
-    lines = [line for line in lines if line.strip()]
-    enough = max(3, min(50, 100_000 // max([1, *map(len, lines)])))
-    lines = lines[:1] + lines[1:][-enough:]
-    fits = {name: _fit(lines, mark) for name, mark in SEPARATORS.items()}
-    spaced = fits.pop("space")
-    best = max(fits, key=lambda name: fits[name][:2])
-    # Spaces also occur inside cells, so they win only where every other mark plainly does worse.
-    if not fits[best].evenness:
-        is_aligned = spaced.values > 0 and len(lines[0].split()) > 1
-    elif not fits[best].values:
-        is_aligned = spaced.purity >= 0.5
+    if options.separator:
+        marks = [SEPARATORS.get(options.separator, options.separator)]
     else:
-        is_aligned = spaced.purity > max(fits[best].purity, 0.9) and spaced.evenness >= fits[best].evenness
-    return "space" if is_aligned else best if fits[best].evenness else "comma"
+        text = "".join(head)
+        marks = [mark for mark in SEPARATORS.values() if mark in text or mark == ","]
+        marks += [SPACE] * ("\t" in text and SPACE not in marks)
+    splits, failure = [], None
+    for mark in marks + [SPACES] * (SPACE in marks and any(SPACES in line.strip() for line in head)):
+        try:
+            splits.append(_split(head, mark, options))
+        except csv.Error as error:  # the wrong mark leaves a wide row as one huge cell
+            failure = error
+    if failure and not any(each.layout and each.layout.body.width > 1 for each in splits):
+        raise failure
+    return max(splits, key=_merit)
 
 
-def _with_spaced_names(rows: list[list[str]], lines: list[str]) -> list[list[str]]:
-    """Above aligned columns, single spaces may be inside names: "Time (s)   Load (kN)"."""
-    width = mode(len(row) for row in reversed(rows) if row) if any(rows) else 0
-    wider_apart = (re.split(r"\s\s+|\t", line.strip()) for line in lines)
-    return [new if len(old) > len(new) == width else old for old, new in zip(rows, wider_apart, strict=False)]
+def _split(head: list[str], separator: str, options: ReadOptions) -> _Split:
+    remaining, rows, lines, taken = iter(head), [], [], list[str]()
+    for row in split_lines((taken.append(line) or line for line in remaining), separator):  # type: ignore[func-returns-value]
+        rows.append(row)
+        lines.append("".join(taken))
+        taken.clear()
+    return _Split(separator, find_layout(rows, options, lines, separator), lines)
 
 
-def _quotes_below_first_line(file: Path) -> bool:
+def _merit(split: _Split) -> float:
+    """Chiefly, how many digits the body's values hold."""
+    if not (layout := split.layout) or (layout.body.width == 1 and split.separator != ","):
+        return -1
+    body, is_named = layout.body, bool(layout.names) and layout.names_fit
+    weight = 2.2 if is_named else 1.0
+    if body.width == 1:
+        return 0.6 * weight * body.digits
+    if body.is_aligned:
+        # Spaces also occur inside cells, so they must do better to win, and far better among words.
+        weight *= 0.5 if any(WORD in kinds for kinds in body.column_kinds) else 0.99
+        return weight * body.digits - 0.1
+    # Labels count too, under names that fit.
+    return weight * (body.digits + (is_named and body.is_last) * len(body.alike) * body.width)
+
+
+def _check_decimal_commas(layout: Layout, file: str) -> None:
+    """Refuse rows that the line above would name, were every other comma a decimal mark."""
+    body, row = layout.body, layout.first_row
+    if not layout.above or layout.names_fit or layout.above[-1].mark:
+        return
+    is_wider = layout.above[-1].filled < body.width <= 2 * layout.above[-1].filled
+    if is_wider and all(cell.removeprefix("-").isdecimal() for each in body.sample for cell in each.cells):
+        raise InputError(
+            f"Row {row + 1} of {file} has more cells than row {row} has names. If its commas are decimal "
+            f"marks, put semicolons between the columns and pass --separator semicolon. If row {row} "
+            "is a title, pass --no-header."
+        )
+
+
+def _has_quotes(file: Path, start: int) -> bool:
     """Without any, no cell can hold a line break, and Arrow finds the ends of rows much sooner."""
-    with file.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return content.find(b'"', re.search(rb"[\r\n]|$", content).start()) >= 0  # type: ignore[union-attr]
+    return any(block.find(b'"', 0 if at else start) >= 0 for at, block in enumerate(byte_blocks(file)))
 
 
-def _checked(block: pa.Table) -> pa.Table:
-    """Raises UnicodeError. Arrow's own check goes cell by cell, which takes a third of its reading time."""
-    for column in block.columns:
-        for chunk in column.chunks:
-            str(chunk.buffers()[2], "utf-8")
-    return block
-
-
-def _arrow_blocks(file: Path, encoding: str, mark: str, width: int, streaming: bool) -> Iterator[pa.Table]:
-    long_rows = []
-
-    def refuse(row: pyarrow.csv.InvalidRow) -> str:
-        long_rows.append(row.number)
-        return "error"
-
-    names = [str(position) for position in range(width)]
+def _arrow_blocks(
+    file: Path, encoding: str, separator: str, width: int, preamble: str, streaming: bool
+) -> Iterator[pa.Table]:
+    names, streaming = [str(at) for at in range(width)], streaming or file.suffix.lower() in PACKED
     settings = {
         "read_options": pyarrow.csv.ReadOptions(
             column_names=names,
+            skip_rows=len(re.findall(r"\r\n?|\n", preamble)),
             encoding=encoding.removesuffix("-sig"),
             block_size=MAX_LINE_BYTES,
             use_threads=not streaming,
         ),
         "parse_options": pyarrow.csv.ParseOptions(
-            delimiter=mark,
-            newlines_in_values=streaming or _quotes_below_first_line(file),
+            delimiter=separator,
+            newlines_in_values=streaming or _has_quotes(file, len(preamble)),
             ignore_empty_lines=False,
             pad_short_rows=True,
-            invalid_row_handler=refuse,
         ),
-        "convert_options": pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-        ),
+        "convert_options": pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     }
-    try:
-        with open_bytes(file) as stream:
-            if streaming:
-                yield from (_checked(pa.table(batch)) for batch in pyarrow.csv.open_csv(stream, **settings))
-            else:
-                yield _checked(pyarrow.csv.read_csv(stream, **settings))
-    except pa.ArrowInvalid as error:
-        if long_rows and long_rows[0] is None:
-            # Only a read on one thread knows the row's number.
-            yield from _arrow_blocks(file, encoding, mark, width, streaming=True)
-        if long_rows:
-            raise too_many_cells(file.name, long_rows[0]) from None
-        check_limit(file.name, MAX_LINE_BYTES + ("straddl" in str(error)), MAX_LINE_BYTES, "bytes in a line")
-        raise
+    with open_bytes(file) as stream:
+        if streaming:
+            yield from map(pa.table, pyarrow.csv.open_csv(stream, **settings))
+        else:
+            yield pyarrow.csv.read_csv(stream, **settings)

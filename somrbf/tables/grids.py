@@ -1,4 +1,4 @@
-"""A text file or a sheet as rows of text, before anything is known of its header."""
+"""A text file or a sheet as rows of text, from the first row of its table on."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -6,41 +6,26 @@ from itertools import islice, zip_longest
 
 import pyarrow as pa
 
-from somrbf.core.errors import InputError
+from somrbf.tables.header import Layout
 
-HEAD_ROWS = 400
+HEAD_ROWS = 2000  # in which the table must start
 BATCH_ROWS = 100_000
 BATCH_BYTES = 32 * 2**20
 
 
 @dataclass(frozen=True)
 class Grid:
-    """`blocks` hold every row, those of `head` included. Cells past the end of a short row are null."""
+    """In `blocks`, a short row ends in nulls. A column past the layout's holds the rest of a long row."""
 
-    head: list[list[str]]
+    layout: Layout | None  # None if there is no table
     blocks: Iterator[pa.Table]
-    note: str
+    notes: list[str]
     separator: str = ""
-
-    @property
-    def is_aligned(self) -> bool:
-        """Split at runs of spaces, where a gap leaves no trace of its column."""
-        return self.separator == " "
+    percent_columns: frozenset[int] = frozenset()  # where a sheet stores 0.4 and shows 40%
 
 
-def blocks_of(rows: Iterable[list[str]], width: int, file: str) -> Iterator[pa.Table]:
-    rows, done = iter(rows), 0
+def blocks_of(rows: Iterable[list[str]], width: int) -> Iterator[pa.Table]:
+    rows = (row if len(row) <= width else [*row[:width], " ".join(row[width:])] for row in rows)
     while block := list(islice(rows, min(BATCH_ROWS, 1_000_000 // width))):
-        for number, row in enumerate(block, done + 1):
-            if any(row[width:]):
-                raise too_many_cells(file, number)
-        columns = islice(zip_longest([None] * width, *block), width)
+        columns = zip_longest([None] * width, *block)
         yield pa.table({str(at): pa.array(cells[1:], pa.string()) for at, cells in enumerate(columns)})
-        done += len(block)
-
-
-def too_many_cells(file: str, row: int) -> InputError:
-    return InputError(
-        f"Row {row} of {file} has more cells than the table has columns. "
-        "Put quotes around any cell that holds the separator, or pass --separator or --skip-rows."
-    )

@@ -22,7 +22,7 @@ from somrbf.tables.notations import (
     looks_like_value,
     parse,
     usual_unit,
-    without,
+    with_nulls,
 )
 from somrbf.tables.options import ReadOptions
 
@@ -62,7 +62,7 @@ def find_candidates(cells: Column, missing: Collection[str], keep_codes: bool) -
         with suppress(pa.ArrowInvalid):
             return Candidates({POINT: _plain_numbers(cells)})  # most columns of most files end here
     # Among plain numbers a code is compared by value, later: -200 is also -200,0.
-    words = _words_among(missing)
+    words = words_among(missing)
     found = _candidates(cells, words, keep_codes)
     if not found.fits and len(words) < len(missing):
         return _candidates(cells, missing, keep_codes)
@@ -75,7 +75,7 @@ def _candidates(cells: Column, missing: Collection[str], keep_codes: bool) -> Ca
         return Candidates()
     filled = _filled(cells, missing)
     if filled.null_count == len(filled):
-        return Candidates(only_gaps=True, only_blanks=without(cells, [""]).null_count == len(cells))
+        return Candidates(only_gaps=True, only_blanks=with_nulls(cells, [""]).null_count == len(cells))
     sample = filled.drop_null()[:100]
     if keep_codes and pc.all(pc.ascii_is_alnum(sample)).as_py() and _holds_codes(filled):
         return Candidates(has_codes=True)
@@ -105,19 +105,19 @@ def convert(cells: Column, notation: str | None, unit: str, missing: Collection[
     """Values under a notation that is known to fit, or else labels."""
     if notation is None:
         distinct = cells.unique()
-        labels = pc.utf8_normalize(without(distinct, [*MISSING_LABELS, *missing]), "NFC")
+        labels = pc.utf8_normalize(with_nulls(distinct, [*MISSING_LABELS, *missing]), "NFC")
         labels = pc.replace_substring(labels, "\N{NO-BREAK SPACE}", " ")
         return cells if labels == distinct else labels.take(pc.index_in(cells, distinct))
     if notation == POINT and not unit:
         with suppress(pa.ArrowInvalid):
             return _plain_numbers(cells)
-    return parse(in_unit(_filled(cells, _words_among(missing)), unit), notation)
+    return parse(in_unit(_filled(cells, words_among(missing)), unit), notation)
 
 
 def _filled(cells: Column, missing: Collection[str]) -> Column:
     if not missing and pc.all(pc.ascii_is_decimal(cells)).as_py():
         return cells
-    return without(cells, [*MISSING_VALUES, *missing])
+    return with_nulls(cells, [*MISSING_VALUES, *missing])
 
 
 def _plain_numbers(cells: Column) -> Column:
@@ -163,7 +163,7 @@ def _likely_ending(conventions: set[str], column: Candidates) -> str:
     return "" if ending == mark and column.has_hundreds else ending
 
 
-def _words_among(codes: Collection[str]) -> list[str]:
+def words_among(codes: Collection[str]) -> list[str]:
     return [code for code in codes if not numbers_among([code])]
 
 

@@ -15,8 +15,8 @@ def tidy(name: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """Equal for names that differ only in case, spacing, or the mark of a commented header."""
-    return tidy(unicodedata.normalize("NFKC", name)).casefold().removeprefix("# ")
+    """Equal for names that differ only in case, spacing, or the mark of a comment or of escaped text."""
+    return re.sub(r"^(?:[#%]+ ?(?=\w)|'(?=[-+=@]))", "", tidy(unicodedata.normalize("NFKC", name)).casefold())
 
 
 def _squeezed(name: str) -> str:
@@ -34,6 +34,8 @@ def is_positional(name: str) -> bool:
 def find_names(wanted: Iterable[str], names: Sequence[str], file: str) -> dict[str, str]:
     """The file's spelling of each wanted name that it has. An unnamed column answers to its position."""
     exact = set(names)
+    if exact.issuperset(wanted := list(wanted)):
+        return {name: name for name in wanted}
     alike: dict[str, list[str]] = {}
     for name in names:
         alike.setdefault(_squeezed(name), []).append(name)

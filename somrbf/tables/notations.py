@@ -18,29 +18,46 @@ MISSING_LABELS = ("", "na", "n/a", "nan", "null", "?", "<na>", "#n/a")
 MISSING_VALUES = (
     *MISSING_LABELS,
     *("none", "missing", "n.a.", "nat", "-nan", "\\n", ".", "-", "--", "---", "–", "—"),
-    *("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
 )
+# #DIV/0!, #SPILL!, #WERT!, LibreOffice's Err:502, and the #### of a column that is too narrow.
+_SPREADSHEET_ERROR = r"#[¡¿]?[^\s\d#!?]{3,}\d?[!?]|#(?:getting_data|nv|n/[abd]|н/д)|###+|err:\d\d\d"
+_INVISIBLE = "\0\u200b\ufeff"
 _CLOCK = r"(?P<h>\d{1,4}):(?P<min>[0-5]\d)(?::(?P<s>[0-5]\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?"
 _ZONE = r"(?:z|utc|gmt|(?P<sign>[+-])(?P<zone_h>\d\d):?(?P<zone_min>\d\d)?)?"
 _YEAR = r"(?P<y>\d{4}|\d\d)"
 _MONTH = r"(?P<m>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:r?uary|ch|il|[ety]|ust|t?ember|ober)?\.?"
 _DAY = r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?"
 _DATES = {
-    "dates, year-first": r"(?P<y>\d{4})[-/.年](?P<m>\d\d?)[-/.月](?P<d>\d\d?)日?",
-    "dates, day-first": rf"(?P<d>\d\d?)[-/.](?P<m>\d\d?)[-/.]{_YEAR}",
-    "dates, month-first": rf"(?P<m>\d\d?)[-/](?P<d>\d\d?)[-/]{_YEAR}",
+    "dates, year-first": r"(?P<y>\d{4})[-/. 年](?P<m>\d\d?)[-/. 月](?P<d>\d\d?)日?",
+    "dates, day-first": rf"(?P<d>\d\d?)[-/. ](?P<m>\d\d?)[-/. ]{_YEAR}",
+    "dates, month-first": rf"(?P<m>\d\d?)[-/ ](?P<d>\d\d?)[-/ ]{_YEAR}",
     "dates like 31 Jan 2024": rf"{_DAY}[-/ ]?{_MONTH},?[-/ ]?{_YEAR}",
     "dates like Jan 31, 2024": rf"{_MONTH}[-/ ]{_DAY},?[-/ ]{_YEAR}",
     "dates like 2024-Jan-31": rf"(?P<y>\d{{4}})[-/ ]{_MONTH}[-/ ]{_DAY}",
 }
-_TIMESTAMP = rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?:%s)(?:(?:t|,? +){_CLOCK} ?{_ZONE})?"
-_VALUE = re.compile(
+_TIMESTAMPS = {
+    **{
+        name: rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?{date}(?:(?:[t_:]|,? +){_CLOCK} ?{_ZONE})?"
+        for name, date in _DATES.items()
+    },
+    # Without a time, eight digits are a number.
+    "dates like 20240131:1330": r"(?P<y>\d{4})(?P<m>\d\d)(?P<d>\d\d)[t_: -](?P<h>[0-2]\d):?(?P<min>[0-5]\d)"
+    rf"(?::?(?P<s>[0-5]\d(?:\.\d+)?))?(?P<half>){_ZONE}",
+}
+_NOT_NUMBERS = re.sub(
+    r"\?P<\w+>", "?:", "|".join([r"[-+]?inf(?:inity)?|true|false", f"-?{_CLOCK}", *_TIMESTAMPS.values()])
+)
+_LIKE_A_VALUE = re.compile(
     r"[-+−–($€£¥ ]*[.,]?\d(?:[\d.,:/'’\s+−-]|(?<=[\d.])[ed](?=[-+]?\d)|(?<=\d)t(?=\d\d:))*"
-    r"(?:[%$€£¥)z]|[ap]m|utc)?|[-+]?inf(?:inity)?|true|false|"
-    + re.sub(r"\?P<\w+>", "?:", _TIMESTAMP % "|".join(_DATES.values())),
+    rf"(?:[%$€£¥)z]|[ap]m|utc)?|{_NOT_NUMBERS}",
     re.IGNORECASE,
 )
-_UNIT = r"[%$A-Za-z£¥°Α-я‰€][^ \d]{0,11}(?:[123](?:/[a-z]+)?)?"  # digits only as powers, as in m3/h
+_SINGLE_VALUE = re.compile(
+    r"(?:[-+−–($€£¥]+ ?)?(?:(?:\d{1,3}(?:[,. '’]\d\d\d)+|\d+)(?:[.,]\d*)?|[.,]\d+)(?:[ed][-+]?\d+)?"
+    rf" ?[-%$€£¥)]?|{_NOT_NUMBERS}",
+    re.IGNORECASE,
+)
+_UNIT = r"[%$A-Za-z£¥°Α-я‰€][^\s\d,;|]{0,11}(?:[123](?:/[a-z]+)?)?"  # digits only as powers, as in m3/h
 _AMOUNT = (
     r"^(?P<sign>[-−(]?)(?P<before>[$€£¥]?) ?"
     r"(?P<number>[-+−–]?[\d.,'’ ]*\d\.?(?:[eE][+-]?\d+|[dD][+-]\d+)?\)?)"
@@ -49,14 +66,38 @@ _AMOUNT = (
 
 
 def looks_like_value(cell: str) -> bool:
-    """A quick, loose test for a number, date or time, for the few rows that decide a file's layout."""
-    return _VALUE.fullmatch(unicodedata.normalize("NFKC", cell).strip()) is not None
+    """A loose test, which a mistyped number, date or time passes too."""
+    return _LIKE_A_VALUE.fullmatch(_plain(cell)) is not None
 
 
-def without(cells: Column, markers: Collection[str]) -> Column:
-    """The cells trimmed, with null for each marker in any letter case."""
-    cells = pc.utf8_trim(pc.utf8_trim_whitespace(cells), "\0\u200b\ufeff")
-    gaps = pc.is_in(pc.utf8_lower(cells), pa.array([marker.strip().lower() for marker in markers]))
+def is_single_value(cell: str) -> bool:
+    """A strict test, which two values that a wrong separator left together do not pass."""
+    return _SINGLE_VALUE.fullmatch(_plain(cell)) is not None
+
+
+def is_quantity(cell: str) -> bool:
+    amount = re.match(_AMOUNT, _plain(cell))
+    return bool(amount and amount["after"] and is_single_value(amount["number"]))
+
+
+def is_missing(cell: str) -> bool:
+    cell = _plain(cell).lower()
+    return cell in MISSING_VALUES or re.fullmatch(_SPREADSHEET_ERROR, cell) is not None
+
+
+def _plain(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).strip().strip(_INVISIBLE).removeprefix("'")
+
+
+def with_nulls(cells: Column, markers: Collection[str]) -> Column:
+    """The cells trimmed, with null for each marker in any letter case and for spreadsheets' errors."""
+    cells = pc.utf8_trim(pc.utf8_trim_whitespace(cells), _INVISIBLE)
+    if pc.any(pc.starts_with(cells, "'")).as_py():  # it only keeps a spreadsheet from running the cell
+        cells = pc.replace_substring_regex(cells, r"^'([-+=@])", r"\1")
+    lower = pc.utf8_lower(cells)
+    gaps = pc.is_in(lower, pa.array([marker.strip().lower() for marker in markers], pa.string()))
+    if pc.any(pc.or_(pc.starts_with(lower, "#"), pc.starts_with(lower, "err:"))).as_py():
+        gaps = pc.or_kleene(gaps, pc.match_substring_regex(lower, f"^(?:{_SPREADSHEET_ERROR})$"))
     return pc.if_else(gaps, None, cells)
 
 
@@ -118,11 +159,12 @@ def _clock(parts: Column) -> Column:
 
 
 def _times(cells: Column) -> Column:
-    return _clock(pc.extract_regex(pc.utf8_lower(cells), f"^{_CLOCK}$"))
+    parts = pc.extract_regex(pc.utf8_lower(cells), f"^(?P<minus>[-−]?){_CLOCK}$")
+    return pc.multiply(_clock(parts), pc.if_else(pc.equal(pc.struct_field(parts, "minus"), ""), 1, -1))
 
 
 def _dates(cells: Column, pattern: str) -> Column:
-    parts = pc.extract_regex(pc.utf8_lower(cells), f"^{_TIMESTAMP % pattern}$")
+    parts = pc.extract_regex(pc.utf8_lower(cells), f"^{pattern}$")
     month = "%b" if _MONTH in pattern else "%m"
     day = pc.binary_join_element_wise(*(pc.struct_field(parts, name) for name in "ymd"), " ")
     short, long = (pc.strptime(day, f"{year} {month} %d", "us", error_is_null=True) for year in ("%y", "%Y"))
@@ -139,7 +181,7 @@ NOTATIONS: dict[str, Callable[[Column], Column]] = {
     "numbers with a decimal comma": partial(_numbers, mark=","),
     "true or false": _booleans,
     "times": _times,
-    **{name: partial(_dates, pattern=pattern) for name, pattern in _DATES.items()},
+    **{name: partial(_dates, pattern=pattern) for name, pattern in _TIMESTAMPS.items()},
 }
 WHOLE, POINT, COMMA = NUMBERS = list(NOTATIONS)[:3]
 # These say how their writer means 1,234 or 01/02/2024. A decimal point does not: it is every program's.

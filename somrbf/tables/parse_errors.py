@@ -19,7 +19,7 @@ from somrbf.tables.notations import (
     looks_like_value,
     parse,
     usual_unit,
-    without,
+    with_nulls,
 )
 
 _ALTERNATIVES = {
@@ -59,7 +59,7 @@ def best_parse(cells: Column, kinds: Collection[str], usual: str = "") -> BestPa
 
     The `usual` notation wins a tie.
     """
-    filled = without(cells, MISSING_VALUES)
+    filled = with_nulls(cells, MISSING_VALUES)
     unit = usual_unit(_sample(filled)) if "number" in kinds else ""
     distinct = pa.chunked_array([filled.unique()])
     rows, distinct = pc.index_in(filled, distinct), in_unit(distinct, unit)
@@ -80,7 +80,7 @@ def best_parse(cells: Column, kinds: Collection[str], usual: str = "") -> BestPa
 
 def near_parse(cells: Column) -> BestParse | None:
     """The best parse of a column, unless it rather holds labels."""
-    sample = without(_sample(cells), MISSING_VALUES).drop_null()
+    sample = with_nulls(_sample(cells), MISSING_VALUES).drop_null()
     bare = in_unit(sample, usual_unit(sample)).drop_null().to_pylist()
     if sum(map(looks_like_value, bare)) <= len(sample) / 5:
         return None

@@ -24,7 +24,7 @@ from somrbf.tables.notations import COMMA, POINT, REGIONAL, WHOLE, Column
 from somrbf.tables.options import ReadOptions
 from somrbf.tables.parse_errors import near_parse
 from somrbf.tables.rows import Chunk
-from somrbf.tables.sources import PathLike, source_files
+from somrbf.tables.sources import PathLike, source_files, unchanged
 
 
 @dataclass(frozen=True)
@@ -127,41 +127,42 @@ def read_table(
 
 def read(path: PathLike, options: ReadOptions = ReadOptions()) -> Reading:  # noqa: B008 - it is frozen
     name, chunks, rows, size = _name(path), [], 0, 0
-    for chunk in _chunks(path, options, streaming=False):
-        chunks.append(chunk)
-        rows, size = rows + len(chunk.cells), size + chunk.cells.get_total_buffer_size()
-        check_limit(name, rows, limits.MAX_ROWS, "rows")
-        check_limit(name, size, limits.MAX_BYTES, "bytes unpacked")
+    with unchanged(files := source_files(path)):
+        for chunk in _chunks(files, options, streaming=False):
+            chunks.append(chunk)
+            rows, size = rows + len(chunk.cells), size + chunk.cells.get_total_buffer_size()
+            check_limit(name, rows, limits.MAX_ROWS, "rows")
+            check_limit(name, size, limits.MAX_BYTES, "bytes unpacked")
     return replace(_whole(name, chunks, options), as_written=None, as_typed=None)
 
 
 def read_batches(path: PathLike, options: ReadOptions = ReadOptions()) -> Iterator[Reading]:  # noqa: B008
     """At least one batch, all with one schema. Each note comes once, with the batch that it concerns."""
-    name, chunks = _name(path), _chunks(path, options, streaming=True)
-    first = list(islice(chunks, 2))
-    if len(first) == 1:
-        yield _whole(name, first, options)
-        return
-    # A first pass settles each column's type, which the last row of a file can still change.
-    columns: dict[str, Candidates] = {}
-    schema = first[0].cells.schema
-    for chunk in chain(first, chunks):
-        schema = _shared_schema([schema, chunk.cells.schema], name)
-        for column, found in _infer_columns(chunk.cells, name, options).items():
-            columns[column] = columns.get(column, found).joined(found)
-    plan = _plan(columns, first[0].has_header, options)
-    for chunk in _chunks(path, options, streaming=True):
-        yield _convert(name, [chunk], chunk.cells.cast(schema), plan, options)
-        plan = replace(plan, notes=())
+    with unchanged(files := source_files(path)):
+        name, chunks = _name(path), _chunks(files, options, streaming=True)
+        first = list(islice(chunks, 2))
+        if len(first) == 1:
+            yield _whole(name, first, options)
+            return
+        # A first pass settles each column's type, which the last row of a file can still change.
+        columns: dict[str, Candidates] = {}
+        schema = first[0].cells.schema
+        for chunk in chain(first, chunks):
+            schema = _shared_schema([schema, chunk.cells.schema], name)
+            for column, found in _infer_columns(chunk.cells, name, options).items():
+                columns[column] = columns.get(column, found).joined(found)
+        plan = _plan(columns, first[0].has_header, options)
+        for chunk in _chunks(files, options, streaming=True):
+            yield _convert(name, [chunk], chunk.cells.cast(schema), plan, options)
+            plan = replace(plan, notes=())
 
 
 def _name(path: PathLike) -> str:
     return Path(path).name or str(path)
 
 
-def _chunks(path: PathLike, options: ReadOptions, streaming: bool) -> Iterator[Chunk]:
+def _chunks(files: list[Path], options: ReadOptions, streaming: bool) -> Iterator[Chunk]:
     """Every file's rows, under the first file's names and in its order of columns."""
-    files = source_files(path)
     first: Chunk | None = None
     for file in files:
         for chunk in file_chunks(file, options, streaming):

@@ -4,12 +4,15 @@ import glob
 import lzma
 import os
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TypeAlias
 
 import pyarrow as pa
 
 from somrbf.core.errors import InputError
+from somrbf.tables.limits import check_limit, unpacked_limit
 from somrbf.tables.names import listed
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -58,3 +61,34 @@ def open_bytes(file: Path) -> IO[bytes]:
                 raise InputError(f"{file.name} holds {listed(names) or 'nothing'}, not one table. Unpack it.")
             return archive.open(names[0])
     return pa.input_stream(file, compression=_ARROW_CODECS.get(suffix))
+
+
+def byte_blocks(file: Path) -> Iterator[bytes]:
+    room, size = unpacked_limit(file.stat().st_size), 0
+    with open_bytes(file) as stream:
+        while block := stream.read(2**17):
+            check_limit(file.name, size := size + len(block), room, "bytes unpacked")
+            yield block
+
+
+@contextmanager
+def unchanged(files: list[Path]) -> Iterator[None]:
+    """Refuse what was read, and explain any failure to read it, if a file changed in the meantime."""
+
+    def state(file: Path) -> tuple[int, int] | None:
+        try:
+            return (about := file.stat()).st_size, about.st_mtime_ns
+        except OSError:
+            return None
+
+    def check() -> None:
+        for file in (file for file, then in before.items() if state(file) != then):
+            raise InputError(f"{file.name} changed while it was being read. Run again when it is complete.")
+
+    before = {file: state(file) for file in files}
+    try:
+        yield
+    except Exception:
+        check()
+        raise
+    check()

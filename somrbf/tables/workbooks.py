@@ -11,6 +11,7 @@ from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTyp
 from somrbf.core.errors import InputError, suggestion
 from somrbf.tables import limits
 from somrbf.tables.grids import HEAD_ROWS, Grid, blocks_of
+from somrbf.tables.header import find_layout
 from somrbf.tables.limits import check_limit
 from somrbf.tables.names import listed, name_key, quoted
 from somrbf.tables.options import ReadOptions
@@ -32,7 +33,10 @@ def sheet_grid(file: Path, options: ReadOptions) -> Grid:
     note = f"Read the sheet {quoted(sheet.name)}."
     if others:
         note += f" Not read: {listed(others)}; --sheet chooses another."
-    return Grid(head, blocks_of((list(map(_text, row)) for row in cells), sheet.width, file.name), note)
+    if not (layout := find_layout(head, options)):
+        return Grid(None, iter([]), [note])
+    rows = (list(map(_text, row)) for row in cells[layout.first_row :])
+    return Grid(layout, blocks_of(rows, layout.width), [note])
 
 
 def _named(book: CalamineWorkbook, wanted: str, file: Path) -> tuple[CalamineSheet, list[str]]:

@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import lzma
+import os
 import subprocess
 import sys
 import zipfile
@@ -130,6 +131,13 @@ def test_small_and_odd_tables_keep_all_their_rows(save, text, expected):
         (["2024-Mar-05"], [datetime(2024, 3, 5)]),
         (["2024年3月5日"], [datetime(2024, 3, 5)]),
         (["2024-03-05T10:00:00.5+02:00"], [datetime(2024, 3, 5, 8, 0, 0, 500_000)]),
+        (["13 01 2018 00:10"], [datetime(2018, 1, 13, 0, 10)]),
+        (["20180102:0310", "20180102T031000Z", "20180102 03:10"], [datetime(2018, 1, 2, 3, 10)] * 3),
+        (["20180102"], [20180102]),
+        (["-1:30", "-0:00:30", "0:45"], [timedelta(minutes=each) for each in (-90, -0.5, 45)]),
+        (["#SPILL!", "1.5", "#CALC!", "#WERT!", "Err:502", "#####"], [None, 1.5, None, None, None, None]),
+        (["oak", "#REF!", "#5"], ["oak", None, "#5"]),
+        (["'-5.0°C", "3°C"], [-5, 3]),
         (["6:30", "25:00:01"], [timedelta(hours=6.5), timedelta(hours=25, seconds=1)]),
     ],
 )
@@ -252,7 +260,7 @@ def test_skipped_rows_are_counted_and_the_rest_keep_their_numbers(save):
         ("x,y\n5%,1\n0.06,2\n7%,3\n", "a.csv", "Row 3 .* not a number in %"),
         ("x y z\n1 2 3\n4   6\n7 8 9\n1 2 3\n", "a.txt", "Row 3 of a.txt has fewer"),
         ('x,t\n1,a\n2,b\n3,"c\n4,d\n5,e\n', "a.csv", "Row 4 .* never closes"),
-        (b"x,t\n" + b"1,a\n" * 70_000 + b"2,\xe9\n", "a.csv", "--encoding"),
+        ("x,t\n1,é\n".encode() + b"1,a\n" * 70_000 + b"2,\xe9\n", "a.csv", "--encoding"),
         ("", "a.csv", "is empty"),
         ("\n\n", "a.csv", "holds no table"),
         (bytes(range(256)), "a.csv", "not readable as text"),
@@ -370,3 +378,34 @@ def test_published_files_read_to_their_known_shape_and_mean(shared, name, shape,
     table = read_table(shared / "data/raw" / name, missing=[-200] if name.startswith("Air") else [])
     assert table.shape == shape
     assert np.nanmean(table[column].to_numpy()) == pytest.approx(mean, abs=1e-4)
+
+
+@pytest.mark.parametrize("rows_before", [0, 70_000])
+@pytest.mark.parametrize(
+    ("label", "encoding"),
+    [
+        *((label, "cp1252") for label in ("20 °C or so", "N/mm² µm", "Modèle", "Größe", "Pressão", "€")),
+        ("Температура", "cp1251"),
+        ("Wysokość", "cp1250"),
+        ("Θερμοκρασία", "cp1253"),
+        ("温度データ", "shift_jis"),
+        ("é", "utf-8"),
+        ("温度", "utf-16-le"),
+    ],
+)
+def test_the_encoding_is_found_wherever_its_letters_first_occur(save, label, encoding, rows_before):
+    text = "x,t\n" + "1.5,a\n" * rows_before + f"2.5,{label}\n" * 2
+    assert read_table(save(text.encode(encoding)))["t"][-1].as_py() == label
+
+
+def test_an_option_overrules_the_detected_encoding(save):
+    assert read_table(save("Länge\n1\n".encode("cp850")), encoding="cp850").column_names == ["Länge"]
+
+
+def test_a_file_that_is_cut_short_while_it_is_read_is_an_error(save):
+    file = save("x,y\n" + "1.5,2.5\n" * 3_000_000)
+    batches = read_batches(file)
+    next(batches)
+    os.truncate(file, 5000)
+    with pytest.raises(InputError, match=r"runs\.csv changed while it was being read"):
+        list(batches)
