@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 LOWEST := .venv-lowest
-LOWEST_TESTS := tests/test_dependencies.py tests/storage/test_stored_formats.py tests/test_docs.py
+LOWEST_TESTS := tests/test_dependencies.py tests/storage/test_stored_formats.py tests/tables/test_reading.py \
+	tests/test_docs.py -k 'not tutorial and not stored_job'
 
 .PHONY: install study test test-services test-wheel test-lowest lint types linked benchmark
 

@@ -9,11 +9,14 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from commands import SMALL_STUDY, result
+from distributed import LocalCluster
 from prefect.runner import Runner
 from prefect.server.api.server import create_app
 from prefect.server.database import provide_database_interface
 
 from somrbf.auto import cholesky
+from somrbf.flows.study import study
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
@@ -55,3 +58,10 @@ def test_prefects_server_is_built_as_our_process_expects():
 def test_prefects_runner_has_what_our_service_overrides_and_reads():
     assert "self.handle_sigterm" in inspect.getsource(Runner.start)
     assert Runner("test").started is False
+
+
+def test_the_dask_extra_runs_a_flow(server, home):
+    """The service tests go further, but they do not run on the lowest versions."""
+    with LocalCluster(n_workers=1, threads_per_worker=1, dashboard_address=None) as cluster:
+        outcome = study(**SMALL_STUDY, models=["rbf"], protocols=["tuned"], dask=cluster.scheduler_address)
+    assert set(result(outcome.folder).model) == {"zero", "mean", "rbf"}
