@@ -2,7 +2,7 @@
 
 from somrbf.core.arrays import Integers
 from somrbf.evaluation.sample import HeldOut, Labels
-from somrbf.jobs.challenge import Challenge, Judgement, arrange, judge
+from somrbf.jobs.challenge import Challenge, Judgement, arrange, judge, predict_in_table_units
 from somrbf.model.table_model import TableModel
 from somrbf.tasks.caching import stage
 from somrbf.training.dataset import Dataset
@@ -17,4 +17,4 @@ def arrange_challenge(dataset: Dataset, current: TableModel, spent: Integers, fe
 @stage("significance")
 def judge_challenge(dataset: Dataset, current: TableModel, labels: Labels, challenger: HeldOut) -> Judgement:
     """Test the challenger against the current model."""
-    return judge(labels, current.predict(dataset.table.take(labels.test_rows)), challenger.predictions)
+    return judge(labels, predict_in_table_units(current, dataset, labels.test_rows), challenger.predictions)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 from scipy import special
 
 from somrbf.core.arrays import Floats, Integers
@@ -13,8 +12,9 @@ from somrbf.evaluation.scores import LEVEL, RESOLUTION
 from somrbf.evaluation.significance import paired_test
 from somrbf.model.table_model import TableModel
 from somrbf.tables.columns import target_values
+from somrbf.tables.kinds import ColumnMetadata
 from somrbf.tables.names import name_key
-from somrbf.tables.row_hashes import hash_rows
+from somrbf.tables.units import check_unit
 from somrbf.training.dataset import Dataset
 
 FEWEST_BLOCKS = 5
@@ -33,7 +33,7 @@ class Challenge:
     hashes: Integers  # Of the fresh rows.
 
 
-def _columns_of(current: TableModel, dataset: Dataset) -> list[str]:
+def _columns_of(current: TableModel, dataset: Dataset) -> dict[str, str]:
     """Rows are known by the current model's columns, so that a new column does not make old rows fresh."""
     names = {name_key(name): name for name in dataset.table.column_names}
     needed = [each.name for each in current.encoding.inputs]
@@ -41,13 +41,22 @@ def _columns_of(current: TableModel, dataset: Dataset) -> list[str]:
         raise InputError(
             f'The table has lost "{lost}", which the model needs. Restore it, or retrain with --force.'
         )
-    return [*(names[name_key(name)] for name in needed), *dataset.targets]
+    return {name: names[name_key(name)] for name in (*needed, *current.targets)}
+
+
+def predict_in_table_units(model: TableModel, dataset: Dataset, rows: Integers) -> Floats:
+    """(rows, targets). A model of format 1 learned a sheet's 40% as 0.4."""
+    units = model.encoding.target_units
+    for name, unit in zip(dataset.targets, units, strict=False):
+        check_unit(name, "the table", ColumnMetadata.of(dataset.table.field(name)).unit, unit, "training")
+    factors = [100 if name in dataset.fractions and not units else 1 for name in dataset.targets]
+    return model.predict(dataset.table.take(rows)).reshape(len(rows), -1) * factors
 
 
 def arrange(dataset: Dataset, current: TableModel, spent: Integers, fewest: int) -> Challenge:
     """The later half of the fresh rows decides. Without a time column, later is further down the table."""
     structure = dataset.structure
-    hashes = hash_rows(dataset.table, _columns_of(current, dataset))
+    hashes = dataset.row_hashes(_columns_of(current, dataset))
     unknown = np.flatnonzero(~np.isin(hashes, current.row_hashes))
     labelled, unspent = structure.labelled[unknown], ~np.isin(hashes[unknown], spent)
     # No model learns from a row without a target, so only `spent` tells that such a row is old.
@@ -67,14 +76,16 @@ def arrange(dataset: Dataset, current: TableModel, spent: Integers, fewest: int)
         test = fresh[:0]
     train = np.flatnonzero(~held_out)
     withdrawn = int((~np.isin(current.row_hashes, hashes)).sum())
-    rmse = _rmse_on(dataset.table.take(fresh), dataset.targets, current) if len(fresh) else []
+    rmse = _rmse_on(dataset, fresh, current) if len(fresh) else []
     unlearned = int(labelled.sum())
     return Challenge(len(fresh), len(new), drift, rmse, withdrawn, unlearned, train, test, hashes[fresh])
 
 
-def _rmse_on(rows: pa.Table, targets: list[str], model: TableModel) -> list[float]:
-    actual = target_values(rows, targets)
-    return np.sqrt(np.mean((model.predict(rows).reshape(actual.shape) - actual) ** 2, axis=0)).tolist()
+def _rmse_on(dataset: Dataset, rows: Integers, model: TableModel) -> list[float]:
+    errors = (
+        predict_in_table_units(model, dataset, rows) - target_values(dataset.table, dataset.targets)[rows]
+    )
+    return np.sqrt(np.mean(errors**2, axis=0)).tolist()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """From a user's columns to the matrix that a model sees."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -10,13 +10,14 @@ import pyarrow.compute as pc
 
 from somrbf.core.arrays import Flags, Floats, Integers
 from somrbf.core.errors import InputError
-from somrbf.tables.columns import MAX_CATEGORIES, check_finite
-from somrbf.tables.inference import numbers_among
-from somrbf.tables.kinds import as_floats, column_kind, notation_of, unit_of
+from somrbf.tables.columns import MAX_CATEGORIES, check_magnitude
+from somrbf.tables.kinds import ColumnMetadata, as_floats, column_kind
 from somrbf.tables.labels import as_labels, label_counts, label_keys
+from somrbf.tables.missing_codes import codes_by_column, numbers_among, with_codes_missing
 from somrbf.tables.names import MOST_NAMES, find_names, is_positional, listed, name_key, nearest_name, quoted
 from somrbf.tables.parse_errors import best_parse
 from somrbf.tables.reading import Reading
+from somrbf.tables.units import check_unit
 
 # An input was set to levels if it has so few values, and nearly every row shares its value with another.
 _MOST_LEVELS, _ROWS_PER_LEVEL, _LONE_SHARE = 20, 4, 0.02
@@ -33,7 +34,7 @@ class Input:
     low: float = 0.0
     high: float = 1.0
     labels: tuple[str, ...] = ()  # the commonest first; "" if gaps occurred in training
-    unit: str = ""  # that stood in each training cell
+    unit: str = ""  # from the training cells or their units row
     levels: tuple[float, ...] = ()  # the only values that it took, if they are few
     notation: str = ""  # of the training cells; it settles new ones that can be read in two ways
 
@@ -64,6 +65,7 @@ class Encoded:
     unseen: Flags
     outside: Flags
     between: Flags
+    changed: dict[str, Flags] = field(default_factory=dict)  # by column that was constant in training
 
     def flags(self, far: Flags | None = None) -> pa.Array:
         """A text for each row, such as "speed outside its training range; load missing", or ""."""
@@ -74,8 +76,10 @@ class Encoded:
             "missing",
         )
         texts = ["far from the training data", *(f"{name} {end}" for end in endings for name in self.inputs)]
+        texts += [f"{name} differs from its constant training value" for name in self.changed]
         far = np.zeros(len(self.values), bool) if far is None else far
-        rows, which = np.nonzero(np.column_stack([far, self.outside, self.between, self.unseen, self.filled]))
+        flags = [far, self.outside, self.between, self.unseen, self.filled, *self.changed.values()]
+        rows, which = np.nonzero(np.column_stack(flags))
         starts = np.searchsorted(rows, np.arange(len(self.values) + 1))
         return pc.binary_join(pa.ListArray.from_arrays(starts, pa.array(texts).take(which)), "; ")
 
@@ -86,6 +90,8 @@ class Encoding:
     # All the training table's columns, and its targets, by which a file without a header is matched.
     layout: tuple[str, ...]
     targets: tuple[str, ...] = ()
+    target_units: tuple[str, ...] = ()  # one for each target, but none in format 1
+    constants: tuple[Input, ...] = ()  # no inputs, but the model holds only at their one value
 
     @property
     def spans(self) -> dict[str, slice]:
@@ -93,33 +99,34 @@ class Encoding:
         edges = pairwise(accumulate((len(each.fill) for each in self.inputs), initial=0))
         return {each.name: slice(*edge) for each, edge in zip(self.inputs, edges, strict=True)}
 
-    def encode(self, source: Reading | pa.Table) -> Encoded:
+    def encode(self, source: Reading | pa.Table, missing: Sequence[str] = ()) -> Encoded:
+        """`missing` are the codes for a gap that training was told of."""
         reading = source if isinstance(source, Reading) else Reading.of(source)
+        found, gaps = self._columns_in(reading), codes_by_column(missing, self.layout)
         rows, spans = len(reading.table), self.spans
         values = np.empty((rows, sum(len(each.fill) for each in self.inputs)))
         filled, unseen, outside, between = np.zeros((4, len(self.inputs), rows), bool)
-        for at, (each, name) in enumerate(zip(self.inputs, self._columns_in(reading), strict=True)):
+        for at, each in enumerate(self.inputs):
             if each.kind == "category":
-                codes, filled[at] = _label_codes(each, reading, name)
+                codes, filled[at] = _label_codes(each, reading, found[each.name], gaps[each.name])
                 unseen[at] = (codes < 0) & ~filled[at]
                 values[:, spans[each.name]] = np.vstack([each.indicators, each.fill])[codes]
             else:
-                numbers = _numbers(each, reading, name)
+                numbers = _numbers(each, reading, found[each.name], gaps[each.name])
                 filled[at], outside[at] = np.isnan(numbers), (numbers < each.low) | (numbers > each.high)
                 if each.levels:
                     between[at] = (each.nearest_known(numbers) != numbers) & ~filled[at] & ~outside[at]
                 values[:, spans[each.name].start] = np.where(filled[at], each.fill[0], numbers)
-        return Encoded(values, tuple(spans), filled.T, unseen.T, outside.T, between.T)
+        present = (each for each in self.constants if each.name in found)
+        changed = {each.name: _differs(each, reading, found[each.name], gaps[each.name]) for each in present}
+        return Encoded(values, tuple(spans), filled.T, unseen.T, outside.T, between.T, changed)
 
     def notes_on(self, reading: Reading) -> list[str]:
         """How columns were matched, if by position."""
         if self._has_names(reading):
             return []
-        names = [each.name for each in self.inputs]
-        pairs = [
-            f"{quoted(own)} as {quoted(name)}"
-            for own, name in zip(self._columns_in(reading), names, strict=True)
-        ]
+        found = self._columns_in(reading)
+        pairs = [f"{quoted(found[each.name])} as {quoted(each.name)}" for each in self.inputs]
         shown = ", ".join(pairs) if len(pairs) <= 3 else f"{pairs[0]}, {pairs[1]}, …, {pairs[-1]}"
         return [f"Matched to the training columns by position: {shown}."]
 
@@ -127,10 +134,15 @@ class Encoding:
         has_all = {each.name for each in self.inputs} <= set(reading.table.column_names)
         return reading.has_header and (has_all or not all(map(is_positional, self.layout)))
 
-    def _columns_in(self, reading: Reading) -> list[str]:
+    def _columns_in(self, reading: Reading) -> dict[str, str]:
+        """The file's name for each input, and for each constant that it has."""
         wanted, names = [each.name for each in self.inputs], reading.table.column_names
         if self._has_names(reading):
-            return self._named(wanted, reading)
+            constants = [each.name for each in self.constants]
+            inputs = self._named(wanted, reading)
+            return inputs | find_names(
+                constants, [n for n in names if n not in inputs.values()], reading.name
+            )
         # Without names, the count must show which columns are there: leaving one out shifts the rest.
         layouts = (self.layout, [name for name in self.layout if name not in self.targets], wanted)
         # So would an empty last column, which reading skips.
@@ -138,18 +150,17 @@ class Encoding:
         lost_input = is_trimmed and wanted[-1] in self.layout[len(names) :]
         for layout in layouts:
             if len(layout) == len(names) and not lost_input:
-                found = dict(zip(layout, names, strict=True))
-                return [found[name] for name in wanted]
+                return dict(zip(layout, names, strict=True))
         raise InputError(
             f"{reading.name} has {len(names)} columns, and without a header they are matched by position. "
             f"Give all {len(self.layout)} training columns, or only the {len(wanted)} inputs, in order."
         )
 
-    def _named(self, wanted: list[str], reading: Reading) -> list[str]:
+    def _named(self, wanted: list[str], reading: Reading) -> dict[str, str]:
         names = reading.table.column_names
         found = find_names(wanted, names, reading.name)
         if not (absent := [name for name in wanted if name not in found]):
-            return list(found.values())
+            return found
         # A column that training also had is not a renamed one, however alike their names.
         known = set(map(name_key, self.layout))
         new = [name for name in names if name_key(name) not in known]
@@ -164,10 +175,17 @@ class Encoding:
         )
 
 
-def fit_encoding(table: pa.Table, inputs: Sequence[str], targets: Sequence[str] = ()) -> Encoding:
+def fit_encoding(
+    table: pa.Table, inputs: Sequence[str], targets: Sequence[str] = (), constants: Sequence[str] = ()
+) -> Encoding:
     """Learn fills, ranges and labels from these rows, which should have all the file's columns."""
-    fitted = tuple(_fit_input(table, name) for name in inputs)
-    return Encoding(fitted, tuple(table.column_names), tuple(targets))
+    return Encoding(
+        tuple(_fit_input(table, name) for name in inputs),
+        tuple(table.column_names),
+        tuple(targets),
+        tuple(ColumnMetadata.of(table.field(name)).unit for name in targets),
+        tuple(_fit_input(table, name) for name in constants),
+    )
 
 
 def _fit_input(table: pa.Table, name: str) -> Input:
@@ -177,7 +195,7 @@ def _fit_input(table: pa.Table, name: str) -> Input:
         values = as_floats(column)
         values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
         low, middle, high = map(float, (values.min(), np.median(values), values.max()))
-        unit, notation = unit_of(table, name), notation_of(table, name)
+        unit, _, notation = ColumnMetadata.of(table.field(name))
         return Input(name, kind, (middle,), low, high, unit=unit, levels=_levels(values), notation=notation)
     counts = label_counts(as_labels(column).fill_null(""))[:MAX_CATEGORIES]
     shares = [count / len(column) for count in counts["count"].to_pylist()]
@@ -194,15 +212,15 @@ def _levels(values: Floats) -> tuple[float, ...]:
     return tuple(levels.tolist()) if few and (counts == 1).sum() <= _LONE_SHARE * len(values) else ()
 
 
-def _label_codes(each: Input, reading: Reading, name: str) -> tuple[Integers, Flags]:
+def _label_codes(each: Input, reading: Reading, name: str, missing: list[str]) -> tuple[Integers, Flags]:
     """Each row's position among the labels, or -1, and whether its cell is missing."""
-    column = reading.table[name]
+    column = with_codes_missing(reading.table[name], missing)
     if column_kind(column.type) == "other":
         raise _wrong_kind(each, reading, name)
     gaps = column.is_null(nan_is_null=True)
     if column_kind(column.type) != "category" and reading.as_written is not None:
         column = reading.as_written[name]  # labels that all look like numbers were read as numbers
-    elif unit := unit_of(reading.table, name):
+    elif unit := ColumnMetadata.of(reading.table.field(name)).cell_unit:
         column = pc.binary_join_element_wise(column.cast(pa.string()), unit, "")
     cells = pc.if_else(gaps, "", column.cast(pa.string())).combine_chunks().dictionary_encode()
     exact = {label: at for at, label in enumerate(each.labels)}
@@ -219,8 +237,9 @@ def _meanings(labels: Sequence[str]) -> Iterator[str | float]:
         yield numbers[0] if numbers and abs(numbers[0]) < 2**53 else key  # longer serials would round alike
 
 
-def _numbers(each: Input, reading: Reading, name: str) -> Floats:
-    column, unit = reading.table[name], unit_of(reading.table, name)
+def _numbers(each: Input, reading: Reading, name: str, missing: list[str]) -> Floats:
+    column = with_codes_missing(reading.table[name], missing)
+    unit, cell_unit, _ = ColumnMetadata.of(reading.table.field(name))
     if column.null_count == len(column):
         return np.full(len(column), np.nan)
     if column_kind(column.type) == "category" and column.type != pa.bool_():
@@ -228,17 +247,48 @@ def _numbers(each: Input, reading: Reading, name: str) -> Floats:
         best = best_parse(cells, [each.kind], each.notation)
         if error := best.error(cells, name):
             raise InputError(f"{reading.place(error[0])} {error[1]}")
-        column, unit = best.values, best.unit
-    if unit and each.unit and unit != each.unit:
-        raise InputError(
-            f"{quoted(name)} in {reading.name} is in {quoted(unit)}, but was in {quoted(each.unit)} in "
-            "training. Convert it."
-        )
+        column, unit, cell_unit = with_codes_missing(best.values, missing), best.unit or unit, best.unit
+    if each.kind == "number":
+        check_unit(name, reading.name, unit, each.unit, "training")
     if ("number" if column.type == pa.bool_() else column_kind(column.type)) != each.kind:
         raise _wrong_kind(each, reading, name)
     values = as_floats(column)
-    check_finite(values, reading, name)
-    return values
+    check_magnitude(values, reading, name)
+    return _as_trained(values, each, reading, name) if cell_unit == "%" and not each.unit else values
+
+
+def _as_trained(percentages: Floats, each: Input, reading: Reading, name: str) -> Floats:
+    """Training had no percent sign, so its range must tell whether 40% was written as 40 or as 0.4."""
+    fractions = reading.fractions.get(name, np.round(percentages / 100, 15))
+    largest = max(abs(each.low), abs(each.high))
+    if np.nanmax(np.abs(percentages)) > 5 * largest:
+        return fractions
+    if largest > 10 or not ((each.low <= fractions) & (fractions <= each.high) & (fractions != 0)).any():
+        return percentages
+    if largest <= 1 and name in reading.fractions:
+        return fractions
+    raise InputError(
+        f"{quoted(name)} in {reading.name} is in %, but had no unit in training, where 1% may have been "
+        "written as 1 or as 0.01. Write it without the sign, as it was in training."
+    )
+
+
+def _differs(constant: Input, reading: Reading, name: str, missing: list[str]) -> Flags:
+    """The rows that have another value. The column is no input, so nothing in it stops a prediction."""
+    try:
+        if constant.kind == "category":
+            codes, gaps = _label_codes(constant, reading, name, missing)
+            return (codes < 0) & ~gaps
+        tolerance = 1e-6 * abs(constant.low) if constant.kind == "number" else 1e-9  # float32 rounds
+        return np.abs(_numbers(constant, reading, name, missing) - constant.low) > tolerance
+    except InputError:
+        cells = reading.table[name]
+        if cells.type != pa.string():
+            return cells.is_valid().to_numpy()
+        same = [
+            cell for cell in cells.unique().drop_null().to_pylist() if numbers_among([cell]) == [constant.low]
+        ]
+        return pc.and_not(cells.is_valid(), pc.is_in(cells, pa.array(same, pa.string()))).to_numpy()
 
 
 def _wrong_kind(each: Input, reading: Reading, name: str) -> InputError:

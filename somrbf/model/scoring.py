@@ -18,6 +18,7 @@ from somrbf.core.errors import InputError
 from somrbf.model.table_model import FLAG, TableModel
 from somrbf.storage.folder import Folder
 from somrbf.storage.inputs import on_disk
+from somrbf.tables.missing_codes import split_code
 from somrbf.tables.notations import COMMA
 from somrbf.tables.reading import Reading, ReadOptions, read_batches
 from somrbf.tables.writing import write_rows
@@ -37,7 +38,9 @@ def score_file(
 ) -> Scored:
     """Write the table's rows with their predictions to a file, or without one to standard output."""
     scored = Scored()
-    options = replace(options, missing=tuple(dict.fromkeys([*model.missing, *options.missing])))
+    # The model applies the codes of single columns itself, once it has matched them.
+    general = [code for code in model.missing if not split_code(code)[0]]
+    options = replace(options, missing=tuple(dict.fromkeys([*general, *options.missing])))
     usual_mark = "comma" if any(each.notation == COMMA for each in model.encoding.inputs) else None
 
     def batches(path: str) -> Iterator[tuple[Reading, dict[str, Any]]]:

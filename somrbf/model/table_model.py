@@ -14,9 +14,7 @@ from somrbf.evaluation.coverage import NORMAL_QUANTILE
 from somrbf.model.encoding import Encoded, Encoding
 from somrbf.model.extrapolation import extrapolation_margin
 from somrbf.model.known_region import KnownRegion
-from somrbf.tables.inference import without_codes
 from somrbf.tables.names import listed, name_key, positional_name
-from somrbf.tables.notations import Column, with_nulls
 from somrbf.tables.reading import Reading
 
 PREDICTION = "prediction"
@@ -87,17 +85,16 @@ class TableModel:
         return predictions, np.hypot(spreads * self.margins, extrapolation)
 
     def encode(self, table: Any) -> Encoded:
-        if isinstance(table, Reading):
-            return self.encoding.encode(table)
-        cells, has_header = self._as_arrow(table)
-        gapped = pa.table([self._without_codes(column) for column in cells.columns], schema=cells.schema)
-        return self.encoding.encode(replace(Reading.of(gapped), has_header=has_header))
+        if not isinstance(table, Reading):
+            cells, has_header = self._as_arrow(table)
+            table = replace(Reading.of(cells), has_header=has_header)
+        return self.encoding.encode(table, self.missing)
 
     def _as_arrow(self, table: Any) -> tuple[pa.Table, bool]:
         """Also says whether the columns have names."""
         if hasattr(table, "items"):
             # A data frame, or one row of it, or a dict. Other columns may hold anything.
-            wanted = {name_key(each.name) for each in self.encoding.inputs}
+            wanted = {name_key(each.name) for each in (*self.encoding.inputs, *self.encoding.constants)}
             named = {str(name): values for name, values in table.items() if name_key(str(name)) in wanted}
             if named or not all(isinstance(name, int) for name, _ in table.items()):
                 return pa.table({name: _column(values) for name, values in named.items()}), True
@@ -105,11 +102,6 @@ class TableModel:
             return pa.table(table), True
         columns = [_column(values) for values in np.atleast_2d(table).T]
         return pa.table(columns, [positional_name(at) for at in range(len(columns))]), False
-
-    def _without_codes(self, column: Column) -> Column:
-        if self.missing and column.type in (pa.string(), pa.large_string()):
-            return with_nulls(column.cast(pa.string()), self.missing).cast(column.type)
-        return without_codes(column, self.missing)
 
 
 def _column(values: Any) -> pa.Array:

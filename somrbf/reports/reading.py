@@ -7,15 +7,16 @@ from somrbf.tables.names import listed
 HEADER = ["column", "kind", "role", "missing", "distinct", "values"]
 
 
-def column_rows(description: Description) -> list[list[str]]:
+def column_rows(description: Description, shared: bool = False) -> list[list[str]]:
+    """A `shared` page shows no identifiers, which may be people's names."""
     return [
         [
             column.name,
-            column.kind,
+            f"{column.kind}, in {column.unit}" if column.unit else column.kind,
             f"{column.role}: {column.reason}" if column.reason else column.role,
             f"{column.missing:,}",
             f"{column.distinct:,}",
-            column.summary,
+            "" if shared and column.reason and column.distinct > 1 else column.summary,
         ]
         for column in description.columns
     ]
@@ -23,7 +24,7 @@ def column_rows(description: Description) -> list[list[str]]:
 
 def reading_section(description: Description) -> Section:
     marks = [["quiet" if column.reason else ""] * len(HEADER) for column in description.columns]
-    table = Table(f"{description.headline}.", HEADER, column_rows(description), marks)
+    table = Table(f"{description.headline}.", HEADER, column_rows(description, shared=True), marks)
     return Section("How the data was read", [*description.notes, *description.warnings, table])
 
 

@@ -12,7 +12,9 @@ class ReadSettings(Settings):
     heading = "reading"
 
     sheet: str | None = setting(None, "A workbook's sheet, by name or position.")
-    missing: Texts = setting([], "A word or number that marks a gap, such as -200. Repeatable.")
+    missing: Texts = setting(
+        [], "A word or number that marks a gap: -200, or HGT=99 for one column. Repeatable."
+    )
     categories: Texts = setting([], "Columns that hold labels, although they look like numbers.")
     numbers: Texts = setting([], "Columns that hold numbers, although they look like labels.")
     decimal_mark: Literal["point", "comma"] | None = setting(
@@ -40,12 +42,14 @@ class TableSettings(ReadSettings):
     positional = ("table",)
 
     table: str = setting(
-        ..., "A Parquet, CSV, text or Excel file, or a folder or pattern of them.", json_schema_extra=PATH
+        ..., "A table's file, such as CSV, Excel or Parquet, or a folder or pattern.", json_schema_extra=PATH
     )
     target: Texts = setting([], "A column to predict. Repeatable.")
     features: Texts = setting([], "The input columns; by default all that are usable.")
     ignore: Texts = setting([], "Columns to leave out.")
-    not_missing: Texts = setting([], "A value that looks like a code for a gap, but was measured.")
+    not_missing: Texts = setting(
+        [], "A value, or COLUMN=VALUE, that looks like a code for a gap but was measured."
+    )
     group: str | None = setting(
         None, "A column of subjects or batches, each of which stays on one side of a split."
     )

@@ -18,7 +18,7 @@ from somrbf.settings import TableSettings
 from somrbf.storage.folder import Folder
 from somrbf.tables.sources import source_files
 
-READING_LIBRARIES = ("chardet", "python-calamine")
+READING_LIBRARIES = ("chardet", "liac-arff", "python-calamine", "xlrd")
 
 
 class NoFileError(InputError):

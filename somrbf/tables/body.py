@@ -169,7 +169,8 @@ def find_body(rows: Sequence[Row], is_aligned: bool) -> Body | None:
         above = [row.cells for row in rows[: run[0]]]
         later = takewhile(lambda at: rows[at - 1].filled, (at for at in shape if at > run[-1]))
         sample += [rows[at] for at in islice(later, 20) if rows[at].cells not in above]
-    sample = [row for row in sample if not row.mark] or sample
+    usual = median_low(rows[at].filled for at in run)
+    sample = [row for row in sample if not row.mark and (row.filled > 1 or usual == 1)] or sample
     return Body(
         run[0],
         digits,

@@ -16,15 +16,16 @@ from somrbf.tables.diagnostics import (
     is_named_as_identifier,
     missing_code,
 )
-from somrbf.tables.inference import numbers_among
 from somrbf.tables.kinds import as_floats, column_kind
 from somrbf.tables.labels import as_labels, label_counts
+from somrbf.tables.limits import MAX_MAGNITUDE
+from somrbf.tables.missing_codes import code_option, codes_by_column, numbers_among
 from somrbf.tables.names import counted, is_positional, listed, match_names, quoted
 from somrbf.tables.notations import Column
 from somrbf.tables.reading import Reading
 
 MAX_CATEGORIES = 50
-_IGNORED, _NOT_A_FEATURE = "named by --ignore", "not among --features"
+_IGNORED, _NOT_A_FEATURE, _CONSTANT = "named by --ignore", "not among --features", "it is constant"
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,12 @@ class ColumnRecord:
 
     @property
     def is_set_aside_unasked(self) -> bool:
-        return self.reason not in (None, _IGNORED, _NOT_A_FEATURE)
+        return self.reason is not None and not self.is_excluded
+
+    @property
+    def is_excluded(self) -> bool:
+        """By the user, perhaps because it is private."""
+        return self.reason in (_IGNORED, _NOT_A_FEATURE)
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,11 @@ class Selection:
     notes: tuple[str, ...]
     warnings: tuple[str, ...]  # each of them casts doubt on a held-out error
     problems: tuple[str, ...]  # each of them stops a fit
+
+    @property
+    def constants(self) -> list[str]:
+        """The columns that would be inputs if they varied."""
+        return [each.name for each in self.columns if each.reason == _CONSTANT]
 
 
 def find_column(reading: Reading, name: str) -> str:
@@ -91,6 +102,7 @@ def select_columns(
             f"{quoted(name)} splits the rows, so it cannot be among --features. Choose one role."
         )
     records, notes, problems = [], [], []
+    measured = codes_by_column(list(map(str, not_missing)), table.column_names, reading.name)
     for name in table.column_names:
         kind, parse_error = reading.parse_error(name) or (column_kind(table[name].type), None)
         missing, distinct = _counts(table[name])
@@ -110,7 +122,7 @@ def select_columns(
             labels = f" If these are labels, pass --categories {quoted(name)}." if role != "target" else ""
             problems.append(parse_error + labels)
         elif not reason:
-            problems += _problems(reading, record, numbers_among(not_missing))
+            problems += _problems(reading, record, numbers_among(measured[name]), not problems)
             notes += _notes(record, table[name])
     used = [record for record in records if record.role == "input"]
     inputs = [record.name for record in used]
@@ -146,7 +158,7 @@ def _why_unusable(kind: str, filled: int, missing: int, distinct: int) -> str | 
         return "it is empty"
     # A label that is either there or not, such as a tick, does tell rows apart.
     if distinct == 1 and not (kind == "category" and missing):
-        return "it is constant"
+        return _CONSTANT
     return None
 
 
@@ -165,7 +177,7 @@ def _identifies_rows(reading: Reading, name: str, kind: str, filled: int, distin
     return None
 
 
-def _problems(reading: Reading, record: ColumnRecord, genuine: list[float]) -> list[str]:
+def _problems(reading: Reading, record: ColumnRecord, measured: list[float], is_first: bool) -> list[str]:
     name = quoted(record.name)
     if record.role == "target" and record.missing == len(reading.table):
         return [f"The target {name} is empty in {reading.name}. Choose a column with values."]
@@ -178,16 +190,27 @@ def _problems(reading: Reading, record: ColumnRecord, genuine: list[float]) -> l
         return []
     values = as_floats(reading.table[record.name])
     try:
-        check_finite(values, reading, record.name)
+        check_magnitude(values, reading, record.name)
     except InputError as error:
         return [str(error)]
-    if record.role != "reserved" and (found := missing_code(values)) and found[0] not in genuine:
+    if record.role != "reserved" and (found := missing_code(values)) and found[0] not in measured:
         code = f"{found[0]:.15g}"
+        gap, meant = (code_option(option, record.name, code) for option in ("--missing", "--not-missing"))
         return [
             f"{name} in {reading.name} is {code} in {counted(found[1], 'row')}, far from its other values. "
-            f"Pass --missing {code} if that marks a gap, or --not-missing {code} if it was measured."
+            f"Pass {gap} if that marks a gap, or {meant} if it was measured."
+            + (_also_elsewhere(reading.table, found[0]) if is_first else "")
         ]
     return []
+
+
+def _also_elsewhere(table: pa.Table, code: float) -> str:
+    """One option serves several columns, unless some column has the value as a true reading."""
+    numbers = (as_floats(column) for column in table.columns if column_kind(column.type) == "number")
+    verdicts = [(missing_code(values) or [None])[0] == code for values in numbers if code in values]
+    if len(verdicts) < 2 or not all(verdicts):
+        return ""
+    return f" It stands out so in {len(verdicts)} columns, and --missing {code:.15g} covers them all."
 
 
 def _unlabelled_total(reading: Reading, used: list[str]) -> list[str]:
@@ -249,9 +272,11 @@ def _near_copies(table: pa.Table, inputs: list[str], targets: list[str]) -> list
     return notes
 
 
-def check_finite(values: Floats, reading: Reading, name: str) -> None:
-    if len(rows := np.flatnonzero(np.isinf(values))):
+def check_magnitude(values: Floats, reading: Reading, name: str) -> None:
+    if len(rows := np.flatnonzero(np.abs(values) > MAX_MAGNITUDE)):
+        value = float(values[rows[0]])
+        what = "an infinite value" if np.isinf(value) else f"{value:g}, past the limit of ±{MAX_MAGNITUDE:g},"
         raise InputError(
-            f"{reading.place(rows[0])} has an infinite value in {quoted(name)}. "
-            f"Correct it, or pass --missing={values[rows[0]]} to read it as a gap."
+            f"{reading.place(rows[0])} has {what} in {quoted(name)}. "
+            f"Correct it, or pass {code_option('--missing', name, repr(value))} to read it as a gap."
         )

@@ -55,12 +55,14 @@ def text_grid(file: Path, options: ReadOptions, streaming: bool) -> Grid:
                     done += len(block)
                     yield block
                 return
-        yield from blocks_of(islice(split_lines(_lines(file, encoding), separator), done, None), layout.width)
+        yield from blocks_of(
+            islice(split_lines(text_lines(file, encoding), separator), done, None), layout.width
+        )
 
     return Grid(layout, blocks(), notes, separator)
 
 
-def _lines(file: Path, encoding: str) -> Iterator[str]:
+def text_lines(file: Path, encoding: str) -> Iterator[str]:
     with io.TextIOWrapper(open_bytes(file), encoding, newline="") as text:
         while line := text.readline(MAX_LINE_BYTES + 1):
             check_limit(file.name, len(line), MAX_LINE_BYTES, "bytes in a line")
@@ -69,7 +71,7 @@ def _lines(file: Path, encoding: str) -> Iterator[str]:
 
 def _head(file: Path, encoding: str, skip_rows: int) -> list[str]:
     """Enough lines to hold the preamble and show the body."""
-    lines = _lines(file, encoding)
+    lines = text_lines(file, encoding)
     head, numeric, size = list(islice(lines, skip_rows)), 0, 0
     for count, line in enumerate(islice(lines, HEAD_ROWS)):
         head.append(line)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from somrbf.tables.columns import ColumnRecord, Selection
-from somrbf.tables.kinds import as_floats
+from somrbf.tables.kinds import ColumnMetadata, as_floats
 from somrbf.tables.labels import as_labels, label_counts
 from somrbf.tables.names import counted, listed
 from somrbf.tables.parse_errors import best_parse
@@ -17,6 +17,7 @@ from somrbf.tables.reading import Reading
 @dataclass(frozen=True)
 class ColumnDescription(ColumnRecord):
     summary: str  # its range and mean, or its commonest labels
+    unit: str
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,10 @@ class Description:
 
 def describe(reading: Reading, selection: Selection) -> Description:
     table = reading.table
-    columns = [ColumnDescription(**vars(each), summary=_summary(table, each)) for each in selection.columns]
+    columns = [
+        ColumnDescription(**vars(each), summary=_summary(table, each), unit=ColumnMetadata.of(field).unit)
+        for each, field in zip(selection.columns, table.schema, strict=True)
+    ]
     headline = f"{reading.name}: {counted(len(table), 'row')} and {counted(table.num_columns, 'column')}"
     notes = (*reading.notes, *selection.notes)
     return Description(headline, len(table), tuple(columns), notes, selection.warnings, selection.problems)
@@ -43,12 +47,14 @@ def format_value(value: float, kind: str) -> str:
     """An encoded number in the user's terms: days since 1970 as a date, and hours as a time."""
     if kind == "date":
         return str(np.datetime64(round(value * 86_400), "s")).removesuffix("T00:00:00").replace("T", " ")
-    return str(timedelta(seconds=round(value * 3600))) if kind == "time" else f"{value:.6g}"
+    if kind == "time":
+        return ("-" if value < 0 else "") + str(timedelta(seconds=round(abs(value) * 3600)))
+    return f"{value:.6g}"
 
 
 def _summary(table: pa.Table, record: ColumnRecord) -> str:
     column = table[record.name]
-    if record.kind == "other" or not record.distinct:
+    if record.is_excluded or record.kind == "other" or not record.distinct:
         return ""
     best = (
         best_parse(column, [record.kind])
@@ -63,4 +69,4 @@ def _summary(table: pa.Table, record: ColumnRecord) -> str:
     if not len(values):
         return ""
     span = f"{format_value(values.min(), record.kind)} to {format_value(values.max(), record.kind)}"
-    return f"{span}, mean {values.mean():.6g}" if record.kind == "number" else span
+    return f"{span}, mean {(values / len(values)).sum():.6g}" if record.kind == "number" else span

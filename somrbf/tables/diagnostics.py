@@ -20,6 +20,8 @@ _IDENTIFIER = re.compile(
     r"|index|idx|number|rownames|unnamed: 0|__index_level_\d+__"
 )
 _NINES = re.compile(r"-?(?:99+(?:\.9+)?|32767|32768|65535)")
+# By its count of signs, how far from the other values a code lies, as a multiple of their range.
+_SPREADS = {1: 10, 2: 3, 3: 1, 4: 0.1, 5: 0.1}
 
 
 def is_named_as_identifier(name: str) -> bool:
@@ -28,7 +30,7 @@ def is_named_as_identifier(name: str) -> bool:
 
 
 def missing_code(values: Floats) -> tuple[float, int] | None:
-    """A value that recurs far outside all the others, and how often."""
+    """The smallest or largest value and its count, if it lies further out than its signs of a code allow."""
     levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     if len(levels) < 3:
         return None
@@ -36,21 +38,16 @@ def missing_code(values: Floats) -> tuple[float, int] | None:
     both = len(levels) > 3 and all(_NINES.fullmatch(f"{level:g}") for level in levels[[0, -1]])
     for end, others in ((0, slice(1, -1 if both else None)), (-1, slice(1 if both else 0, -1))):
         code, count, rest = float(levels[end]), int(counts[end]), levels[others]
-        gap, spread = abs(code - rest[end]), rest[-1] - rest[0]
-        if _NINES.fullmatch(f"{code:g}"):
-            is_code = gap > spread * (1 if code < 0 else 3) and (
-                count >= 2 or (gap > 10 * spread and len(rest) >= 10)
-            )
-        else:
-            # The levels of a designed sweep are few and equally frequent, and zero is usually meant.
-            stands_out = len(rest) >= 10 and count >= 3 * np.median(counts[others]) and code != 0
-            has_odd_sign = code <= -1 and rest[0] >= 0 and gap > max(spread / 10, 10 * (rest[1] - rest[0]))
-            # Coarsely rounded values are all frequent, so a code far below zero need not be more so.
-            is_far_below = len(rest) >= 10 and count >= 2 and code < min(0, rest[0] - 3 * spread)
-            is_code = code.is_integer() and (
-                is_far_below or (stands_out and (gap > 3 * spread or has_odd_sign))
-            )
-        if is_code:
+        is_nines, recurs, is_varied = bool(_NINES.fullmatch(f"{code:g}")), count > 1, len(rest) >= 10
+        # Zero is usually meant, and so are the few levels of a designed sweep.
+        if not (
+            (is_nines and (recurs or is_varied)) or (code and code.is_integer() and recurs and is_varied)
+        ):
+            continue
+        is_frequent, is_negative = count >= 3 * np.median(counts[others]), code < 0 and end == 0
+        signs = sum(map(bool, [is_nines, recurs, is_frequent, is_negative, is_negative and rest[0] >= 0]))
+        gap, step = abs(code - rest[end]), abs(rest[end] - rest[1 if end == 0 else -2])
+        if (signs > 1 or is_nines) and gap > max(_SPREADS[signs] * np.ptp(rest), 3 * step):
             return code, count
     return None
 

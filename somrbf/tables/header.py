@@ -10,7 +10,7 @@ import numpy as np
 
 from somrbf.core.arrays import Floats
 from somrbf.tables.body import BLANK, COMMENT_MARK, QUANTITY, VALUE, WORD, Body, Row, find_body
-from somrbf.tables.inference import numbers_among, words_among
+from somrbf.tables.missing_codes import numbers_among, split_code, words_among
 from somrbf.tables.names import name_key, tidy
 from somrbf.tables.options import ReadOptions
 from somrbf.tables.splitting import ALIGNED, SPACE, SPACES, split_lines
@@ -50,7 +50,8 @@ def find_layout(
     cells: Sequence[list[str]], options: ReadOptions, lines: Sequence[str] = (), separator: str = ""
 ) -> Layout | None:
     """The table among a file's first rows, or None if they are blank. `lines` are the rows as text."""
-    skipped, missing = options.skip_rows or 0, {word.lower() for word in words_among(options.missing)}
+    skipped = options.skip_rows or 0
+    missing = set(words_among([split_code(text)[1].lower() for text in options.missing]))
     rows = [Row(row if at >= skipped else [], missing) for at, row in enumerate(cells)]
     if not (body := find_body(rows, separator in ALIGNED)):
         return None

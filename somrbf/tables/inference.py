@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from somrbf.tables.kinds import column_kind
+from somrbf.tables.missing_codes import words_among
 from somrbf.tables.notations import (
     COMMA,
     MISSING_LABELS,
@@ -125,13 +125,6 @@ def _plain_numbers(cells: Column) -> Column:
     return pc.if_else(gaps, None, numbers) if _any(gaps := pc.is_nan(numbers)) else numbers
 
 
-def without_codes(values: Column, missing: Collection[str]) -> Column:
-    if not (codes := numbers_among(missing)) or column_kind(values.type) != "number":
-        return values
-    precision = pa.float32() if values.type == pa.float32() else pa.float64()
-    return pc.if_else(pc.is_in(values.cast(precision, safe=False), pa.array(codes, precision)), None, values)
-
-
 def _holds_codes(cells: Column) -> bool:
     """Whether a number would lose digits of some cell: 007, 0x1F, or a serial too long to hold."""
     lengths = pc.binary_length(cells)
@@ -161,15 +154,3 @@ def _likely_ending(conventions: set[str], column: Candidates) -> str:
     mark = "comma" if column.has_commas else "point"
     ending = next(iter(conventions)) if len(conventions) == 1 else "" if column.has_commas else "point"
     return "" if ending == mark and column.has_hundreds else ending
-
-
-def words_among(codes: Collection[str]) -> list[str]:
-    return [code for code in codes if not numbers_among([code])]
-
-
-def numbers_among(codes: Collection[object]) -> list[float]:
-    numbers = []
-    for code in codes:
-        with suppress(ValueError):
-            numbers.append(float(str(code).replace(",", ".")))
-    return numbers

@@ -1,5 +1,7 @@
 """The kinds of column that a model can use, whatever their Arrow type."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 
@@ -32,16 +34,20 @@ def as_floats(column: Column) -> Floats:
     return column.cast(pa.float64(), safe=False).to_numpy()
 
 
-def field_in(name: str, type_: pa.DataType, **spelling: str) -> pa.Field:
-    """A field that remembers the `unit` and the `notation` of its cells."""
-    return pa.field(name, type_, metadata={key: text for key, text in spelling.items() if text} or None)
+class ColumnMetadata(NamedTuple):
+    """What a column's Arrow field remembers of how it was written. Each is "" if there is none."""
 
+    unit: str = ""  # from its cells, or else from a units row
+    cell_unit: str = ""
+    notation: str = ""  # only one that can settle an ambiguous cell of another file
 
-def unit_of(table: pa.Table, name: str) -> str:
-    """The unit that stood in each cell of the column, or ""."""
-    return (table.field(name).metadata or {}).get(b"unit", b"").decode()
+    @classmethod
+    def of(cls, field: pa.Field) -> "ColumnMetadata":
+        return cls(
+            *((field.metadata or {}).get(key.encode(), b"").decode(errors="replace") for key in cls._fields)
+        )
 
-
-def notation_of(table: pa.Table, name: str) -> str:
-    """How the column's cells were read, if that can settle an ambiguous cell of another file, or ""."""
-    return (table.field(name).metadata or {}).get(b"notation", b"").decode()
+    def field(self, name: str, type_: pa.DataType) -> pa.Field:
+        return pa.field(
+            name, type_, metadata={key: text for key, text in self._asdict().items() if text} or None
+        )

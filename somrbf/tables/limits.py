@@ -4,6 +4,7 @@ from somrbf.core.errors import InputError
 
 MAX_ROWS = 50_000_000  # held in memory at once; a stream has no limit
 MAX_BYTES = 16 * 2**30  # likewise
+MAX_MAGNITUDE = 1e100  # of a value that is used; squares and their sums must stay finite
 MAX_COLUMNS = 20_000
 MAX_CELL_LENGTH = 100_000
 MAX_LINE_BYTES = 2 * 2**20

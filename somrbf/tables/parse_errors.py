@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from somrbf.core.arrays import Integers
 from somrbf.tables.kinds import column_kind
+from somrbf.tables.missing_codes import code_option
 from somrbf.tables.names import quoted
 from somrbf.tables.notations import (
     MISSING_VALUES,
@@ -50,7 +51,8 @@ class BestParse:
         if looks_like_value(cells[row].as_py()) and len(good := cells.filter(self.values.is_valid())):
             kind += f" written like {quoted(good[0].as_py())}"
         others = f" (one of {len(rows):,} such cells)" if len(rows) > 1 else ""
-        advice = f"Correct it, or pass --missing {word} to read it as a gap."
+        option = code_option("--missing", name, cells[row].as_py())
+        advice = f"Correct it, or pass {option} to read it as a gap."
         return row, f"{start} is not a {kind}{others}. {advice}"
 
 
@@ -80,7 +82,8 @@ def best_parse(cells: Column, kinds: Collection[str], usual: str = "") -> BestPa
 
 def near_parse(cells: Column) -> BestParse | None:
     """The best parse of a column, unless it rather holds labels."""
-    sample = with_nulls(_sample(cells), MISSING_VALUES).drop_null()
+    # Each spelling counts once, so that a word for a gap does not outweigh the numbers.
+    sample = with_nulls(_sample(pa.chunked_array([cells.unique()])), MISSING_VALUES).drop_null()
     bare = in_unit(sample, usual_unit(sample)).drop_null().to_pylist()
     if sum(map(looks_like_value, bare)) <= len(sample) / 5:
         return None
@@ -94,7 +97,8 @@ def near_parse(cells: Column) -> BestParse | None:
     words = cells.take(best.invalid)
     if share <= 0.5:  # many numbers in one other unit or notation are like one word
         words = pc.utf8_ltrim(words, "0123456789+-.,/: ")
-    is_measured = variety > max(10, 4 * pc.count_distinct(words).as_py())
+    word_count, recur = pc.count_distinct(words).as_py(), 2 * variety <= pc.count(best.values).as_py()
+    is_measured = variety > max(10 if recur or word_count > 1 else 4, 4 * word_count)
     return best if is_rare or is_measured else None
 
 

@@ -1,7 +1,7 @@
 """Reading a user's table, whole or in batches, with the same result either way."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice, takewhile
 from pathlib import Path
 from statistics import mode
@@ -11,20 +11,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from somrbf.core.arrays import Integers
+from somrbf.core.arrays import Floats, Integers
 from somrbf.core.errors import InputError
 from somrbf.core.threads import thread_map
 from somrbf.tables import limits
 from somrbf.tables.formats import file_chunks
-from somrbf.tables.inference import Candidates, choose_notations, convert, find_candidates, without_codes
-from somrbf.tables.kinds import column_kind, field_in
+from somrbf.tables.inference import Candidates, choose_notations, convert, find_candidates
+from somrbf.tables.kinds import ColumnMetadata, as_floats, column_kind
 from somrbf.tables.limits import check_limit
+from somrbf.tables.missing_codes import codes_by_column, with_codes_missing
 from somrbf.tables.names import counted, is_positional, listed, match_names, quoted
-from somrbf.tables.notations import COMMA, POINT, REGIONAL, WHOLE, Column
+from somrbf.tables.notations import COMMA, POINT, REGIONAL, WHOLE, Column, parse
 from somrbf.tables.options import ReadOptions
 from somrbf.tables.parse_errors import near_parse
 from somrbf.tables.rows import Chunk
 from somrbf.tables.sources import PathLike, source_files, unchanged
+from somrbf.tables.units import check_unit
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Reading:
     as_written: pa.Table | None = None
     as_typed: pa.Table | None = None
     separator: str = ""  # of a text file
+    # For a column that a sheet shows as 40%, the 0.4 that it stores. Rows are recognised by that.
+    fractions: dict[str, Floats] = field(default_factory=dict)
     decimal_mark: str | None = None  # point or comma, if an option or most columns of decimals say so
 
     @classmethod
@@ -81,13 +85,14 @@ def read_table(
     Parameters
     ----------
     path : str or path-like
-        A text file, compressed or not, a workbook or a Parquet file; a folder of them; or a pattern such as
-        ``"runs/**/*.csv"``.
+        A text file, compressed or not, a workbook, or a Parquet, Arrow, ARFF or JSON Lines file; a folder of
+        them; or a pattern such as ``"runs/**/*.csv"``.
     sheet : str or int, default=None
         A workbook's sheet, by name or by position from 1. By default, the first visible sheet that is not
         small beside the largest.
     missing : iterable of str or float, default=()
-        Words or numbers that mark a missing value, besides the usual ones such as ``NA``.
+        Words or numbers that mark a missing value, besides the usual ones such as ``NA``. ``"height=99"``
+        holds for one column only.
     **options : dict
         The other reading options of the command line: ``categories`` and ``numbers`` (lists of column
         names), ``decimal_mark`` (``"point"`` or ``"comma"``), ``date_order`` (``"day-first"`` or
@@ -98,7 +103,7 @@ def read_table(
     -------
     table : pyarrow.Table of shape (n_rows, n_columns)
         Numbers, dates, times and labels, with null for a missing value. Without a header, the columns are
-        named ``column_1``, ``column_2`` and so on.
+        named ``column_1``, ``column_2`` and so on. A column's unit is in its field's metadata, as ``unit``.
 
     Raises
     ------
@@ -146,14 +151,14 @@ def read_batches(path: PathLike, options: ReadOptions = ReadOptions()) -> Iterat
             return
         # A first pass settles each column's type, which the last row of a file can still change.
         columns: dict[str, Candidates] = {}
-        schema = first[0].cells.schema
+        schema, units = first[0].cells.schema, dict[str, str]()
         for chunk in chain(first, chunks):
-            schema = _shared_schema([schema, chunk.cells.schema], name)
+            schema, units = _shared_schema([schema, chunk.cells.schema], name), chunk.units | units
             for column, found in _infer_columns(chunk.cells, name, options).items():
                 columns[column] = columns.get(column, found).joined(found)
         plan = _plan(columns, first[0].has_header, options)
         for chunk in _chunks(files, options, streaming=True):
-            yield _convert(name, [chunk], chunk.cells.cast(schema), plan, options)
+            yield _convert(name, [replace(chunk, units=units)], chunk.cells.cast(schema), plan, options)
             plan = replace(plan, notes=())
 
 
@@ -164,6 +169,7 @@ def _name(path: PathLike) -> str:
 def _chunks(files: list[Path], options: ReadOptions, streaming: bool) -> Iterator[Chunk]:
     """Every file's rows, under the first file's names and in its order of columns."""
     first: Chunk | None = None
+    units: dict[str, tuple[str, str]] = {}  # by column, the first that was stated, and its file
     for file in files:
         for chunk in file_chunks(file, options, streaming):
             if len(files) > 1:
@@ -177,8 +183,15 @@ def _chunks(files: list[Path], options: ReadOptions, streaming: bool) -> Iterato
                         f"{file.name} and {first.file.name} do not share the columns {listed(odd)}. "
                         "Give every file the same columns, even if empty, or move the odd file away."
                     )
-                cells = chunk.cells.select(match_names(names, own, file.name))
-                chunk = replace(chunk, cells=cells.rename_columns(names))
+                spellings = dict(zip(match_names(names, own, file.name), names, strict=True))
+                chunk = replace(
+                    chunk,
+                    cells=chunk.cells.select(list(spellings)).rename_columns(names),
+                    units={spellings[name]: unit for name, unit in chunk.units.items()},
+                    percent_columns=[spellings[name] for name in chunk.percent_columns],
+                )
+            for name, unit in chunk.units.items():
+                check_unit(name, file.name, unit, *units.setdefault(name, (unit, file.name)))
             yield chunk
 
 
@@ -197,19 +210,23 @@ def _whole(name: str, chunks: list[Chunk], options: ReadOptions) -> Reading:
 
 
 def _as_text(column: Column) -> Column | None:
-    is_text = column.type in (pa.string(), pa.large_string(), pa.string_view())
+    is_text = column.type in (pa.string(), pa.large_string(), pa.string_view()) or pa.types.is_dictionary(
+        column.type
+    )
     return column.cast(pa.string()) if is_text else None
 
 
 def _declared_labels(cells: pa.Table, name: str, options: ReadOptions) -> list[str]:
-    """Parquet's dictionaries, like --categories, say that a column holds labels."""
-    coded = [field.name for field in cells.schema if pa.types.is_dictionary(field.type)]
+    """Arrow's dictionaries, like --categories, say that a column holds labels."""
+    coded = {each.name for each in cells.schema if pa.types.is_dictionary(each.type)}
+    coded -= set(match_names(options.numbers, cells.column_names, name))
     return [*match_names(options.categories, cells.column_names, name), *coded]
 
 
 def _infer_columns(cells: pa.Table, name: str, options: ReadOptions) -> dict[str, Candidates]:
     labels = _declared_labels(cells, name, options)
     numbers = match_names(options.numbers, cells.column_names, name)
+    missing = codes_by_column(options.missing, cells.column_names, name)
 
     def examine(column: str) -> Candidates:
         if (text := _as_text(cells[column])) is None:
@@ -217,7 +234,7 @@ def _infer_columns(cells: pa.Table, name: str, options: ReadOptions) -> dict[str
         found = (
             Candidates()
             if column in labels
-            else find_candidates(text, options.missing, column not in numbers)
+            else find_candidates(text, missing[column], column not in numbers)
         )
         if not found.fits:
             longest = pc.max(pc.utf8_length(text)).as_py() or 0
@@ -249,19 +266,29 @@ def _plan(columns: dict[str, Candidates], has_header: bool, options: ReadOptions
 
 
 def _convert(name: str, chunks: list[Chunk], cells: pa.Table, plan: _Plan, options: ReadOptions) -> Reading:
-    labels, typed, table, fields = _declared_labels(cells, name, options), {}, {}, []
+    labels, missing = (
+        _declared_labels(cells, name, options),
+        codes_by_column(options.missing, cells.column_names),
+    )
+    units = {column: unit for chunk in reversed(chunks) for column, unit in chunk.units.items()}
+    typed, table, fields = {}, {}, []
     for column, notation in plan.notations.items():
         values = typed[column] = cells[column]
         found = plan.columns[column]
         if (text := values.cast(pa.string()) if column in labels else _as_text(values)) is not None:
             known = found.fits.get(notation or "")
-            values = convert(text, notation, found.unit, options.missing) if known is None else known
+            values = convert(text, notation, found.unit, missing[column]) if known is None else known
             if notation and chunks[0].is_text:
                 typed[column] = values
-        values = without_codes(values, options.missing)
+        values = with_codes_missing(values, missing[column])
         table[column] = values.dictionary_encode() if column in labels else values
         unit, regional = found.unit if notation else "", notation if notation in REGIONAL else ""
-        fields.append(field_in(column, table[column].type, unit=unit, notation=regional))
+        metadata = ColumnMetadata(unit or units.get(column, ""), unit, regional or "")
+        fields.append(metadata.field(column, table[column].type))
+    shown = {column for chunk in chunks for column in chunk.percent_columns}
+    percent = [
+        each.name for each in fields if each.name in shown and ColumnMetadata.of(each).cell_unit == "%"
+    ]
     return Reading(
         name,
         pa.table(table, pa.schema(fields)),
@@ -271,10 +298,24 @@ def _convert(name: str, chunks: list[Chunk], cells: pa.Table, plan: _Plan, optio
         (*(note for chunk in chunks for note in chunk.notes), *plan.notes),
         skipped_columns=cells.num_columns - len(table),
         as_written=cells.select(list(table)),
-        as_typed=pa.table(typed),
+        as_typed=pa.table(
+            list(typed.values()), schema=pa.schema(each.with_type(typed[each.name].type) for each in fields)
+        ),
+        fractions={column: _fractions(chunks, column, table[column]) for column in percent},
         separator=chunks[0].separator,
         decimal_mark=options.decimal_mark or _usual_mark(plan),
     )
+
+
+def _fractions(chunks: list[Chunk], column: str, percentages: Column) -> Floats:
+    """From the digits, since a division by 100 would round."""
+    cells = pa.chunked_array(each for chunk in chunks for each in chunk.cells[column].chunks)
+    stored = as_floats(parse(pc.replace_substring(cells, "%", "e-2"), POINT))
+    is_stored = np.repeat(
+        [column in chunk.percent_columns for chunk in chunks], [len(c.cells) for c in chunks]
+    )
+    shown = as_floats(percentages)
+    return np.where(is_stored & ~np.isnan(shown + stored), stored, shown)
 
 
 def _usual_mark(plan: _Plan) -> str | None:

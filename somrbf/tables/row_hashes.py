@@ -1,18 +1,21 @@
 """Recognising the rows that a model has seen, without keeping them."""
 
 import hashlib
+from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
 
-from somrbf.core.arrays import Integers
+from somrbf.core.arrays import Floats, Integers
 from somrbf.tables.kinds import as_floats, column_kind
+from somrbf.tables.notations import Column
 
 
-def hash_rows(table: pa.Table, names: list[str]) -> Integers:
-    """64 bits for each row's values in these columns, whatever the file's format or its order of columns."""
+def hash_rows(columns: Mapping[str, Column | Floats]) -> Integers:
+    """64 bits for each row's values, whatever the file's format or its order of columns."""
+    table = pa.table(columns)
     hashes = np.zeros(len(table), np.uint64)
-    for name in sorted(names, key=str.casefold):
+    for name in sorted(columns, key=str.casefold):
         if column_kind(table[name].type) == "category":
             labels = table[name].cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
             digests = b"".join(

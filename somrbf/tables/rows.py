@@ -1,6 +1,6 @@
 """A table's rows of data: named columns, and nothing from above, between or below them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
 from pathlib import Path
@@ -18,7 +18,6 @@ from somrbf.tables.header import Layout
 from somrbf.tables.limits import check_limit
 from somrbf.tables.names import counted, distinct_names, listed, name_key, positional_name
 from somrbf.tables.notations import Column
-from somrbf.tables.options import ReadOptions
 from somrbf.tables.summaries import Summaries
 
 # What a row is, if it is not data. Notes quote no cell, since they reach reports and a cell may be private.
@@ -46,17 +45,18 @@ class Chunk:
     notes: list[str]
     is_text: bool = True
     separator: str = ""
-    units: tuple[str, ...] = ()  # from a units row, by position
-    percent_columns: frozenset[int] = frozenset()
+    units: dict[str, str] = field(default_factory=dict)  # by column, if not in its cells
+    percent_columns: Collection[str] = ()  # where a sheet stores 0.4 and shows 40%
 
 
-def grid_chunks(file: Path, grid: Grid, options: ReadOptions) -> Iterator[Chunk]:
+def grid_chunks(file: Path, grid: Grid) -> Iterator[Chunk]:
     if not (layout := grid.layout):
         raise InputError(f"{file.name} holds no table. Check the file.")
     given = [name or positional_name(at) for at, name in enumerate(layout.names or [""] * layout.width)]
     names, notes = distinct_names(given), [*grid.notes, *_header_notes(layout)]
     if renamed := [new for old, new in zip(given, names, strict=True) if old != new]:
         notes.append(f"Some names repeat, so the later columns are called {listed(renamed)}.")
+    units = {name: unit for name, unit in zip(names, layout.units, strict=False) if unit not in ("", name)}
     classifier, summaries = _RowClassifier(layout), Summaries(layout.body)
     tallies: dict[int, tuple[int, int]] = {}  # for each note, how many rows and the first of them
     done = layout.first_row
@@ -86,8 +86,8 @@ def grid_chunks(file: Path, grid: Grid, options: ReadOptions) -> Iterator[Chunk]
             bool(layout.names),
             notes,
             separator=grid.separator,
-            units=tuple(layout.units),
-            percent_columns=grid.percent_columns,
+            units=units,
+            percent_columns=[names[at] for at in sorted(grid.percent_columns) if at < len(names)],
         )
         notes = []
 

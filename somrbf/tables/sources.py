@@ -19,7 +19,20 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 PARQUET = {".parquet", ".pq"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-_TEXT = {".csv", ".tsv", ".tab", ".txt", ".dat", ".data"}
+_OTHERS = {
+    ".csv",
+    ".tsv",
+    ".tab",
+    ".txt",
+    ".dat",
+    ".data",
+    ".lvm",
+    ".arff",
+    ".jsonl",
+    ".ndjson",
+    ".arrow",
+    ".feather",
+}
 _ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 PACKED = {*_ARROW_CODECS, ".xz", ".zip"}
 
@@ -30,7 +43,7 @@ def source_files(path: PathLike) -> list[Path]:
     if os.path.isfile(place):  # noqa: PTH113 - unlike Path.is_file, it never raises
         return [place]
     if os.path.isdir(place):  # noqa: PTH112
-        tables = PARQUET | WORKBOOKS | _TEXT | PACKED
+        tables = PARQUET | WORKBOOKS | _OTHERS | PACKED
         found = [file for file in place.glob("*") if file.suffix.lower() in tables]
         nothing = f"The folder {path} holds no tables. Name a file, or a pattern such as {place / '*/*.csv'}."
     else:

@@ -21,7 +21,11 @@ Batches: TypeAlias = Iterable[tuple[Reading, Mapping[str, Any]]]
 
 _TEXT = (".csv", ".tsv")
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
-_NUMBER_OR_SIGN = r"^\s*[+-]+(?:[$€£¥]?[\d.,' ]+(?:[eE][+-]?\d+)?%?|inf)?\s*$"
+# A number, perhaps with a unit, a duration or a bare sign. None can call a function or another program.
+_HARMLESS = (
+    r"^\s*[+-]+(?:[$€£¥]?[\d.,:' ]*\d\.?(?:[eEdD][+-]?\d+)?"
+    r"\s?(?:[\pL\p{So}%‰$€£¥][\pL\pN°/·]{0,11})?|inf)?\s*$"
+)
 
 
 def new_column_names(wanted: Sequence[str], taken: Iterable[str]) -> list[str]:
@@ -53,7 +57,8 @@ def _joined(reading: Reading, added: Mapping[str, Any], typed: bool) -> pa.Table
     table = reading.as_typed if typed else reading.as_written
     table = reading.table if table is None else table
     names = new_column_names(list(added), table.column_names)
-    return pa.table([*table.columns, *added.values()], names=[*table.column_names, *names])
+    new = pa.table(list(added.values()), names=names)
+    return pa.table([*table.columns, *new.columns], schema=pa.schema([*table.schema, *new.schema]))
 
 
 def _write_parquet(tables: Iterator[pa.Table], sink: IO[bytes]) -> int:
@@ -114,9 +119,7 @@ def _for_csv(column: Column, name: str) -> Column:
 
 def _escape_formulas(cells: Column) -> Column:
     """Text that a spreadsheet would run as a formula, behind the apostrophe that keeps it text."""
-    risky = pc.and_not(
-        pc.match_substring_regex(cells, _FORMULA), pc.match_substring_regex(cells, _NUMBER_OR_SIGN)
-    )
+    risky = pc.and_not(pc.match_substring_regex(cells, _FORMULA), pc.match_substring_regex(cells, _HARMLESS))
     return (
         pc.if_else(risky, pc.utf8_replace_slice(cells, 0, 0, "'"), cells) if pc.any(risky).as_py() else cells
     )

@@ -29,18 +29,22 @@ class Dataset:
     inputs: list[str]
     targets: list[str]
     structure: Structure
+    constants: list[str]
+    fractions: dict[str, Floats]  # as in `Reading`
 
     @property
     def group_count(self) -> int | None:
         groups = self.structure.groups
         return None if groups is None else len(np.unique(groups[self.structure.labelled]))
 
-    def row_hashes(self) -> Integers:
-        return hash_rows(self.table, [*self.inputs, *self.targets])
+    def row_hashes(self, names: dict[str, str] | None = None) -> Integers:
+        """`names` maps a model's spelling of each of its columns to the table's."""
+        names = names or {name: name for name in (*self.inputs, *self.targets)}
+        return hash_rows({key: self.fractions.get(name, self.table[name]) for key, name in names.items()})
 
     def encoding(self, rows: Integers) -> Encoding:
         """Fills and categories, learned from these rows alone."""
-        return fit_encoding(self.table.take(rows), self.inputs, self.targets)
+        return fit_encoding(self.table.take(rows), self.inputs, self.targets, self.constants)
 
     def sample(self, train: Integers, test: Integers) -> Sample:
         values = self.encoding(train).encode(self.table).values
@@ -133,7 +137,8 @@ def load_dataset(settings: TableSettings, path: str) -> tuple[Dataset, Descripti
         selection, notes=(*selection.notes, *notes), warnings=(*selection.warnings, *warnings)
     )
     description = describe(reading, selection)
-    return Dataset(table, inputs, targets, Structure(duplicates, labelled, groups, times)), description
+    structure = Structure(duplicates, labelled, groups, times)
+    return Dataset(table, inputs, targets, structure, selection.constants, reading.fractions), description
 
 
 def _refuse_gaps(reading: Reading, name: str, option: str) -> None:

@@ -164,3 +164,57 @@ def test_a_match_by_position_is_spelled_out(save):
     (note,) = encoding.notes_on(read(save("1,2\n3,4\n")))
     assert note.endswith('by position: "column_1" as "a", "column_2" as "b".')
     assert encoding.notes_on(read(save("b,a\n3,4\n"))) == []
+
+
+def test_a_units_row_is_kept_and_checked(save):
+    training = read(save("heat,y\n[degC],[mm]\n20,1\n30,2\n")).table
+    encoding = fit_encoding(training, ["heat"], ["y"])
+    assert (encoding.inputs[0].unit, encoding.target_units) == ("degC", ("mm",))
+    for same in ("heat\n25\n", "heat\n°C\n25\n", "heat\n(deg C)\n25\n", "heat\n25 °C\n"):
+        assert encoding.encode(read(save(same))).values == 25
+    for other in ("heat,n\ndegF,-\n77,1\n", "heat\ndegF\n77\n", "heat\n77°F\n"):
+        with pytest.raises(
+            InputError, match=r'"heat" in runs\.csv is in ".*F", but was in "degC" in training'
+        ):
+            encoding.encode(read(save(other)))
+
+
+@pytest.mark.parametrize(
+    ("trained_on", "cell", "expected"),
+    [
+        (["10%", "90%"], "40%", 40),
+        (["0.1", "0.9"], "40%", 0.4),
+        (["0.1", "0.9"], "250%", 2.5),
+        (["0.1", "0.9"], "0.5%", 0.5),
+        (["0", "100"], "40%", 40),
+        (["0", "100"], "0.5%", 0.5),
+    ],
+)
+def test_a_percentage_takes_the_scale_of_training(save, trained_on, cell, expected):
+    encoding = fit_encoding(read(save("\n".join(["x", *trained_on]))).table, ["x"])
+    assert encoding.encode(read(save(f"x\n{cell}\n"))).values == expected
+
+
+def test_a_percentage_that_fits_both_scales_is_refused(save):
+    with pytest.raises(InputError, match=r"as 1 or as 0\.01"):
+        fit_encoding(pa.table({"x": [0, 8]}), ["x"]).encode(read(save("x\n4%\n")))
+
+
+def test_another_value_in_a_constant_column_flags_its_row(save):
+    training = read(save("x,rig,site\n1,3.5,north\n2,3.5,north\n")).table
+    encoding = fit_encoding(training, ["x"], constants=["rig", "site"])
+    rig, site = (f"{name} differs from its constant training value" for name in ("rig", "site"))
+    for text, flags in [
+        ("x,rig,site\n1,3.50,North\n1,4,north\n1,,south\n", ["", rig, site]),
+        ("x,rig\n1,3.5\n1,broken\n", ["", rig]),
+        ("1,4,north\n1,3.5,north\n", [rig, ""]),
+        ("x\n1\n", [""]),
+    ]:
+        assert encoding.encode(read(save(text))).flags().to_pylist() == flags
+
+
+@pytest.mark.parametrize("text", ["DIR,hgt\n99,99.0\n1,MM\n2,4\n", "99,99.0\n1,MM\n2,4\n"])
+def test_a_columns_own_codes_follow_it_into_new_files(save, text):
+    encoding = fit_encoding(pa.table({"DIR": [0, 360], "HGT": [1, 5]}), ["DIR", "HGT"])
+    encoded = encoding.encode(read(save(text)), missing=["HGT=99", "HGT=MM"])
+    assert encoded.values.tolist() == [[99, 3], [1, 3], [2, 4]]

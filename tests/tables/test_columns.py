@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from somrbf.core.errors import InputError
-from somrbf.reports.reading import warnings_in
+from somrbf.reports.reading import reading_section, warnings_in
 from somrbf.settings import TableSettings
 from somrbf.tables.columns import find_column, select_columns, target_values
 from somrbf.tables.description import describe
@@ -72,10 +72,12 @@ def test_features_ignore_and_reserved_choose_the_inputs():
         ({"y": [np.nan] * ROWS}, "is empty"),
         ({"x": [1.0] * ROWS}, "no column left"),
         ({"x": np.r_[X[:9], np.inf, X[10:]]}, 'Row 10 .* infinite value in "x"'),
+        ({"x": np.r_[X[:9], -1e308, X[10:]]}, "Row 10 .* past the limit .* --missing x=-1e.308"),
+        ({"y": 1e200 * Y}, 'Row 1 .* past the limit .* in "y"'),
         ({"x": [*map(str, X[1:]), "oops"]}, 'Row 100 .* "oops" in "x"'),
         ({"x": [*map(str, X[40:]), *["<LOD"] * 40]}, "one of 40 such cells"),
-        ({"x": np.r_[X[5:], [-200] * 5]}, "--missing -200 .* --not-missing -200"),
-        ({"y": np.r_[Y[2:], [9999] * 2]}, "--missing 9999"),
+        ({"x": np.r_[X[5:], [-200] * 5]}, "--missing x=-200 .* --not-missing x=-200"),
+        ({"y": np.r_[Y[2:], [9999] * 2]}, "--missing y=9999"),
     ],
 )
 def test_a_problem_stops_a_fit_and_is_listed_for_describe(columns, message):
@@ -95,7 +97,7 @@ def test_a_table_without_rows_is_refused(save):
 
 @pytest.mark.parametrize("codes", [[-999], [-999, 999] * 5])
 def test_a_lone_code_and_codes_at_both_ends_are_found(codes):
-    with pytest.raises(InputError, match="--missing -999"):
+    with pytest.raises(InputError, match="--missing x=-999"):
         select_columns(Reading.of(pa.table({"x": np.r_[X, codes]})), targets=[])
 
 
@@ -263,3 +265,20 @@ def test_rows_with_some_targets_are_counted_apart_from_rows_with_none(save):
 def test_a_code_is_found_among_coarsely_rounded_values_that_are_as_frequent():
     assert missing_code(np.r_[np.arange(1, 60).repeat(12) / 10, [-200] * 20]) == (-200, 20)
     assert missing_code(np.r_[np.arange(1, 60).repeat(12) / 10, [200] * 12]) is None
+
+
+def test_a_code_for_all_columns_is_advised_only_where_it_blanks_no_true_reading():
+    coded = np.r_[X[5:], [99] * 5]
+    (first, _) = select({"strict": False}, x=coded, z=coded[::-1]).problems
+    assert "--missing x=99 " in first and "--missing 99 covers" in first
+    (first, _) = select({"strict": False}, x=coded, z=coded[::-1], heading=np.arange(ROWS) * 3).problems
+    assert "--missing 99" not in first
+    assert select({"not_missing": ["x=99"]}, x=coded).inputs == ("x",)
+
+
+@pytest.mark.parametrize("choice", [{"ignore": ["who"]}, {"features": ["x"]}, {}])
+def test_a_report_shows_units_and_no_private_values(save, choice):
+    rows = "".join(f"Smith {at},{at}.5,{at % 3}\n" for at in range(9))
+    reading = read(save(f"Ward of Smith\nwho,x,y\n,kg,mm\n{rows}Smith left early\n"))
+    section = str(reading_section(describe(reading, select_columns(reading, targets=["y"], **choice))))
+    assert "Smith" not in section and "number, in kg" in section

@@ -409,3 +409,31 @@ def test_a_file_that_is_cut_short_while_it_is_read_is_an_error(save):
     os.truncate(file, 5000)
     with pytest.raises(InputError, match=r"runs\.csv changed while it was being read"):
         list(batches)
+
+
+def test_a_code_for_gaps_can_belong_to_one_column(save):
+    file = save("DIR,HGT,lab\n99,99.00,<=1\n5,x,x\n7,1.5,a\n")
+    table = read_table(file, missing=["hgt=99", "HGT=x", "<=1"])
+    assert table.to_pydict() == {"DIR": [99, 5, 7], "HGT": [None, None, 1.5], "lab": [None, "x", "a"]}
+    with pytest.raises(InputError, match='Did you mean "HGT"'):
+        read_table(file, missing=["HGTT=99"])
+
+
+@pytest.mark.parametrize("numbers", [6, 50])
+def test_a_column_that_is_mostly_a_gap_word_is_still_numbers(save, numbers):
+    file = save("DIR SPD\n" + "".join("MM 1\n" * 30 + f"{at * 7} 2\n" for at in range(numbers)))
+    with pytest.raises(InputError, match="--missing DIR=MM"):
+        read_table(file)
+    assert read_table(file, missing=["DIR=MM"])["DIR"].drop_null().to_pylist() == list(
+        range(0, 7 * numbers, 7)
+    )
+
+
+def test_files_in_other_units_are_not_joined(save, tmp_path):
+    save("heat,y\ndegC,mm\n20,1\n", "in/a.csv")
+    save("Y,Heat\n[mm],[°C]\n2,30\n", "in/b.csv")
+    save("heat,y\n40,3\n", "in/c.csv")
+    assert read_table(tmp_path / "in").field("heat").metadata == {b"unit": b"degC"}
+    save("y,heat\nmm,degF\n4,100\n", "in/d.csv")
+    with pytest.raises(InputError, match=r'"heat" in d\.csv is in "degF", but was in "degC" in a\.csv'):
+        read_table(tmp_path / "in")

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from somrbf.core.errors import InputError
-from somrbf.tables.reading import ReadOptions, read_batches
+from somrbf.tables.reading import ReadOptions, read_batches, read_table
 from somrbf.tables.writing import new_column_names, write_rows
 
 RUNS = "id,x,note\n007,1.50,NA\n012,-200,ok\n"
@@ -87,3 +87,15 @@ def test_an_output_that_cannot_be_written_is_named(save, tmp_path):
 def test_new_names_avoid_the_users_in_any_case():
     assert new_column_names(["prediction", "flags"], ["x"]) == ["prediction", "flags"]
     assert new_column_names(["prediction", "flags"], ["Prediction", "flags_2"]) == ["prediction_3", "flags_3"]
+
+
+def test_negative_quantities_are_written_as_they_were_and_escaped_text_reads_back(save, tmp_path):
+    text = "heat,lag,grade\n-5.0°C,-1:30,-high\n-1e1 °C,0:10,-2+3|cmd\n"
+    write_rows(out := tmp_path / "out.csv", scored(runs := save(text)))
+    assert out.read_text().splitlines()[1:] == ["-5.0°C,-1:30,'-high,-0.5", "-1e1 °C,0:10,'-2+3|cmd,-0.5"]
+    assert read_table(out).drop_columns("prediction") == read_table(runs)
+
+
+def test_parquet_keeps_a_units_row(save, tmp_path):
+    write_rows(tmp_path / "out.parquet", scored(save("x,y\nkg,mm\n1,2\n")))
+    assert read_table(tmp_path / "out.parquet").field("x").metadata == {b"unit": b"kg"}
