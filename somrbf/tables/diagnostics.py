@@ -57,7 +57,7 @@ def ends_in_its_sum(values: Floats) -> bool:
     rest = values[:-1][np.isfinite(values[:-1])]
     return (
         len(rest) > 0
-        and abs(values[-1]) > 3 * np.abs(rest).max()
+        and abs(values[-1]) / 3 > np.abs(rest).max()
         and isclose(values[-1], rest.sum(), rel_tol=1e-3)
     )
 

@@ -69,7 +69,8 @@ def sheet_grid(file: Path, options: ReadOptions) -> Grid:
 def _rows(sheet: CalamineSheet, formats: CellFormats) -> Iterator[list[str]]:
     """From the sheet's first row, so that rows keep their numbers. A merged cell fills each of its rows."""
     left = sheet.start[1] if sheet.start else 0
-    starts, shown_as_percent = defaultdict(list), defaultdict(list)
+    starts: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    shown_as_percent: dict[int, list[int]] = defaultdict(list)
     for (top, column), (bottom, _) in formats.merged:
         starts[top] += [(column - left, bottom)] * (0 <= column - left < sheet.width)
     for row, column in formats.percent:
