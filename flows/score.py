@@ -15,7 +15,8 @@ from somrbf.jobs.registry import JobStore, find_model
 from somrbf.reports.document import Report
 from somrbf.settings import ScoreJob, ScoreSettings
 from somrbf.storage.folder import Folder
-from somrbf.storage.inputs import NoFileError, arrived_in, file_digest, on_disk
+from somrbf.storage.inputs import arrived_in, file_digest, on_disk
+from somrbf.storage.s3_inputs import NoFileError
 from somrbf.tables.names import counted
 from somrbf.tasks.scoring import Scorer, score_one
 
@@ -29,7 +30,7 @@ def score(named: ScoreSettings) -> Outcome:
     model, which = find_model(settings.model, config_folder())
     state, folder = store.state(), Folder.at(settings.out)
     lines, failures, old_failures = [], [], []
-    earlier = 0
+    scorer, earlier = Scorer(model, settings, store.path / "receipts"), 0
     with _arrived(settings.folder) as files:
         namesakes = Counter(file.name for file in files)
         for file in files:
@@ -42,7 +43,7 @@ def score(named: ScoreSettings) -> Outcome:
                 if not named.force and _is_scored(state.handled.get(name, ""), digest, folder, output):
                     earlier += 1
                     continue
-                scored = score_one(name, Scorer(model, settings), str(file), (folder / output).url)
+                scored = score_one(name, scorer, str(file), (folder / output).url)
             except Exception as error:
                 if not file.exists():
                     continue  # Moved away since the folder was listed.

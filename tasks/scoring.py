@@ -1,5 +1,7 @@
 """Scoring one file. It writes an output, so it is a plain task and not a cached stage."""
 
+from pathlib import Path
+
 from prefect import task
 
 from somrbf.model.scoring import Scored, score_file
@@ -12,8 +14,8 @@ from somrbf.tasks.caching import TASK_OPTIONS, tag_task
 class Scorer:
     """A model and its settings. They are wrapped, because Prefect would walk through every argument."""
 
-    def __init__(self, model: TableModel, settings: ScoreJob) -> None:
-        self.model, self.settings = model, settings
+    def __init__(self, model: TableModel, settings: ScoreJob, receipts: Path) -> None:
+        self.model, self.settings, self.receipts = model, settings, receipts
 
 
 @task(name="scoring", task_run_name="score {name}", **TASK_OPTIONS)
@@ -21,4 +23,4 @@ def score_one(name: str, scorer: Scorer, file: str, out: str) -> Scored:
     """Add predictions to a file."""
     tag_task("scoring")
     options = ReadOptions(**scorer.settings.read_options())
-    return score_file(scorer.model, file, out, options, scorer.settings.gradient)
+    return score_file(scorer.model, file, out, options, scorer.settings.gradient, scorer.receipts)

@@ -12,7 +12,7 @@ from somrbf.flows.server.launcher import new_password, start_server, stop_server
 for name in [name for name in os.environ if name.startswith(("PREFECT_API_", "PREFECT_PROFILE", "SOMRBF_"))]:
     del os.environ[name]
 _prefect_home = tempfile.TemporaryDirectory(prefix="somrbf-tests-")
-os.environ["PREFECT_HOME"] = _prefect_home.name
+os.environ["PREFECT_HOME"] = os.environ["XDG_STATE_HOME"] = _prefect_home.name
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -2,11 +2,12 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -14,6 +15,10 @@ import httpx
 import psutil
 from commands import SMALL_STUDY, SOMRBF, options, somrbf
 
+from somrbf.storage.folder import Folder
+
+LOOPBACK, BUCKET = "127.0.0.1", Folder("s3://tests")
+SHOWN = {"stdout": None, "stderr": None}
 PREFECT = [sys.executable, "-m", "prefect"]
 # A model that takes for ever while the file `closed` exists, as one long library call would.
 GATE = """
@@ -34,6 +39,12 @@ class Held(DummyRegressor):
 QUICK_STUDY = SMALL_STUDY | {"models": ["som-rbf"], "protocols": ["tuned"], "functions": ["linear"]}
 HELD_STUDY = QUICK_STUDY | {"models": ["som-rbf", "gate.py:Held"]}
 QUICK, HELD = options(**QUICK_STUDY), options(**HELD_STUDY)
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        listeners = [stack.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
+        return [listener.getsockname()[1] for listener in listeners]
 
 
 def eventually(look, seconds=120):

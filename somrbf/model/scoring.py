@@ -5,25 +5,22 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryFile
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
-from pyarrow import fs
 
 from somrbf.core.cancellation import checkpoint
 from somrbf.core.errors import InputError
 from somrbf.model.table_model import FLAG, TableModel
 from somrbf.storage.folder import Folder
 from somrbf.storage.inputs import on_disk
+from somrbf.storage.outputs import default_receipts, replacing_output
 from somrbf.tables.missing_codes import split_code
 from somrbf.tables.notations import COMMA
 from somrbf.tables.reading import Reading, ReadOptions, read_batches
 from somrbf.tables.writing import write_rows
-
-_LONGEST_HEADER = 4_000_000
 
 
 @dataclass
@@ -34,7 +31,12 @@ class Scored:
 
 
 def score_file(
-    model: TableModel, table: str, out: str | None, options: ReadOptions, gradient: bool
+    model: TableModel,
+    table: str,
+    out: str | None,
+    options: ReadOptions,
+    gradient: bool,
+    receipts: Path | None = None,
 ) -> Scored:
     """Write the table's rows with their predictions to a file, or without one to standard output."""
     scored = Scored()
@@ -53,38 +55,15 @@ def score_file(
             mark = reading.decimal_mark or (usual_mark if reading.separator != "," else None)
             yield replace(reading, decimal_mark=mark), columns
 
-    place = Folder.at(out) if out else None
-    if place:
-        _check_replaceable(place, table)
     with on_disk(table) as path:
-        if place and place.is_local:
-            write_rows(place.path, batches(path))
-            return scored
-        with TemporaryDirectory(prefix="somrbf-") as scratch:
-            draft = Path(scratch, Path(out or "rows.csv").name)
-            write_rows(draft, batches(path))
-            if place:
-                fs.copy_files(str(draft), place.path, destination_filesystem=place.system)
-            else:
-                with draft.open("rb") as rows:
-                    shutil.copyfileobj(rows, sys.stdout.buffer)
+        if not out:
+            with TemporaryFile() as rows:  # so that an error in a late row leaves no half of a table
+                write_rows(rows, "rows.csv", batches(path))
+                rows.seek(0)
+                shutil.copyfileobj(rows, sys.stdout.buffer)
+        elif (file := Folder.at(out)) == Folder.at(table):
+            raise InputError(f"{file} is the table that is being read. Copy it, or write elsewhere.")
+        else:
+            with replacing_output(file, receipts or default_receipts()) as draft:
+                write_rows(draft, file.name, batches(path))
     return scored
-
-
-def _check_replaceable(file: Folder, table: str) -> None:
-    """Only earlier predictions may be replaced, and never by reading them."""
-    kind = file.system.get_file_info(file.path).type
-    if kind == fs.FileType.NotFound:
-        return
-    if kind == fs.FileType.File and file != Folder.at(table):
-        with file.system.open_input_file(file.path) as stream:
-            start = stream.read(_LONGEST_HEADER)
-            try:
-                header = " ".join(pq.read_schema(stream).names).encode()
-            except pa.ArrowInvalid:
-                header = start.partition(b"\n")[0]
-        if FLAG.encode() in header:
-            return
-    raise InputError(
-        f"{file} exists, and is not an earlier output that can be replaced. Move it, or write elsewhere."
-    )

@@ -1,5 +1,7 @@
 """A folder on disk or in S3, whose files appear whole or not at all."""
 
+import errno
+import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -7,6 +9,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
 
 from pyarrow import fs
 
@@ -14,6 +18,9 @@ from somrbf.core.atomic_files import replacing
 from somrbf.core.errors import InputError, without_password
 
 S3 = "s3://"
+_REFUSAL = re.compile(
+    r"AWS Error (?:ACCESS_DENIED|INVALID_ACCESS_KEY_ID|SIGNATURE_DOES_NOT_MATCH|\w*Token)\b"
+)
 
 
 @cache
@@ -45,6 +52,14 @@ class Folder:
         return self.url
 
     @property
+    def parent(self) -> "Folder":
+        return Folder(self.url.rpartition("/")[0])
+
+    @property
+    def name(self) -> str:
+        return self.url.rpartition("/")[2]
+
+    @property
     def is_local(self) -> bool:
         return not self.url.startswith(S3)
 
@@ -56,17 +71,52 @@ class Folder:
     def path(self) -> str:
         return self.url.removeprefix(S3)
 
+    @contextmanager
+    def _access(self, name: str) -> Iterator[str]:
+        """A file's path. Arrow gives S3's refusals no error number, which would pass for a passing fault."""
+        try:
+            yield f"{self.path}/{name}"
+        except OSError as error:
+            if not _REFUSAL.search(str(error)):
+                raise
+            cause = "Access denied; check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and the key's rights"
+            raise PermissionError(errno.EACCES, cause, f"{self}/{name}") from error
+
     def check_bucket(self) -> None:
+        """A key that is limited to a prefix may not ask, and passes."""
         bucket = self.path.partition("/")[0]
-        if not self.is_local and self.system.get_file_info(bucket).type == fs.FileType.NotFound:
-            raise InputError(f"There is no bucket {S3}{bucket}. Check its name, or create it.")
+        with suppress(PermissionError), self._access(""):
+            if not self.is_local and self.system.get_file_info(bucket).type == fs.FileType.NotFound:
+                raise InputError(f"There is no bucket {S3}{bucket}. Check its name, or create it.")
 
     def read(self, name: str) -> bytes:
-        with self.system.open_input_stream(f"{self.path}/{name}", compression=None) as stream:
+        with self._access(name) as path, self.system.open_input_stream(path, compression=None) as stream:
             return stream.read()
 
+    def digest(self, name: str) -> str:
+        """A file's SHA-256."""
+        digest = hashlib.sha256()
+        for block in self._blocks(name):
+            digest.update(block)
+        return digest.hexdigest()
+
+    def download(self, name: str, copy: Path) -> None:
+        with copy.open("wb") as sink:
+            sink.writelines(self._blocks(name))
+
+    def _blocks(self, name: str) -> Iterator[bytes]:
+        with self._access(name) as path, self.system.open_input_stream(path, compression=None) as stream:
+            while block := stream.read(2**23):
+                yield block
+
     def has(self, name: str) -> bool:
-        return self.system.get_file_info(f"{self.path}/{name}").type != fs.FileType.NotFound
+        with self._access(name) as path:
+            if self.is_local:
+                return self.system.get_file_info(path).type != fs.FileType.NotFound
+            # get_file_info would go on to list the bucket, which takes another right.
+            with suppress(FileNotFoundError), self.system.open_input_file(path):
+                return True
+            return False
 
     def write(self, name: str, content: bytes, durable: bool = False) -> None:
         with self.writing([(name, content)], durable):
@@ -78,7 +128,10 @@ class Folder:
         if not self.is_local:
             yield
             for name, content in files:
-                with self.system.open_output_stream(f"{self.path}/{name}", compression=None) as stream:
+                with (
+                    self._access(name) as path,
+                    self.system.open_output_stream(path, compression=None) as stream,
+                ):
                     stream.write(content)
             return
         try:
@@ -92,6 +145,19 @@ class Folder:
         except OSError as error:
             raise OSError(error.errno, error.strerror, self.path) from error
 
+    @contextmanager
+    def replacing(self, name: str) -> Iterator[IO[bytes]]:
+        """A draft of a file that is too large to hold. It appears if the block ends without an error."""
+        if self.is_local:
+            with replacing(Path(self.path, name), durable=True) as draft:
+                yield draft
+            return
+        with TemporaryDirectory(prefix="somrbf-") as scratch:
+            with (copy := Path(scratch, "draft")).open("x+b") as draft:
+                yield draft
+            with self._access(name) as path:
+                fs.copy_files(str(copy), path, destination_filesystem=self.system)
+
     def touch(self, name: str) -> None:
         if self.is_local:
             os.utime(Path(self.path, name))
@@ -99,8 +165,8 @@ class Folder:
             self.write(name, self.read(name))
 
     def remove(self, name: str) -> None:
-        with suppress(FileNotFoundError):
-            self.system.delete_file(f"{self.path}/{name}")
+        with suppress(FileNotFoundError), self._access(name) as path:
+            self.system.delete_file(path)
 
     def remove_if_empty(self) -> None:
         with suppress(OSError):
@@ -110,6 +176,7 @@ class Folder:
                 self.system.delete_dir(self.path)
 
     def entries(self, recursive: bool = False) -> list[fs.FileInfo]:
-        return self.system.get_file_info(
-            fs.FileSelector(self.path, allow_not_found=True, recursive=recursive)
-        )
+        with self._access(""):
+            return self.system.get_file_info(
+                fs.FileSelector(self.path, allow_not_found=True, recursive=recursive)
+            )

@@ -2,27 +2,22 @@
 
 import glob
 import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from pyarrow import fs
-
 from somrbf.core.errors import InputError
 from somrbf.settings import TableSettings
 from somrbf.storage.folder import Folder
+from somrbf.storage.s3_inputs import download
 from somrbf.tables.sources import source_files
 
 READING_LIBRARIES = ("chardet", "liac-arff", "python-calamine", "xlrd")
-
-
-class NoFileError(InputError):
-    """Nothing in a bucket has the name."""
 
 
 def file_digest(file: Path) -> str:
@@ -34,10 +29,10 @@ def file_digest(file: Path) -> str:
 
 
 def file_digests(path: str) -> dict[str, str]:
+    """By name. Namesakes go by their paths within their common folder, which may be a temporary copy."""
     files = source_files(path)
-    names = [file.name for file in files]
-    unique = len(set(names)) == len(names)
-    return {file.name if unique else str(file): file_digest(file) for file in files}
+    unique, root = len({file.name for file in files}) == len(files), os.path.commonpath(files)
+    return {file.name if unique else file.relative_to(root).as_posix(): file_digest(file) for file in files}
 
 
 def arrived_in(path: str) -> list[Path]:
@@ -58,19 +53,8 @@ def on_disk(place: str) -> Iterator[str]:
     if remote.is_local:
         yield place
         return
-    remote.check_bucket()
-    parent, _, name = remote.url.rpartition("/")
-    is_folder = remote.system.get_file_info(remote.path).type == fs.FileType.Directory
-    entries = (remote if is_folder else Folder(parent)).entries()
-    files = [each for each in entries if each.is_file and (is_folder or fnmatchcase(each.base_name, name))]
-    if not files:
-        raise NoFileError(f"There is no file {place}. Check its name and folder.")
     with TemporaryDirectory(prefix="somrbf-") as scratch:
-        folder = Path(scratch, name if is_folder else "")
-        folder.mkdir(exist_ok=True)
-        for file in files:
-            fs.copy_files(file.path, str(folder / file.base_name), source_filesystem=remote.system)
-        yield str(Path(scratch, name))
+        yield str(download(remote, Path(scratch)))
 
 
 @dataclass(frozen=True)

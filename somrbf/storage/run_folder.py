@@ -1,4 +1,4 @@
-"""A run's folder of results, which never replaces a file that somrbf did not write."""
+"""A run's folder of results, which replaces only files that are as somrbf wrote them."""
 
 import json
 import secrets
@@ -7,8 +7,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from somrbf.core.atomic_files import remove_abandoned_drafts
 from somrbf.core.errors import InputError
 from somrbf.core.workspace import workspace
+from somrbf.storage.bundle import digest_of
 from somrbf.storage.folder import Folder
 from somrbf.storage.model_files import MANIFEST, MODEL, check_replaceable, remove_model, save
 
@@ -17,6 +19,9 @@ FORMAT = "somrbf-run"
 
 
 def new_run_folder(name: str) -> Folder:
+    # No run writes to a killed run's folder again.
+    for pattern in ("*", f"*/{MODEL}"):
+        remove_abandoned_drafts(workspace() / "runs", pattern)
     return Folder.at(
         workspace() / "runs" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{name}-{secrets.token_hex(2)}"
     )
@@ -31,18 +36,24 @@ def read_record(folder: Folder) -> dict[str, Any]:
     return {}
 
 
-def check_writable(folder: Folder, names: list[str]) -> list[str]:
-    """Refuse a folder where these files would replace someone else's. Returns those of an earlier run."""
+def check_writable(folder: Folder, names: list[str]) -> dict[str, str]:
+    """Refuse a folder where these files would replace someone else's work.
+
+    Returns the digest of each file that an earlier run wrote, and that nobody has changed since.
+    """
     if folder.is_local:
         for place in (Path(folder.path), *Path(folder.path).parents):
             if place.is_file():
                 raise InputError(f"{place} is a file, but --out needs a folder.")
     folder.check_bucket()
     record = read_record(folder)
-    ours = [name for name in record.get("files", []) if Path(name).name == name]
+    listed = [name for name in record.get("files", []) if Path(name).name == name and folder.has(name)]
+    digests = {name: folder.digest(name) for name in listed}
+    ours = {name: digest for name, digest in digests.items() if digest in record.get("sha256", [digest])}
     for name in names if record else [RECORD, *names]:
         if name not in ours and folder.has(name):
-            raise InputError(f"{folder / name} was not written by somrbf. Move it, or choose another --out.")
+            how = "has been changed since somrbf wrote it" if name in listed else "was not written by somrbf"
+            raise InputError(f"{folder / name} {how}. Move it, or choose another --out.")
     return ours
 
 
@@ -58,8 +69,10 @@ def write_run(folder: Folder, files: dict[str, bytes], record: dict[str, Any], m
     """Write the model with its files or not at all, and last the record that calls them complete."""
     earlier = check_writable(folder, list(files))
     # The names are claimed first, so that a run that dies here can be repeated into the same folder.
-    claim = _record({"complete": False, "files": sorted({*earlier, *files})})
-    complete = _record({"complete": True, **record, "files": sorted(files)})
+    digests = [digest_of(files[name]) for name in sorted(files)]
+    claimed = {"files": sorted({*earlier, *files}), "sha256": [*earlier.values(), *digests]}
+    claim = _record({"complete": False, **claimed})
+    complete = _record({"complete": True, **record, "files": sorted(files), "sha256": digests})
     with folder.writing([claim, *files.items(), complete]):
         if model is not None:
             save(model, (folder / MODEL).url)

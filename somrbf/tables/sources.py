@@ -19,20 +19,8 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 PARQUET = {".parquet", ".pq"}
 WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-_OTHERS = {
-    ".csv",
-    ".tsv",
-    ".tab",
-    ".txt",
-    ".dat",
-    ".data",
-    ".lvm",
-    ".arff",
-    ".jsonl",
-    ".ndjson",
-    ".arrow",
-    ".feather",
-}
+_TEXT = {".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".lvm"}
+_TYPED = {*PARQUET, ".arff", ".jsonl", ".ndjson", ".arrow", ".feather", ".ipc"}
 _ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 PACKED = {*_ARROW_CODECS, ".xz", ".zip"}
 
@@ -43,8 +31,7 @@ def source_files(path: PathLike) -> list[Path]:
     if os.path.isfile(place):  # noqa: PTH113 - unlike Path.is_file, it never raises
         return [place]
     if os.path.isdir(place):  # noqa: PTH112
-        tables = PARQUET | WORKBOOKS | _OTHERS | PACKED
-        found = [file for file in place.glob("*") if file.suffix.lower() in tables]
+        found = [file for file in place.glob("*") if is_table(file.name)]
         nothing = f"The folder {path} holds no tables. Name a file, or a pattern such as {place / '*/*.csv'}."
     else:
         # A folder that exists is taken literally, although its name may hold brackets.
@@ -56,6 +43,11 @@ def source_files(path: PathLike) -> list[Path]:
     if not files:
         raise InputError(nothing)
     return files
+
+
+def is_table(name: str) -> bool:
+    """Whether a file in a folder counts as one of its tables."""
+    return Path(name).suffix.lower() in _TEXT | _TYPED | WORKBOOKS | PACKED
 
 
 def _is_hidden(name: str) -> bool:

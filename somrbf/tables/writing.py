@@ -9,13 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from somrbf.core.atomic_files import replacing
 from somrbf.core.errors import InputError
 from somrbf.tables.kinds import column_kind
 from somrbf.tables.names import name_key, quoted
 from somrbf.tables.notations import Column
 from somrbf.tables.reading import Reading
-from somrbf.tables.sources import PARQUET, PathLike
+from somrbf.tables.sources import PARQUET
 
 Batches: TypeAlias = Iterable[tuple[Reading, Mapping[str, Any]]]
 
@@ -36,21 +35,16 @@ def new_column_names(wanted: Sequence[str], taken: Iterable[str]) -> list[str]:
     return [name + ending for name in wanted]
 
 
-def write_rows(path: PathLike, batches: Batches) -> int:
+def write_rows(sink: IO[bytes], name: str, batches: Batches) -> int:
     """Write each batch's own columns, then the new ones, and return the number of rows.
 
-    The extension chooses Parquet or text. The file appears whole or not at all.
+    The extension of the file's `name` chooses Parquet or text.
     """
-    file = Path(path)
-    if (suffix := file.suffix.lower()) not in (*_TEXT, *PARQUET):
-        raise InputError(f"{file.name} must end in .csv, .tsv or .parquet, which chooses its format.")
-    try:
-        with replacing(file, durable=True) as sink:
-            if suffix in PARQUET:
-                return _write_parquet((_joined(each, added, typed=True) for each, added in batches), sink)
-            return _write_text(batches, sink, "\t" if suffix == ".tsv" else "")
-    except OSError as error:
-        raise InputError(f"{file} cannot be written: {error.strerror or error}. Write elsewhere.") from error
+    if (suffix := Path(name).suffix.lower()) not in (*_TEXT, *PARQUET):
+        raise InputError(f"{name} must end in .csv, .tsv or .parquet, which chooses its format.")
+    if suffix in PARQUET:
+        return _write_parquet((_joined(each, added, typed=True) for each, added in batches), sink)
+    return _write_text(batches, sink, "\t" if suffix == ".tsv" else "")
 
 
 def _joined(reading: Reading, added: Mapping[str, Any], typed: bool) -> pa.Table:

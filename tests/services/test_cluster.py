@@ -1,11 +1,8 @@
 """A Dask scheduler, two workers that share no folder, and an S3 server, all on loopback."""
 
-import json
 import os
-import shutil
-import socket
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import pandas as pd
@@ -13,8 +10,18 @@ import pytest
 from commands import SMALL_STUDY, SOMRBF, measurements, options, result, somrbf
 from distributed import Client
 from pandas.testing import assert_frame_equal
-from pyarrow import fs
-from served import HELD, HELD_STUDY, QUICK, QUICK_STUDY, closed_gate, eventually, started
+from served import (
+    BUCKET,
+    HELD,
+    HELD_STUDY,
+    LOOPBACK,
+    QUICK,
+    QUICK_STUDY,
+    SHOWN,
+    closed_gate,
+    free_ports,
+    started,
+)
 
 from somrbf import InputError
 from somrbf.flows.cli import main
@@ -25,55 +32,7 @@ from somrbf.flows.study import study
 from somrbf.storage.folder import Folder
 
 pytestmark = pytest.mark.usefixtures("server", "s3", "home")
-LOOPBACK, BUCKET = "127.0.0.1", Folder("s3://tests")
 DASK = [sys.executable, "-m", "dask"]
-SHOWN = {"stdout": None, "stderr": None}
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        listeners = [stack.enter_context(socket.create_server((LOOPBACK, 0))) for _ in range(count)]
-        return [listener.getsockname()[1] for listener in listeners]
-
-
-@pytest.fixture(scope="module")
-def s3(tmp_path_factory):
-    assert shutil.which("weed"), "SeaweedFS is missing. Run make test-services."
-    folder = tmp_path_factory.mktemp("s3")
-    names = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
-    ports = dict(zip(names, free_ports(len(names)), strict=True))
-    user = {
-        "name": "tests",
-        "credentials": [{"accessKey": "key", "secretKey": "secret"}],
-        "actions": ["Admin"],
-    }
-    (folder / "users.json").write_text(json.dumps({"identities": [user]}))
-    command = [
-        *f"weed server -dir=. -ip={LOOPBACK} -ip.bind={LOOPBACK} -master.telemetry=false".split(),
-        *("-master.volumeSizeLimitMB=64", "-volume.max=32", "-volume.minFreeSpace=100MiB"),
-        *("-s3", "-s3.config=users.json", "-s3.port.iceberg=0"),
-        *("-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock"),
-        *(f"-{name}={port}" for name, port in ports.items()),
-    ]
-    endpoint = f"http://{LOOPBACK}:{ports['s3.port']}"
-
-    def takes_files():
-        with suppress(OSError):
-            admin = fs.S3FileSystem(
-                region="us-east-1", endpoint_override=endpoint, allow_bucket_creation=True
-            )
-            admin.create_dir(BUCKET.path)
-            BUCKET.write("ready", b"yes" * 1000)
-            return True
-
-    with pytest.MonkeyPatch.context() as patch, started(command, cwd=folder, **SHOWN):
-        for name in [name for name in os.environ if name.startswith("AWS_")]:
-            patch.delenv(name)
-        keys = {"ACCESS_KEY_ID": "key", "SECRET_ACCESS_KEY": "secret", "EC2_METADATA_DISABLED": "true"}
-        for name, value in (keys | {"ENDPOINT_URL": endpoint, "REGION": "us-east-1"}).items():
-            patch.setenv(f"AWS_{name}", value)
-        eventually(takes_files)
-        yield
 
 
 @pytest.fixture(scope="module")
