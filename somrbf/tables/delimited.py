@@ -19,6 +19,7 @@ from somrbf.tables.grids import HEAD_ROWS, Grid, blocks_of
 from somrbf.tables.header import Layout, find_layout
 from somrbf.tables.limits import MAX_COLUMNS, MAX_LINE_BYTES, check_limit
 from somrbf.tables.options import SEPARATORS, ReadOptions
+from somrbf.tables.plain_numbers import read_plain_numbers
 from somrbf.tables.sources import PACKED, byte_blocks, open_bytes
 from somrbf.tables.splitting import ALIGNED, SPACE, SPACES, split_lines
 
@@ -34,7 +35,8 @@ class _Split(NamedTuple):
     lines: list[str]  # one for each row; a quoted cell may hold line breaks
 
 
-def text_grid(file: Path, options: ReadOptions, streaming: bool) -> Grid:
+def text_grid(file: Path, options: ReadOptions, streaming: bool, may_convert: bool) -> Grid:
+    """`may_convert` allows columns of numbers in place of text, where nothing needs their spelling."""
     encoding = options.encoding or detect_encoding(file)
     separator, layout, lines = _best_split(_head(file, encoding, options.skip_rows or 0), options)
     notes = [f"Read as {encoding} text, split at each {_NAMES.get(separator, separator)}."]
@@ -50,8 +52,12 @@ def text_grid(file: Path, options: ReadOptions, streaming: bool) -> Grid:
         # Arrow is many times faster, but it splits at single marks only, sees a quote only directly after
         # one, and fails on a long row. Python's reader takes over from where it stops.
         if separator not in ALIGNED and not any(f'{separator} "' in line for line in first_rows):
+            rows, start = _arrow_rows(encoding, layout.width, preamble), len(preamble)
+            if may_convert and (numbers := read_plain_numbers(file, layout, separator, start, rows, options)):
+                yield numbers
+                return
             with suppress(pa.ArrowInvalid):
-                for block in _arrow_blocks(file, encoding, separator, layout.width, preamble, streaming):
+                for block in _arrow_blocks(file, separator, start, rows, streaming):
                     done += len(block)
                     yield block
                 return
@@ -147,21 +153,25 @@ def _has_quotes(file: Path, start: int) -> bool:
     return any(block.find(b'"', 0 if at else start) >= 0 for at, block in enumerate(byte_blocks(file)))
 
 
+def _arrow_rows(encoding: str, width: int, preamble: str) -> pyarrow.csv.ReadOptions:
+    return pyarrow.csv.ReadOptions(
+        column_names=[str(at) for at in range(width)],
+        skip_rows=len(re.findall(r"\r\n?|\n", preamble)),
+        encoding=encoding.removesuffix("-sig"),
+        block_size=MAX_LINE_BYTES,
+    )
+
+
 def _arrow_blocks(
-    file: Path, encoding: str, separator: str, width: int, preamble: str, streaming: bool
+    file: Path, separator: str, start: int, rows: pyarrow.csv.ReadOptions, streaming: bool
 ) -> Iterator[pa.Table]:
-    names, streaming = [str(at) for at in range(width)], streaming or file.suffix.lower() in PACKED
+    names, streaming = rows.column_names, streaming or file.suffix.lower() in PACKED
+    rows.use_threads = not streaming
     settings = {
-        "read_options": pyarrow.csv.ReadOptions(
-            column_names=names,
-            skip_rows=len(re.findall(r"\r\n?|\n", preamble)),
-            encoding=encoding.removesuffix("-sig"),
-            block_size=MAX_LINE_BYTES,
-            use_threads=not streaming,
-        ),
+        "read_options": rows,
         "parse_options": pyarrow.csv.ParseOptions(
             delimiter=separator,
-            newlines_in_values=streaming or _has_quotes(file, len(preamble)),
+            newlines_in_values=streaming or _has_quotes(file, start),
             ignore_empty_lines=False,
             pad_short_rows=True,
         ),

@@ -54,7 +54,7 @@ _UTF_16 = (b"\xff\xfe", b"\xfe\xff")
 _WORKBOOK = (b"PK\3\4", b"\xd0\xcf\x11\xe0")
 
 
-def _chunks(file: Path, options: ReadOptions, streaming: bool) -> Iterator[Chunk]:
+def _chunks(file: Path, options: ReadOptions, streaming: bool, may_convert: bool) -> Iterator[Chunk]:
     start, suffix = next(byte_blocks(file), b""), file.suffix.lower()
     if not start:
         raise InputError(f"{file.name} is empty. Export it again.")
@@ -73,13 +73,13 @@ def _chunks(file: Path, options: ReadOptions, streaming: bool) -> Iterator[Chunk
         return grid_chunks(file, sheet_grid(file, options))
     if suffix in WORKBOOKS - {".xls"}:
         raise InputError(f"{file.name} is not an Excel workbook. Check the file's extension.")
-    return grid_chunks(file, text_grid(file, options, streaming))
+    return grid_chunks(file, text_grid(file, options, streaming, may_convert))
 
 
-def file_chunks(file: Path, options: ReadOptions, streaming: bool) -> Iterator[Chunk]:
+def file_chunks(file: Path, options: ReadOptions, streaming: bool, may_convert: bool) -> Iterator[Chunk]:
     """At least one chunk, though it may have no rows."""
     try:
-        yield from _chunks(file, options, streaming)
+        yield from _chunks(file, options, streaming, may_convert)
     except UnicodeError:
         raise InputError(
             f"{file.name} is not readable as text. If it is text, pass its --encoding, such as cp1252."

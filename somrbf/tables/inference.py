@@ -26,7 +26,7 @@ from somrbf.tables.notations import (
 )
 from somrbf.tables.options import ReadOptions
 
-_ONLY_A_POINT = re.compile(r"-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,})|\d\.\d+[eE][+-]?\d+)")
+ONLY_A_POINT = re.compile(r"-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,})|\d\.\d+[eE][+-]?\d+)")
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Candidates:
 
 
 def find_candidates(cells: Column, missing: Collection[str], keep_codes: bool) -> Candidates:
-    if any(_ONLY_A_POINT.fullmatch(cell or "") for cell in cells[:20].to_pylist()):
+    if any(ONLY_A_POINT.fullmatch(cell or "") for cell in cells[:20].to_pylist()):
         with suppress(pa.ArrowInvalid):
             return Candidates({POINT: _plain_numbers(cells)})  # most columns of most files end here
     # Among plain numbers a code is compared by value, later: -200 is also -200,0.

@@ -171,7 +171,7 @@ def _chunks(files: list[Path], options: ReadOptions, streaming: bool) -> Iterato
     first: Chunk | None = None
     units: dict[str, tuple[str, str]] = {}  # by column, the first that was stated, and its file
     for file in files:
-        for chunk in file_chunks(file, options, streaming):
+        for chunk in file_chunks(file, options, streaming, may_convert=len(files) == 1 and not streaming):
             if len(files) > 1:
                 chunk = replace(chunk, notes=[f"{file.name}: {note}" for note in chunk.notes])
             first = first or chunk

@@ -59,19 +59,21 @@ def grid_chunks(file: Path, grid: Grid) -> Iterator[Chunk]:
     units = {name: unit for name, unit in zip(names, layout.units, strict=False) if unit not in ("", name)}
     classifier, summaries = _RowClassifier(layout), Summaries(layout.body)
     tallies: dict[int, tuple[int, int]] = {}  # for each note, how many rows and the first of them
-    done = layout.first_row
+    body, done = layout.body, layout.first_row
     for block, following in pairwise(chain(_gathered(grid.blocks, file, layout.width), [None])):
         assert block is not None
         numbers = np.arange(done + 1, done + 1 + len(block))
         done += len(block)
-        last = block.column(layout.body.min_width - 1)
-        short = last.is_null().to_numpy() if last.null_count else np.zeros(len(block), bool)
-        roles, misplaced = classifier.classify(block, short)
-        roles[summaries.find(block, roles == DATA, misplaced, following is None)] = SUMMARY
+        roles, short = np.full(len(block), DATA, np.int8), np.zeros(len(block), bool)
         keep = roles == DATA
-        if layout.body.is_aligned and not layout.body.has_values[-1] and block.num_columns > layout.width:
-            block = _with_whole_labels(block)
-        _check_rows(file, block, numbers, keep & short & layout.body.is_aligned, keep, len(names))
+        if (last := block.column(body.min_width - 1)).type == pa.string():  # else plain numbers
+            short = last.is_null().to_numpy() if last.null_count else short
+            roles, misplaced = classifier.classify(block, short)
+            roles[summaries.find(block, roles == DATA, misplaced, following is None)] = SUMMARY
+            keep = roles == DATA
+            if body.is_aligned and not body.has_values[-1] and block.num_columns > layout.width:
+                block = _with_whole_labels(block)
+            _check_rows(file, block, numbers, keep & short & body.is_aligned, keep, len(names))
         roles[keep & short] = SHORT
         for role in np.unique(roles[roles != DATA]).tolist():
             count, first = tallies.get(role, (0, numbers[roles == role][0]))

@@ -437,3 +437,24 @@ def test_files_in_other_units_are_not_joined(save, tmp_path):
     save("y,heat\nmm,degF\n4,100\n", "in/d.csv")
     with pytest.raises(InputError, match=r'"heat" in d\.csv is in "degF", but was in "degC" in a\.csv'):
         read_table(tmp_path / "in")
+
+
+@pytest.mark.parametrize("mark", [",", ";"])
+@pytest.mark.parametrize(
+    "last",
+    [
+        "7,1.250,2.5", "7,1.250,", "NA,nan,-", "7.5,1.250,inf", "007,1.250,2.5", "0x1F,1.250,2.5", ",,", "",
+        "7,1.250", "Total,1,2", "n,x,y", "# end", "7,1.250,oops", "7,1.250,#DIV/0!", "7,0.5,true",
+    ],
+)  # fmt: skip
+def test_a_large_file_of_numbers_reads_as_its_text_does_whatever_its_last_row(save, mark, last):
+    rows = "".join(f"{at - 5},{1 + at % 900}.125,{at / 7}\n" for at in range(40_000))
+    file = save(f"Rig 4\n\nn,x,y\ns,mm,N\n{rows}{last}\n".replace(",", mark))
+    whole, (batch,) = read(file), read_batches(file)
+    assert whole.table.equals(batch.table, check_metadata=True)
+    assert whole.notes == batch.notes and np.array_equal(whole.row_numbers, batch.row_numbers)
+
+
+def test_thousands_far_down_a_large_file_are_not_read_as_decimals(save):
+    with pytest.raises(InputError, match="--decimal-mark"):
+        read_table(save("a;b\n" + "1.017;2\n" * 200_000 + "998;3\n"))
