@@ -64,8 +64,8 @@ def grid_chunks(file: Path, grid: Grid) -> Iterator[Chunk]:
         assert block is not None
         numbers = np.arange(done + 1, done + 1 + len(block))
         done += len(block)
-        roles, short = np.full(len(block), DATA, np.int8), np.zeros(len(block), bool)
-        keep = roles == DATA
+        roles: Integers = np.full(len(block), DATA, np.int8)
+        keep, short = np.ones(len(block), bool), np.zeros(len(block), bool)
         if (last := block.column(body.min_width - 1)).type == pa.string():  # else plain numbers
             short = last.is_null().to_numpy() if last.null_count else short
             roles, misplaced = classifier.classify(block, short)
