@@ -15,7 +15,7 @@ BLANK, MISSING, VALUE, QUANTITY, WORD = " ?vqw"
 COMMENT_MARK = re.compile(r"[#%!;]+|//")
 
 _ANY_DIGIT = str.maketrans("023456789", "1" * 9)
-_PROSE = re.compile(r":(?:\s|$)|(?:\S+\s+){3}|^\*")
+_PROSE = re.compile(r":(?:\s|$)| = |(?:\S+\s+){3}|^\*")
 
 
 @lru_cache(maxsize=4096)
@@ -127,6 +127,12 @@ class Body:
             return bool(row.mark)
         return self.has_values[0] or row.width < self.min_width or bool(self.words_in(row))
 
+    def is_legend(self, row: Row) -> bool:
+        """Below the last row of data, text need not differ from it in shape."""
+        words = set(self.words_in(row)) - self.words
+        is_prose = bool(_PROSE.search(row.cells[0])) and (bool(words) or row.width < self.min_width)
+        return row.kinds[0] == WORD and (is_prose or len(words) > max(1, len(self.values_in(row))))
+
     def is_text(self, row: Row, is_set_apart: bool = False) -> bool:
         """A title, a setting or a legend. A row of data with a fault is none of these, and is reported."""
         words, values = self.words_in(row), self.values_in(row)
@@ -155,7 +161,8 @@ def find_body(rows: Sequence[Row], is_aligned: bool) -> Body | None:
     shapes = list(_runs(rows, places))
     runs = [run for shape in shapes for run in _runs(rows, shape, of_values=True)]
     # Settings have one value to a line. Of equal runs the later one wins, since a preamble comes first.
-    sizes = [_digits(rows[at] for at in run) * (1 if rows[run[-1]].values > 1 else 0.2) for run in runs]
+    counts = (sum(rows[at].values + rows[at].kinds.count(QUANTITY) for at in run) for run in runs)
+    sizes = [n * (1 if n > 1.5 * len(run) else 0.2) for n, run in zip(counts, runs, strict=True)]
     _, run = max(zip(sizes, runs, strict=True), default=(0, []))
     digits = _digits(rows[at] for at in run)
     shape = next((each for each in shapes if run and run[0] in each), [])

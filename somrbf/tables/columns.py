@@ -164,6 +164,8 @@ def _why_unusable(kind: str, filled: int, missing: int, distinct: int) -> str | 
 
 def _identifies_rows(reading: Reading, name: str, kind: str, filled: int, distinct: int) -> str | None:
     column = reading.table[name]
+    if reading.has_header and is_positional(name) and 2 * filled < len(column):
+        return "it has no name and few cells, like notes beside the table"
     if kind == "category":
         if distinct == filled or distinct > max(20, filled / 2):
             return "it is an identifier or free text: most rows differ"

@@ -32,9 +32,10 @@ _READERS = {
 }
 _NOT_TABLES = {
     rb"(?is)[\xef\xbb\xbf\s]*<(?:!doctype html|html|head|meta|body|table|style|div)\b": "an HTML page",
-    rb"[\xef\xbb\xbf\s]*<\?xml": "an XML document",
+    rb"[\xef\xbb\xbf\s]*<(?:\?xml|[\w:]+\s[^>]*xmlns)": "an XML document",
+    rb"(?is)[\xef\xbb\xbf\s]*<.*</t[dhr]>": "an HTML page",
     rb"MIME-Version:": "a web archive",
-    rb'[\xef\xbb\xbf\s]*(?:\{\s*"|\[\s*[\[{])': "a JSON document",
+    rb'[\xef\xbb\xbf\s]*(?:\{\s*"|\[\s*[\[{]|\[\s*[-\d"][^\],]*,[^\]]*\]\s*(?:\n|$))': "a JSON document",
     rb"MATLAB \d\.\d MAT-file": "a MATLAB file",
     rb"(?s)[\0-\x34]\0\0\0.{8}[\0\1]\0\0\0[\2-\x40]\0\0\0[A-Za-z]\w*\0": "a MATLAB file of version 4",
     rb"\x93NUMPY|(?s:PK\x03\x04.{26}[^/]{1,200}?\.npy)": "a NumPy array file",

@@ -88,7 +88,8 @@ class _Search:
         if not any(body.has_values):
             return self._above_labels()
         matching = [at for at, row in enumerate(rows) if body.matches(row)]
-        first = next((at for at in matching if at >= body.first), body.first)
+        # The run's first row may be a setting, with the names in a comment below it.
+        first = [body.first, *(at for at in matching if at >= body.first)][:3][-1]
         earlier = [at for at in matching if at < first]
         layout = self._above(first, earlier[-1] + 1 if earlier else 0)
         while earlier:
@@ -113,12 +114,13 @@ class _Search:
         if lower.header_row is None or list(map(name_key, upper.names)) == list(map(name_key, lower.names)):
             return False
         header, between = self.rows[lower.header_row], self.rows[last + 1 : lower.header_row]
-        if header.mark:
-            return False
+        is_unnamed = upper.header_row is None or bool(self.body.values_in(Row(upper.names)))
+        if header.mark:  # one line of settings may happen to have the body's shape
+            return is_unnamed and sum(map(self.body.matches, self.rows[upper.first_row : last + 1])) == 1
         is_double_spaced = not any(row.filled for row in self.rows[lower.first_row + 1 :][:1])
         is_set_apart = any(self.body.is_text(row) if row.filled else not is_double_spaced for row in between)
         has_several_names = len(set(self.body.words_in(Row(lower.names)))) > 1
-        return is_set_apart + has_several_names + (upper.header_row is None) >= 2
+        return is_set_apart + has_several_names + is_unnamed >= 2
 
     def _above(self, first: int, floor: int) -> Layout:
         """Work upwards from a sure row of data, past faulty ones, to the nearest line that fits as names."""
@@ -165,6 +167,11 @@ class _Search:
             # A comment names the columns only if nothing but units stands below it.
             if self.rows[at].mark and not self.rows[last].mark and _unit_share(self.rows[last].cells) < 0.45:
                 break
+            # So does a line with values, which is otherwise a setting.
+            if self.body.values_in(self.rows[at]) and any(
+                _unit_share(each) < 1 / 3 for each in block.values()
+            ):
+                break
             if names := self._names(at, is_adjacent=True):
                 block = {at: names} | block
             elif not (self.rows[at].filled and _is_rule(self.rows[at])):
@@ -188,7 +195,8 @@ class _Search:
         for at in range(layout.header_row + 1, first):
             for cells in self._spellings(at):
                 is_in_line = len(cells) == len(layout.names) or not self.body.is_aligned
-                if is_in_line and _unit_share(cells) and not self.body.values_in(Row(cells)):
+                is_prose = any(": " in cell or "=" in cell for cell in cells)
+                if is_in_line and not is_prose and _unit_share(cells) and not self.body.values_in(Row(cells)):
                     units = [re.sub(r"^[(\[](.*)[)\]]$", r"\1", c) if unit_key(c) else "" for c in cells]
                     return replace(layout, first_row=first, units=list(map(tidy, units)), units_row=at)
         return replace(layout, first_row=first)
@@ -227,7 +235,8 @@ class _Search:
         row, as_split = self.rows[at], self._names_as_split(at)
         if not (self.body.is_aligned and any(map(_FRAGMENT.search, as_split))):
             yield as_split
-        if not self.lines or not (row.mark or self.separator in (*ALIGNED, "\t")):
+        is_spaced = self.separator in ALIGNED or (self.separator == "\t" and not self.body.values_in(row))
+        if not self.lines or not (row.mark or is_spaced):
             return
         line = self.lines[at].strip().removeprefix(row.mark).strip()
         for text in dict.fromkeys([line, _LABEL.sub("", line)]):
@@ -254,7 +263,7 @@ class _Search:
         if not row.mark or not (is_mark or self.body.is_aligned) or row.cells[0].startswith("# of "):
             return row.cells
         # The SOM Toolbox's label for names, unless the column below it counts the rows.
-        if row.cells[0] == "#n" and not all(each.cells[0].isdecimal() for each in self.body.sample):
+        if row.cells[0] in ("#n", "#att") and not all(each.cells[0].isdecimal() for each in self.body.sample):
             return row.cells[1:]
         if row.cells[0] == row.mark:
             return row.cells[1:] if self.body.is_aligned or row.extent > self.body.width else row.cells
@@ -275,7 +284,7 @@ class _Search:
     def _starts_with_row_names(self) -> bool:
         sample = self.body.sample
         names = [row.cells[0] for row in sample]
-        is_counted = all(map(str.isdecimal, names)) and bool((_steps(names) > 0).all())
+        is_counted = all(map(str.isdecimal, names))
         # 1,5 under one name is rather a decimal comma.
         is_cut = self.separator == "," and all(
             cell.lstrip("-").isdecimal() for r in sample for cell in r.cells

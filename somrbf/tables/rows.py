@@ -68,7 +68,7 @@ def grid_chunks(file: Path, grid: Grid) -> Iterator[Chunk]:
         keep, short = np.ones(len(block), bool), np.zeros(len(block), bool)
         if (last := block.column(body.min_width - 1)).type == pa.string():  # else plain numbers
             short = last.is_null().to_numpy() if last.null_count else short
-            roles, misplaced = classifier.classify(block, short)
+            roles, misplaced = classifier.classify(block, short, following is None)
             roles[summaries.find(block, roles == DATA, misplaced, following is None)] = SUMMARY
             keep = roles == DATA
             if body.is_aligned and not body.has_values[-1] and block.num_columns > layout.width:
@@ -124,13 +124,14 @@ class _RowClassifier:
         self.header_rows = set(map(_spelling, header))
         self.preamble_keys = {row.cells[0] for row in above[:top] if row.kinds[:1] == WORD}
 
-    def classify(self, block: pa.Table, short: Flags) -> tuple[Integers, dict[int, str]]:
+    def classify(self, block: pa.Table, short: Flags, is_last: bool) -> tuple[Integers, dict[int, str]]:
         """Each row's role, and by row, the words that data has in the first column of values."""
         body, roles, misplaced = self.layout.body, np.zeros(len(block), np.int8), dict[int, str]()
         unusual = self._unusual(block) | short
         if not (unusual.any() or self.other_extent or self.previous == TEXT):
             self.previous = DATA
             return roles, misplaced
+        end = np.flatnonzero(~unusual).max(initial=0) if is_last else len(block)  # the last usual row
         blank = np.flatnonzero(unusual)
         blank = blank[_blank_rows(block.take(blank).columns, len(blank))]
         roles[blank], unusual[blank] = BLANK, False
@@ -145,6 +146,8 @@ class _RowClassifier:
             if place < len(block):
                 row, at = Row(cell for cell in row_cells if cell is not None), place + 1
                 roles[place] = self._role(row, self._before(roles, place))
+                if roles[place] == DATA and place > end and body.is_legend(row):
+                    roles[place] = TEXT
                 if roles[place] == DATA and row.kinds[first_value : first_value + 1] in (WORD, QUANTITY):
                     misplaced[place] = row.cells[first_value]
         self.previous = self._before(roles, len(block))
@@ -162,7 +165,9 @@ class _RowClassifier:
             cells = (
                 pc.utf8_ltrim_whitespace(cells) if pc.any(pc.starts_with(cells[:50], " ")).as_py() else cells
             )
-            unusual = ~pc.and_(pc.greater_equal(cells, "-0"), pc.less(cells, ":")).fill_null(False).to_numpy()
+            # In ASCII, only / lies between a sign or point and the digits.
+            in_range = pc.and_(pc.greater_equal(cells, "-0"), pc.less(cells, ":"))
+            unusual = ~pc.and_not(in_range, pc.starts_with(cells, "/")).fill_null(False).to_numpy()
         if not any(body.has_values):
             unusual = _blank_rows(block.columns[body.width > 1 :][:1], len(block))
         if not body.has_values[0]:

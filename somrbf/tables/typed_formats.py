@@ -19,10 +19,15 @@ from somrbf.tables.options import ReadOptions
 from somrbf.tables.rows import Chunk
 from somrbf.tables.sources import open_bytes
 
-# liac-arff knows no dates, and would cut the decimals off a column that is wrongly declared as integers.
-_ARFF_TYPE = re.compile(
-    r"""^(\s*@attribute\s+(?:'.*'|".*"|\S+)\s+)(?:(date)\b.*|integer\b.*)""", re.IGNORECASE
-)
+# liac-arff is stricter than Weka, knows no dates, and cuts the decimals off a column declared as integers.
+_ARFF_NAME = r"""(?i)^(\s*@attribute\s+(?:'.*'|".*"|\S+))"""
+_ARFF_REPAIRS = {
+    r"(?i)^\s*@relation\s.*": "@relation table",
+    rf"{_ARFF_NAME}\s+(?:date|string)\b.*": r"\1 string",
+    rf"{_ARFF_NAME}\s+(?:integer|real|numeric)\b.*": r"\1 real",
+    rf"{_ARFF_NAME}\s*(\{{.*\}}).*": r"\1 \2",
+    r"(?i)^\s*@attribute\s+": "@attribute ",
+}
 
 
 def parquet_chunks(file: Path, options: ReadOptions, streaming: bool) -> Iterator[Chunk]:
@@ -56,6 +61,8 @@ def json_lines_chunks(file: Path, options: ReadOptions, streaming: bool) -> Iter
         table = pyarrow.json.read_json(stream, settings)
     if len(table) == 1 and any(pa.types.is_nested(each) for each in table.schema.types):
         raise InputError(f"{file.name} is a JSON document, not a table. Write one object to a line, or CSV.")
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()  # {"inputs": {"gap": 2}} gives inputs.gap
     yield from _chunks(file, "JSON Lines", table.schema, table.to_batches())
 
 
@@ -63,11 +70,8 @@ def arff_chunks(file: Path, options: ReadOptions, streaming: bool) -> Iterator[C
     import arff
 
     lines = text_lines(file, options.encoding or detect_encoding(file))
-    lines = (
-        _ARFF_TYPE.sub(lambda type_: type_[1] + ("string" if type_[2] else "real"), line) for line in lines
-    )
     try:
-        content = arff.load(line.replace("\t", " ") if line.startswith("@") else line for line in lines)
+        content = arff.load(map(_plain_arff, lines))
     except arff.ArffException as error:
         raise InputError(f"{file.name} is not valid ARFF: {quoted(error)}. Correct it.") from None
     columns = []
@@ -78,6 +82,14 @@ def arff_chunks(file: Path, options: ReadOptions, streaming: bool) -> Iterator[C
         columns.append(cells.dictionary_encode() if isinstance(kind, list) else cells)
     table = pa.table(columns, names=[name for name, _ in content["attributes"]])
     yield from _chunks(file, "ARFF", table.schema, table.to_batches())
+
+
+def _plain_arff(line: str) -> str:
+    if (line := line.strip()).startswith("@"):
+        for pattern, replacement in _ARFF_REPAIRS.items():
+            line = re.sub(pattern, replacement, line)
+        return line
+    return line.removesuffix(",") if re.search(r"""[,'"{%]""", line) else ",".join(line.split())
 
 
 def _batch_rows(schema: pa.Schema) -> int:

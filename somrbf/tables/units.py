@@ -10,7 +10,8 @@ _SYMBOL = (
     r"(?:[fpnuμmcdhkMG]?(?:m|g|s|A|K|N|Pa|J|W|Wh|Ah|V|VA|Hz|S|Ω|[oO]hms?|mol|[lL]|bar|eV|Nm|rad)|m[TFH]|k[tC]"
     r"|[CFh%‰]|°[CFKRT]?|(?i:min|sec|hr|yr|psi[ag]?|ksi|rpm|pp[mbt]|dBA?m?|in|ft|lbf?s?|atm|torr|mmHg|mph|gal"
     r"|(?:milli|micro|kilo)?(?:second|volt|amp|ampere|watt|newton|pascal|met(?:er|re)|gram)s?"
-    r"|minutes|hours|kelvin|percent|strain|counts))(?:-?\d)?"
+    r"|minutes|hours|days|kelvin|percent|strain|counts|feet|inch(?:es)?|kips?|kgf|[gc]pm|cf[ms]|sccm|slpm|hp|btu"
+    r"|k?cal|knots|kts?|c(?:p|st)|ntu|psu|bits|a\.u\.|(?:wt|vol|mol|at)\.?%|%rh))(?:-?\d)?"
 )
 _UNIT = re.compile(rf"(?:1/)?{_SYMBOL}(?:[/*.·-]{_SYMBOL})*")
 _SYNONYMS = {
@@ -22,7 +23,7 @@ _SYNONYMS = {
     r"(?i)^(?:sec|seconds?)$": "s",
     r"(?i)^volts?$": "V",
     r"(?<![A-Za-z])([mμ]?)l\b": r"\1L",
-    r"^[-–—]+$": "",
+    r"(?i)^(?:[-–—]+|units?:?)$": "",
 }
 
 

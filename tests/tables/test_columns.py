@@ -282,3 +282,8 @@ def test_a_report_shows_units_and_no_private_values(save, choice):
     reading = read(save(f"Ward of Smith\nwho,x,y\n,kg,mm\n{rows}Smith left early\n"))
     section = str(reading_section(describe(reading, select_columns(reading, targets=["y"], **choice))))
     assert "Smith" not in section and "number, in kg" in section
+
+
+def test_notes_beside_a_table_are_no_inputs(save):
+    rows = "".join(f"{at},{at % 3},,{f'mean,{at}.5' if at < 3 else ','}\n" for at in range(9))
+    assert select_columns(read(save(f"x,y,,,\n{rows}")), targets=["y"]).inputs == ("x",)

@@ -139,6 +139,8 @@ def arrow_bytes(open_writer):
     [
         (ARFF, "a.arff"),
         (ARFF.replace("\n", "\r\n"), "a.txt"),
+        (ARFF.replace(" rig\n@", " my rig\n@").replace("integer", "real [0, 9] % mm"), "a.dat"),
+        (ARFF.replace("oak,1.5", "oak\t1.5").replace("?,3", "?, 3,"), "a.arff"),
         (JSON_LINES, "a.jsonl"),
         (gzip.compress(JSON_LINES.encode()), "a.json.gz"),
         (arrow_bytes(pa.ipc.new_file), "a.feather"),
@@ -161,6 +163,11 @@ def test_arff_has_dates_strings_and_labels_that_are_digits(save):
         read_table(save(header + "@data\n2024-01-31,a\n", "a.arff"))
 
 
+def test_nested_objects_give_a_column_for_each_value(save):
+    file = save('{"in": {"gap": 1, "load": 2}, "y": 3}\n' * 2, "a.jsonl")
+    assert read_table(file).to_pylist() == [{"in.gap": 1, "in.load": 2, "y": 3}] * 2
+
+
 def sqlite(file):
     with sqlite3.connect(file) as database:
         database.execute("create table runs (x)")
@@ -174,6 +181,8 @@ def sqlite(file):
         ("a.xls", lambda file: file.write_text("<table><tr><td>1</td></tr></table>", "utf-16"), "HTML"),
         ("a.xls", lambda file: file.write_text('<?xml version="1.0"?>\n<Workbook/>'), "XML"),
         ("a.json", lambda file: file.write_text('[{"x": 1},\n{"x": 2}]'), "JSON document"),
+        ("a.xls", lambda file: file.write_text("<h1>Runs</h1>\n<table>\n<tr><td>1</td></tr>"), "HTML"),
+        ("a.json", lambda file: file.write_text("[1, 2]\n[3, 4]\n"), "JSON document"),
         ("a.json", lambda file: file.write_text('{"x": [1, 2]}'), "JSON document"),
         ("a.mat", lambda file: scipy.io.savemat(file, {"x": np.eye(3)}), "MATLAB"),
         ("a.mat", lambda file: scipy.io.savemat(file, {"x": np.eye(3)}, format="4"), "MATLAB"),

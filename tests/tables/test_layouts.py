@@ -52,6 +52,12 @@ EXPORTS = {
     "R": ('"gap","load","lift"\n{0}{1}', '"{n}",{},{},{}', NAMES),
     "R with spaces": ("gap load lift\n{0}{1}", "{n} {} {} {}", NAMES),
     "R with tabs": ("gap\tload\tlift\n{0}{1}", "part {n}\t{}\t{}\t{}", NAMES),
+    "long decimals above": ("Term Estimate Error\n" + "B1 0.123456789012345 0.543210987654321\n" * 7 + "\nResidual 9 83.5 92.9\n\nData: gap load lift\n{0}{1}", "{} {} {}", NAMES),
+    "units of a trade": ("gap,load,lift\ngpm,feet,hp\n{0}{1}", "{},{},{}", NAMES),
+    "text as wide as the rows": ("gap load lift\n{0}// a pause\n{1}End of data\n(c) 2020 Lab\n", "{} {} {}", NAMES),
+    "a source below labels": ("wood,gap,load,lift\n{0}{1}Source: lab, 2020\n", "oak,{},{},{}", NAMES),
+    "settings with units": ("Width;10.5;mm\nRate;50;Hz\ngap;load;lift\nmm;N;mm\n{0}{1}", "{};{};{}|,", NAMES),
+    "a setting like a row": ("Gains,1.02,0.98,1.01\n# wood,gap,load,lift\n{0}{1}", "oak,{},{},{}", NAMES),
     "NIST": ("Data:  1 Response\n  b1 =  500  250  2.38E+02\n  b2 =  1  5  5.5E-04\nObservations:  14\n\nData:  gap  load  lift\n{0}{1}", "  {}  {}  {}", NAMES),
     "Fluent report": ('"drag-rfile"\n"Time Step" "cd etc.."\n("Time Step" "cd" "flow-time")\n{0}{1}', "{} {} {}", ["Time Step", "cd", "flow-time"]),
     "Fluent plot": ('(title "Speed")\n(labels "gap" "load" "lift")\n\n((xy/key/label "a")\n{0})\n\n((xy/key/label "b")\n{1})\n', "{}\t{}\t{}", NAMES),
@@ -96,6 +102,16 @@ def test_a_large_file_gives_the_same_rows_in_batches(save, kind):
     batches = [batch.table for batch in read_batches(save(text))]
     assert len(batches) > 1
     assert np.array_equal(pa.concat_tables(batches)[names[2]], numbers[:, 2])
+
+
+def test_row_names_need_not_be_in_order(save):
+    assert read_table(save("a y\n7 1.5 2.5\n2 3.5 4.5\n5 5.5 6.5\n")).column_names == ["column_1", "a", "y"]
+
+
+@pytest.mark.parametrize("mark", ",\t")
+def test_rows_stay_although_their_last_column_is_empty_further_down(save, mark):
+    text = "x,y\n1.5,7.5\n2.5,8.5\n3.5,\n4.5,\n".replace(",", mark)
+    assert read_table(save(text))["y"].to_pylist() == [7.5, 8.5, None, None]
 
 
 def test_only_some_aligned_rows_need_end_in_a_label(save):
@@ -149,6 +165,12 @@ def pivot(summaries):
         ({"{} Ergebnis": np.sum}, "Gesamtergebnis,90,91\n"),
         ({"Mean": np.mean, "Std. Dev.": np.std}, ""),
         ({"Min": np.min, "Max": np.max}, ""),
+        ({"{} Итог": np.sum}, ""),
+        ({"": np.sum}, "Total,1,2\n"),
+        ({"{}": np.sum}, ""),
+        ({}, "count,18,18\nmean,5,5\nstd,2,2\nmin,1,1\n25%,3,3\n50%,5,5\n75%,7,7\nmax,9,9\n"),
+        ({}, "n,18,18\nAvg.,5,5\nS.D.,2,2\nCV %,40,40\n"),
+        ({}, "Mean ± SD,5 ± 2,5 ± 2\n"),
         ({}, "Min,1,1\nMax,9,9\nSD,2,2\n"),
         ({}, "\nAverage:,5,5\n\nChecked by Kim\n"),
     ],
@@ -158,6 +180,32 @@ def test_summaries_are_not_data(save, summaries, footer):
     reading = read(save(text + footer))
     assert reading.table["y"].to_pylist() == numbers[:, 1].tolist()
     assert any("totals or other statistics" in note for note in reading.notes)
+
+
+@pytest.mark.parametrize("is_above", [False, True])
+def test_nested_subtotals_are_known_by_their_values(save, is_above):
+    groups = np.random.default_rng(2).uniform(1, 9, (2, 3, 4, 2)).round(2)
+
+    def rows(values):
+        if values.ndim == 1:
+            return [values]
+        return [*(row for part in values for row in rows(part)), values.reshape(-1, 2).sum(axis=0)]
+
+    lines = [f"r{at},{a:.2f},{y:.2f}\n" for at, (a, y) in enumerate(rows(groups))]
+    order = -1 if is_above else 1
+    table = read_table(save("name,a,y\n" + "".join(lines[::order])))
+    assert table["y"].to_pylist()[::order] == groups[..., 1].ravel().tolist()
+
+
+def test_statistics_above_the_rows_are_not_data(save):
+    text = "id,a,y\nMin,1,3\nMax,4,9\nMean,2.5,6\n" + "a,1,9\nb,2,7\nc,3,3\nd,4,5\n"
+    assert read_table(save(text))["id"].to_pylist() == list("abcd")
+
+
+@pytest.mark.parametrize("sweep", [(1, 2, 3), (0, 5, 10, 15), (1, 1), (1, 1, 2, 4, 8), (10, 20, 30, 60)])
+def test_settings_that_happen_to_add_up_stay(save, sweep):
+    rows = "".join(f"{metal},{x},{2.5 * x}\n" for metal in ("tin", "zinc", "lead") for x in sweep)
+    assert len(read_table(save("metal,x,y\n" + rows))) == 3 * len(sweep)
 
 
 def test_a_last_row_of_sums_is_known_by_its_values_in_any_language(save):
@@ -170,6 +218,8 @@ def test_a_last_row_of_sums_is_known_by_its_values_in_any_language(save):
         ["poor", "good", "average"] * 6,
         ["nominal", "min", "max"] * 6,
         ["Zinc", "Lead", "Iron", "Total nitrogen", "Total phosphorus"],
+        ["a", "b", "c", "d", "e", "f", "min", "max", "hot", "cold"],
+        ["nominal"] * 2 + ["max"] * 4 + ["min"] * 2,
         ["Ann", "Bo", "Cy", "Max"],
     ],
 )
