@@ -1,5 +1,6 @@
 """A large file of nothing but numbers, which Arrow converts without passing through columns of text."""
 
+import os
 import re
 from functools import reduce
 from pathlib import Path
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from somrbf.core.arrays import Flags
 from somrbf.tables.body import Row
 from somrbf.tables.header import Layout
 from somrbf.tables.inference import ONLY_A_POINT
@@ -53,7 +55,10 @@ def read_plain_numbers(
     except pa.ArrowInvalid:
         return None
     types = set(table.schema.types)
-    if not types <= {pa.int64(), pa.float64()} or _has_empty_row(table):
+    if not types <= {pa.int64(), pa.float64()}:
+        return None
+    # Arrow does not tell a blank line, which is skipped, from a row of gaps, which is data.
+    if empty_rows(table).sum() != _final_blank_lines(file):
         return None
     if pa.int64() in types and _has_leading_zero(file, separator, start):
         return None
@@ -71,10 +76,17 @@ def _may_group_thousands(table: pa.Table, sample: list[Row]) -> bool:
     )
 
 
-def _has_empty_row(table: pa.Table) -> bool:
+def empty_rows(table: pa.Table) -> Flags:
     if not all(column.null_count for column in table.columns):
-        return False
-    return bool(pc.any(reduce(pc.and_, (column.is_null() for column in table.columns))).as_py())
+        return np.zeros(len(table), bool)
+    return reduce(pc.and_, (column.is_null() for column in table.columns)).to_numpy()
+
+
+def _final_blank_lines(file: Path) -> int:
+    with file.open("rb") as stream:
+        stream.seek(-100, os.SEEK_END)
+        end = stream.read()
+    return max(0, end[len(end.rstrip(b"\r\n")) :].count(b"\n") - 1)
 
 
 def _has_leading_zero(file: Path, separator: str, start: int) -> bool:

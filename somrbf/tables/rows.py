@@ -18,6 +18,7 @@ from somrbf.tables.header import Layout
 from somrbf.tables.limits import check_limit
 from somrbf.tables.names import counted, distinct_names, listed, name_key, positional_name
 from somrbf.tables.notations import Column
+from somrbf.tables.plain_numbers import empty_rows
 from somrbf.tables.summaries import Summaries
 
 # What a row is, if it is not data. Notes quote no cell, since they reach reports and a cell may be private.
@@ -64,9 +65,11 @@ def grid_chunks(file: Path, grid: Grid) -> Iterator[Chunk]:
         assert block is not None
         numbers = np.arange(done + 1, done + 1 + len(block))
         done += len(block)
-        roles: Integers = np.full(len(block), DATA, np.int8)
-        keep, short = np.ones(len(block), bool), np.zeros(len(block), bool)
-        if (last := block.column(body.min_width - 1)).type == pa.string():  # else plain numbers
+        short = np.zeros(len(block), bool)
+        if (last := block.column(body.min_width - 1)).type != pa.string():  # plain numbers
+            keep = ~empty_rows(block)
+            roles: Integers = ~keep * np.int8(BLANK)
+        else:
             short = last.is_null().to_numpy() if last.null_count else short
             roles, misplaced = classifier.classify(block, short, following is None)
             roles[summaries.find(block, roles == DATA, misplaced, following is None)] = SUMMARY

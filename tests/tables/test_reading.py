@@ -445,6 +445,7 @@ def test_files_in_other_units_are_not_joined(save, tmp_path):
     [
         "7,1.250,2.5", "7,1.250,", "NA,nan,-", "7.5,1.250,inf", "007,1.250,2.5", "0x1F,1.250,2.5", ",,", "",
         "7,1.250", "Total,1,2", "n,x,y", "# end", "7,1.250,oops", "7,1.250,#DIV/0!", "7,0.5,true",
+        "NA,NA,NA\n", "\n7,1.250,2.5", "\r\n\r",
     ],
 )  # fmt: skip
 def test_a_large_file_of_numbers_reads_as_its_text_does_whatever_its_last_row(save, mark, last):
