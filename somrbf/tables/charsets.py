@@ -10,7 +10,9 @@ from chardet import EncodingEra, UniversalDetector
 from somrbf.tables.sources import byte_blocks
 
 _LETTERS = bytes(range(0x40, 0x100))
-_NON_ASCII_WORD = re.compile(rb"(?<![\x40-\xff])[\x40-\xff]*[\x80-\xff]{2}[\x40-\xff]*")
+# Runs of bytes that Western text seldom has. It does have other pairs, as in créé.
+_TELLING = rb"[\x80-\xff]{3}|[\xc2-\xdf][\x80-\xbf]|[\x80-\x9e][\x80-\xff]"
+_NON_ASCII_WORD = re.compile(rb"(?<![\x40-\xff])[\x40-\xff]*(?:%s)[\x40-\xff]*" % _TELLING)
 
 
 def detect_encoding(file: Path) -> str:

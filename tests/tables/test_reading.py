@@ -385,6 +385,7 @@ def test_published_files_read_to_their_known_shape_and_mean(shared, name, shape,
     ("label", "encoding"),
     [
         *((label, "cp1252") for label in ("20 °C or so", "N/mm² µm", "Modèle", "Größe", "Pressão", "€")),
+        *((label, "cp1252") for label in ("créé", "süß", "GRÖßE", "diseñó", "±°", "Æø")),
         ("Температура", "cp1251"),
         ("Wysokość", "cp1250"),
         ("Θερμοκρασία", "cp1253"),
