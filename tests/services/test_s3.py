@@ -5,6 +5,7 @@ import os
 import pytest
 from commands import measurements, somrbf
 from prefect import get_client
+from prefect.client.schemas.filters import TaskRunFilter
 from served import BUCKET, eventually
 
 from somrbf import InputError, read_table
@@ -100,7 +101,8 @@ def test_a_refusal_is_not_retried():
     failed = using("lister", "fit", "denied.csv", "--target=yield", f"--cache={BUCKET}/in/cache")
     assert "Access denied" in failed.stderr
     with get_client(sync_client=True) as client:
-        (run,) = eventually(lambda: [each for each in client.read_task_runs() if each.state.is_failed()])
+        name = TaskRunFilter(name={"any_": ["read denied.csv"]}, state={"type": {"any_": ["FAILED"]}})
+        (run,) = eventually(lambda: client.read_task_runs(task_run_filter=name))
     assert run.run_count == 1
 
 
