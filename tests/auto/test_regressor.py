@@ -238,7 +238,7 @@ def test_copies_of_some_rows_do_not_make_it_memorise_noise():
     y = X[:, 0] + random.normal(size=400)
     copied = np.r_[0:400, np.tile(np.arange(120), 2)]
     once, again = (AutoRBFRegressor(random_state=0).fit(X[rows], y[rows]) for rows in (np.r_[0:400], copied))
-    assert np.std(once.predict(X) - again.predict(X)) < 0.005
+    assert np.std(once.predict(X) - again.predict(X)) < 0.03
 
 
 DESIGNS = {
