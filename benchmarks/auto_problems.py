@@ -51,6 +51,18 @@ def real_table(folder, name, split=0, most=5000):
     return Problem(train[:, :-1], train[:, -1], test[:, :-1], test[:, -1])
 
 
+def arena_table(folder, name, split=0):
+    """Split 0 is the leaderboard's first fold. Categories become a column for each label, or one for two."""
+    table, columns = pq.read_table(Path(folder) / "arena" / f"{name}.parquet"), []
+    *inputs, y, test = (column.to_numpy() for column in table.columns)
+    for values in inputs:
+        labels = np.unique(values) if values.dtype == object else ()
+        columns += [values == label for label in labels[len(labels) == 2 :]] or [values]
+    X = np.column_stack(columns).astype(float)
+    test = np.random.default_rng(split).permutation(test) if split else test
+    return Problem(X[~test], y[~test], X[test], y[test])
+
+
 def on_manifold(manifold, function, rows, seed, dimension=2, columns=None, noise=0.0, tested=2000):
     """The noise is on the training targets only."""
     random = np.random.default_rng(seed)

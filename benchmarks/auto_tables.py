@@ -1,11 +1,11 @@
-"""Accuracy and interval coverage on real tables, beside the best of the peers in baselines.csv."""
+"""Accuracy and interval coverage on real tables, beside the best peer or a leaderboard's published errors."""
 
 import argparse
 import csv
 from pathlib import Path
 
 import numpy as np
-from auto_problems import auto, geometric_mean, heading, real_table, show, warm_up
+from auto_problems import arena_table, auto, geometric_mean, heading, real_table, show, warm_up
 
 
 def best_peers(folder):
@@ -19,9 +19,15 @@ def best_peers(folder):
     return best
 
 
+def published(folder):
+    with (Path(folder) / "arena" / "published.csv").open() as file:
+        return {row["table"]: (float(row["tabpfn_3.5"]), "TabPFN-3.5") for row in csv.DictReader(file)}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", help="holds baselines.csv and clean/*.parquet")
+    parser.add_argument("folder", help="holds baselines.csv, clean/ and arena/")
+    parser.add_argument("--arena", action="store_true", help="the tables of TabArena")
     parser.add_argument("--effort", type=int, default=2)
     options = parser.parse_args()
     warm_up()
@@ -29,8 +35,9 @@ def main():
         "table", "rows × columns", "best peer", "its RMSE", "auto's", "gain", "90% intervals cover", "CPU s"
     )
     gains = []
-    for name, (peer_error, peer) in best_peers(options.folder).items():
-        problem, model = real_table(options.folder, name), auto(options.effort)
+    peers, read = (published, arena_table) if options.arena else (best_peers, real_table)
+    for name, (peer_error, peer) in peers(options.folder).items():
+        problem, model = read(options.folder, name), auto(options.effort)
         error, seconds, _ = problem.fit(model)
         lower, upper = model.predict_interval(problem.X_test)
         covered = f"{np.mean((lower <= problem.y_test) & (problem.y_test <= upper)):.1%} of {len(lower):,}"

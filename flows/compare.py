@@ -24,7 +24,7 @@ def compare(settings: CompareSettings) -> Outcome:
     models = models_to_compare(settings)
     with start_run("compare", settings, TABLES) as run:
         table = submit_table(run, settings)
-        rows = run.value(table.n_labelled)
+        rows, is_ordered = run.value(table.n_labelled), run.value(table.is_ordered)
         notes = []
         if settings.models is None and rows > MOST_ROWS_FOR_FULL:
             models.remove("rbf-full")
@@ -32,17 +32,18 @@ def compare(settings: CompareSettings) -> Outcome:
                 f"rbf-full is left out above {MOST_ROWS_FOR_FULL:,} rows; name it in --models to run it."
             )
         check_size(models, rows - rows // settings.folds)
-        repetitions = settings.repetitions or _usual_repetitions(rows, settings)
-        cases = submit_folds(run, table.dataset, settings, repetitions, range(settings.folds))
+        usual = 1 + sum(rows <= limit for limit in ROWS_PER_FEWER_REPETITION)
+        repetitions = 1 if is_ordered else settings.repetitions or usual
+        if repetitions < (settings.repetitions or 1):
+            notes.append("Rows in time order have one set of folds only, so they were not repeated.")
+        cases = submit_folds(run, table.dataset, settings, settings.folds, repetitions)
         trials = submit_trials(run, cases, models, ["tuned"], settings)
-        results = trials.test(run, test_for(settings))
+        results = trials.test(run, test_for(is_ordered))
         positions = submit_map(run, cases[0], settings).positions if any_projects(models) else None
         report = run.submit(
             report_comparison,
             "report",
-            table.description,
-            settings.group,
-            settings.time,
+            table,
             notes,
             results,
             positions,
@@ -50,12 +51,6 @@ def compare(settings: CompareSettings) -> Outcome:
             *trials.descents(settings),
         )
         return run.finish(report, tables_of(results))
-
-
-def _usual_repetitions(rows: int, settings: CompareSettings) -> int:
-    if settings.time:
-        return 1
-    return 1 + sum(rows <= limit for limit in ROWS_PER_FEWER_REPETITION)
 
 
 def models_to_compare(settings: CompareSettings) -> list[str]:

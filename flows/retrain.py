@@ -87,6 +87,8 @@ def _drift(challenge: Challenge, current: TableModel, state: JobState) -> list[s
     for name, now, then in zip(
         current.targets, challenge.rmse, state.errors.get(str(version), ()), strict=False
     ):
+        if np.isnan(now):
+            continue
         lines.append(
             f"Drift of {name}: version {version} has RMSE {number(now)} on "
             f"{counted(challenge.fresh, 'fresh row')}, and had {number(then)} when it was promoted."
@@ -99,7 +101,11 @@ def _drift(challenge: Challenge, current: TableModel, state: JobState) -> list[s
 
 def _finding(judgement: Judgement, current: TableModel, rows: int) -> str:
     errors = zip(current.targets, judgement.challenger_rmse, judgement.current_rmse, strict=True)
-    figures = "; ".join(f"RMSE {number(new)} against {number(old)} for {name}" for name, new, old in errors)
+    figures = "; ".join(
+        f"RMSE {number(new)} against {number(old)} for {name}"
+        for name, new, old in errors
+        if not np.isnan(new)
+    )
     result = "won" if judgement.promote else "was not significantly better"
     evidence = f"on {rows:,} fresh rows ({figures}; {p_value(judgement.p)})"
     if judgement.unexplained:

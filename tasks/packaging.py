@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from somrbf.evaluation.coverage import NORMAL_QUANTILE
+from somrbf.evaluation.calibration import floors_of
 from somrbf.evaluation.sample import HeldOut, Labels, Split
-from somrbf.model.calibration import margins_of, scaled_errors
+from somrbf.model.calibration import HeldOutRows
 from somrbf.model.known_region import KnownRegion
 from somrbf.model.table_model import TableModel
 from somrbf.tasks.caching import stage
@@ -22,13 +22,18 @@ def package_model(
     labels: list[Labels],
     outcomes: list[HeldOut],
 ) -> TableModel:
-    """Calibrate intervals on the held-out errors, and note what the model has seen."""
-    margins = margins_of(scaled_errors(labels, outcomes), dataset.group_count)
-    if fitted.usual_std is not None:
-        # Each fit's guesses have a level of their own, so only their shape carries over from the folds.
-        margins = margins / (NORMAL_QUANTILE * fitted.usual_std)
+    """Calibrate intervals, and note what the model has seen."""
+    calibrations = fitted.calibrations
+    if not calibrations or not dataset.structure.is_exchangeable:
+        held_out = HeldOutRows.by_target(labels, outcomes)
+        usual = np.ones(len(held_out)) if fitted.usual_stds is None else fitted.usual_stds
+        calibrations = tuple(
+            each.calibration(std, dataset.group_count) for each, std in zip(held_out, usual, strict=True)
+        )
     labelled = dataset.structure.labelled
     encoding, hashes = dataset.encoding(np.arange(len(labelled))), np.unique(dataset.row_hashes()[labelled])
+    known, floors = KnownRegion.of(rows.train[labelled]), floors_of(dataset.target_values())
+    covers_untried = bool(fitted.calibrations)
     return TableModel(
-        name, encoding, fitted.predictor, margins, KnownRegion.of(rows.train[labelled]), hashes, missing
+        name, encoding, fitted.predictor, calibrations, floors, known, hashes, missing, covers_untried
     )

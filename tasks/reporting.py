@@ -1,5 +1,6 @@
 """Reports. They are cached like any result, because drawing takes longer than a cached run."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import pyarrow as pa
 
 from somrbf.evaluation.sample import HeldOut, Labels, Sample, Split
 from somrbf.evaluation.scores import Trial
+from somrbf.model.calibration import HeldOutRows
 from somrbf.model.table_model import TableModel
 from somrbf.projection.quality import MapQuality
 from somrbf.reports.accuracy import Tested
@@ -17,11 +19,12 @@ from somrbf.reports.fit import fit_report
 from somrbf.reports.study import study_report
 from somrbf.reports.sweep import sweep_report
 from somrbf.reports.table_map import map_report
-from somrbf.tables.description import Description
 from somrbf.tasks.caching import stage
 from somrbf.tasks.significance import Results
 from somrbf.tasks.tables import Loaded
+from somrbf.training.model_kind import Fitted
 from somrbf.training.projections import Projected
+from somrbf.training.roles import subject_warning
 
 
 @stage("report")
@@ -51,9 +54,7 @@ def report_sweep(
 
 @stage("report")
 def report_comparison(
-    description: Description,
-    group: str | None,
-    time: str | None,
+    table: Loaded,
     notes: list[str],
     results: Results,
     positions: Split | None,
@@ -67,7 +68,14 @@ def report_comparison(
         descent_sections(descents, outcomes, labels.names[0]),
     )
     return comparison_report(
-        description, group, time, notes, contests, positions.train if positions else None, labels, more
+        table.description,
+        table.dataset.tested_on,
+        table.is_ordered,
+        notes,
+        contests,
+        positions.train if positions else None,
+        labels,
+        more,
     )
 
 
@@ -75,17 +83,29 @@ def report_comparison(
 def report_fit(
     model: TableModel,
     table: Loaded,
-    tested_on: str,
+    fitted: Fitted,
     results: Results,
+    on_new_subjects: Results | None,
     whole: Sample,
     positions: Split,
     labels: list[Labels],
     outcomes: list[HeldOut],
 ) -> Report:
     """Draw a model's accuracy, and how it depends on its inputs."""
-    contests = contests_of(results.scores, results.comparisons)
-    tested = Tested.of(tested_on, labels, outcomes, table.dataset.group_count)
-    return fit_report(model, table.description, contests, tested, whole, positions.train)
+    dataset, description, subjects = table.dataset, table.description, None
+    tested = Tested(
+        dataset.tested_on,
+        contests_of(results.scores, results.comparisons),
+        HeldOutRows.by_target(labels, outcomes),
+        dataset.group_count,
+        self_calibrated=bool(fitted.calibrations) and dataset.structure.is_exchangeable,
+    )
+    if on_new_subjects and dataset.subject:
+        subjects = dataset.subject, contests_of(on_new_subjects.scores, on_new_subjects.comparisons)
+        # The measured error takes the place of the warning.
+        [warning] = (subject_warning(each) for each in description.columns if each.name == dataset.subject)
+        description = replace(description, warnings=tuple(w for w in description.warnings if w != warning))
+    return fit_report(model, description, tested, fitted.far_rows, subjects, whole, positions.train)
 
 
 @stage("report")

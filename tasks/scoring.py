@@ -22,5 +22,6 @@ class Scorer:
 def score_one(name: str, scorer: Scorer, file: str, out: str) -> Scored:
     """Add predictions to a file."""
     tag_task("scoring")
-    options = ReadOptions(**scorer.settings.read_options())
-    return score_file(scorer.model, file, out, options, scorer.settings.gradient, scorer.receipts)
+    settings = scorer.settings
+    options = ReadOptions(**settings.read_options())
+    return score_file(scorer.model, file, out, options, settings.gradient, settings.coverage, scorer.receipts)

@@ -18,6 +18,9 @@ class Loaded:
     dataset: Dataset
     description: Description
     n_labelled: int
+    n_units: int  # Of what folds deal out: groups, or else distinct labelled rows.
+    is_ordered: bool
+    is_grouped: bool
 
 
 @stage("reading")
@@ -25,7 +28,20 @@ def read_source(source: Source) -> Loaded:
     """Read a table and settle its columns' roles."""
     with source.unchanged() as path:
         dataset, description = load_dataset(source.settings(), path)
-    return Loaded(dataset, description, int(dataset.structure.labelled.sum()))
+    return _loaded(dataset, description)
+
+
+@stage("sampling")
+def group_by_subject(table: Loaded) -> Loaded:
+    """The table, with its subjects as groups."""
+    return _loaded(table.dataset.by_subject(), table.description)
+
+
+def _loaded(dataset: Dataset, description: Description) -> Loaded:
+    structure = dataset.structure
+    units = dataset.group_count or len(np.unique(structure.duplicates[structure.labelled]))
+    is_ordered, is_grouped = structure.times is not None, structure.groups is not None
+    return Loaded(dataset, description, int(structure.labelled.sum()), units, is_ordered, is_grouped)
 
 
 @stage("sampling")

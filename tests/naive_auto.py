@@ -13,15 +13,18 @@ def covariances(covariance, rows, centres):
     a, b, c = (np.linalg.norm(gaps @ metric, axis=2) * p for p in np.exp(covariance.sharpness))
     shares = 1 / (1 + np.exp(-covariance.shares))
     steps = np.abs(gaps[:, :, : len(shares)]) * np.exp(covariance.rates)
-    product = np.prod(1 - shares + shares * np.exp(-steps), axis=2)
+    product = np.prod(1 - shares + shares * np.exp(-(steps**2) / 2 if covariance.smooth else -steps), axis=2)
     parts = np.exp(-a), (1 + b + b**2 / 3) * np.exp(-b), np.exp(-(c**2) / 2), product, 1
-    return sum(weight * part for weight, part in zip(np.exp(covariance.amplitudes), parts, strict=False))
+    sloped = len(covariance.trend)
+    trend = rows[:, :sloped] * np.exp(covariance.trend) @ centres[:, :sloped].T
+    return trend + sum(w * part for w, part in zip(np.exp(covariance.amplitudes), parts, strict=False))
 
 
 def covariance(covariance, training):
     siblings, noise = np.exp(covariance.amplitudes[-2:])
     noise = noise * np.exp(np.tanh(training.rows[:, : len(covariance.scatter)] / 2) @ covariance.scatter)
-    matrix = covariances(covariance, training.rows, training.rows) + np.diag(noise / training.weights)
+    noise = noise / training.weights ** next(iter(covariance.weighting), 1)
+    matrix = covariances(covariance, training.rows, training.rows) + np.diag(noise)
     return (
         matrix
         if training.groups is None

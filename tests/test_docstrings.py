@@ -19,9 +19,6 @@ from somrbf.projection.embeddings import EMBEDDINGS, make_projection
 from somrbf.projection.quality import MapQuality
 from somrbf.settings import FLOW_SETTINGS
 
-# TEMPORARY: remove each name when its docstrings are written, and then this line and its two uses.
-UNFINISHED = {"AutoRBFRegressor", "TableModel", "paired_test", "PairedTest"}
-
 
 def imported_in_the_manual():
     for page in (Path(__file__).parents[1] / "docs").glob("*.md"):
@@ -53,9 +50,7 @@ def names_in(entries):
     return [name.strip(" *") for entry in entries for name in entry.name.split(",")]
 
 
-@pytest.mark.parametrize(
-    "public", [each for name in PUBLIC if name not in UNFINISHED for each in with_members(name)]
-)
+@pytest.mark.parametrize("public", [each for name in PUBLIC for each in with_members(name)])
 def test_a_docstring_gives_parameters_returns_and_shapes(public):
     is_class = inspect.isclass(public)
     # `getdoc` lets a method inherit its docstring, which a class may not.
@@ -79,4 +74,4 @@ def test_a_class_or_function_has_an_example_that_holds(name, home):
     for examples in doctest.DocTestFinder().find(public, extraglobs={"np": np}):
         runner.run(examples)
     assert not runner.failures
-    assert runner.tries or name in UNFINISHED
+    assert runner.tries

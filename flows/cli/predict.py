@@ -12,9 +12,8 @@ from somrbf.tables.reading import ReadOptions
 
 def main(settings: PredictSettings) -> None:
     model, which = find_model(settings.model)
-    scored = score_file(
-        model, settings.table, settings.out, ReadOptions(**settings.read_options()), settings.gradient
-    )
+    options = ReadOptions(**settings.read_options())
+    scored = score_file(model, settings.table, settings.out, options, settings.gradient, settings.coverage)
     flagged = f" {scored.flagged:,} of them need care: see {FLAG}." if scored.flagged else ""
     where = f" into {settings.out}" if settings.out else ""
     summary = f"Scored {counted(scored.rows, 'row')}{where} with {which}.{flagged}"

@@ -19,8 +19,10 @@ def submit_table(run: Run, settings: TableSettings) -> Pending:
 
 
 def submit_folds(
-    run: Run, dataset: Pending, settings: ValidationSettings, repetitions: int, folds: range
+    run: Run, dataset: Pending, settings: ValidationSettings, count: int, repetitions: int = 1, first: int = 0
 ) -> list[Case]:
+    """Of `count` folds, those from `first` on."""
+    folds = range(first, count)
     cases, alone = [], repetitions * len(folds) == 1
     # A task on a cluster costs about 0.4 s, so there the models of a fold share one.
     light = bool(settings.dask) and not alone
@@ -28,13 +30,13 @@ def submit_folds(
         for fold in folds:
             name = f"repetition {repetition}, fold {fold}"
             sample = run.submit(
-                cut_fold, f"split · {name}", dataset, settings.folds, fold, seed_of(settings.seed, repetition)
+                cut_fold, f"split · {name}", dataset, count, fold, seed_of(settings.seed, repetition)
             )
             seed = seed_of(settings.seed, repetition, fold)
             cases.append(Case(name, repetition, fold, seed, sample, light, alone))
     return cases
 
 
-def test_for(settings: ValidationSettings) -> str:
+def test_for(is_ordered: bool) -> str:
     """Blocks of time are tested apart from each other. Random folds share their training rows."""
-    return "t" if settings.time else "corrected"
+    return "t" if is_ordered else "corrected"

@@ -32,14 +32,14 @@ class Atlas:
 
 def single_cell(rows: Floats, distance: Distance) -> Atlas:
     gates = Gates(np.zeros((0, 0)), np.zeros((1, 0)), 1.0)
-    return Atlas(gates, distance.coordinates.apply(rows), np.arange(len(rows)), np.array([0, len(rows)]))
+    return Atlas(gates, distance.coordinates_of(rows), np.arange(len(rows)), np.array([0, len(rows)]))
 
 
 def build_atlas(rows: Floats, is_validation: Flags, distance: Distance, size: CellSize, seed: int) -> Atlas:
     """The rows must be in a random order."""
     from somrbf.projection.som import SOM
 
-    coordinates, count = distance.coordinates.apply(rows), -(-len(rows) // size.won)
+    coordinates, count = distance.coordinates_of(rows), -(-len(rows) // size.won)
     places = coordinates @ distance.covariance.chart
     sample = places[: max(_TRAINING_ROWS, count * _TRAINING_ROWS_PER_CELL)]
     # A chain of nodes that starts on blocks of equal size ends with cells of similar size.

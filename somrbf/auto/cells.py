@@ -11,9 +11,9 @@ from scipy.linalg import lapack
 from somrbf.auto.atlas import Atlas
 from somrbf.auto.coordinates import Coordinates
 from somrbf.auto.covariance import Covariance, Terms
-from somrbf.auto.distance import adapt_to_cell
 from somrbf.auto.gates import Shares, by_cell
 from somrbf.auto.held_out import held_out
+from somrbf.auto.recipes import adapt_to_cell
 from somrbf.core.arrays import Flags, Floats, Integers
 from somrbf.core.threads import over_rows
 from somrbf.core.training_set import TrainingSet

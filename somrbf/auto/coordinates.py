@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from somrbf.auto.limits import level_off
 from somrbf.core.arrays import Floats
 from somrbf.core.threads import in_threads, row_chunks
 
@@ -33,10 +32,11 @@ class Coordinates:
     bends: Floats  # ln of each piece's slope, flattened; all 0 is no warp.
 
     @classmethod
-    def of(cls, axes: Floats, rows: Floats, warped: int = 0) -> Self:
-        """With mean 0 and variance 1 on these rows, and nothing bent yet."""
+    def of(cls, axes: Floats, rows: Floats, warped: int = 0, room: float = 0.0) -> Self:
+        """With mean 0 and variance 1 on these rows, and nothing bent. `room` widens the ends, in spans."""
         along: Floats = rows @ axes
         ends = np.array([_tame_range(np.unique(values)) for values in along.T]).T
+        ends += room * np.ptp(ends, axis=0) * [[-1], [1]]
         along = level_off(along, ends[0], ends[1], _MARGIN)[0]
         mean, spread = along.mean(axis=0), along.std(axis=0)
         knots = [np.quantile(np.unique(values), _LEVELS) for values in ((along - mean) / spread).T[:warped]]
@@ -98,3 +98,10 @@ def _tame_range(distinct: Floats) -> Floats:
     outer = 1 + len(distinct) // 20
     low, high = distinct[outer], distinct[-1 - outer]
     return distinct[[0, -1]].clip(low - _WILD * (high - low), high + _WILD * (high - low))
+
+
+def level_off(values: Floats, low: Any, high: Any, margin: float) -> tuple[Floats, Floats]:
+    """Values that go smoothly no further than a share of the range beyond it, and their slopes."""
+    inside, room = values.clip(low, high), margin * (high - low) + 1e-100
+    beyond = np.tanh((values - inside) / room)
+    return inside + room * beyond, 1 - beyond**2

@@ -1,8 +1,8 @@
 """The basis function of a network, with its metric and its model of the noise."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
-from typing import Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -19,8 +19,13 @@ NOISE_FLOOR = 1e-13
 _LARGEST_EXPONENT = 300.0
 _LARGEST_SHARE = 1 - 1e-6
 
-# A network's centres, basis function and weights, as the compiled loops take them.
-Terms: TypeAlias = tuple[Floats, pairs.Form, Floats]
+
+class Terms(NamedTuple):
+    """A network's centres and weights, as the compiled loops take them, and the slopes of its trend."""
+
+    centres: Floats
+    weights: Floats
+    slopes: Floats
 
 
 @dataclass(frozen=True)
@@ -37,14 +42,24 @@ class Covariance:
     shares: Floats  # logit a
     rates: Floats  # t = u exp(rates)
     scatter: Floats  # The noise's variance has the factor exp(scatter · tanh(u / 2)).
+    trend: Floats = field(default_factory=lambda: np.zeros(0))  # ln of the variance of the slope along u.
+    smooth: bool = False  # Whether the product is.
+    # The power of a row's weight that divides its noise; 1 if empty. Mere copies of a row teach it 0.
+    weighting: Floats = field(default_factory=lambda: np.zeros(0))
+
+    def moved(self, values: dict[str, Floats]) -> Self:
+        """With those of the values that are its fields."""
+        arguments: list[Any] = [values.get(name, getattr(self, name)) for name in _field_names()]
+        return type(self)(*arguments)
 
     @classmethod
     def stack(cls, each: list[Self]) -> Self:
         """Many in one, with a leading axis on each field."""
-        return cls(*(np.stack([getattr(one, field.name) for one in each]) for field in fields(cls)))
+        stacked: list[Any] = [np.stack([getattr(one, name) for one in each]) for name in _field_names()]
+        return cls(*stacked)
 
     def unstack(self) -> list[Self]:
-        arrays = (getattr(self, field.name) for field in fields(self))
+        arrays = (getattr(self, name) for name in _field_names())
         return [type(self)(*one) for one in zip(*arrays, strict=True)]
 
     @property
@@ -63,14 +78,20 @@ class Covariance:
 
     @cached_property
     def form(self) -> pairs.Form:
-        return self.variances, np.exp(self.sharpness), _LARGEST_SHARE / (1 + np.exp(-self.shares))
+        return (
+            self.variances,
+            np.exp(self.sharpness),
+            _LARGEST_SHARE / (1 + np.exp(-self.shares)),
+            bool(self.smooth),
+        )
 
     @cached_property
     def chart(self) -> Floats:
         """The matrix that takes coordinates to places whose plain distances rank pairs about as this does."""
-        variances, sharpness, shares = self.form
+        variances, sharpness, shares, _ = self.form
         squared = variances[: pairs.PROFILES] @ sharpness**2 * self.metric @ self.metric.T
         squared[np.diag_indices(len(shares))] += variances[pairs.PROFILES] * shares * np.exp(self.rates)
+        squared[np.diag_indices(len(self.trend))] += np.exp(self.trend)
         strengths, directions = np.linalg.eigh(squared)
         # The symmetric root, since eigenvectors' signs and ties are left to rounding.
         return directions * np.sqrt((strengths / strengths[-1]).clip(0)) @ directions.T
@@ -86,45 +107,66 @@ class Covariance:
     def noise(self, coordinates: Floats) -> Floats:
         return self.variances[NOISE] * np.exp(self.scatter_terms(coordinates) @ self.scatter)
 
+    def noise_of(self, training: TrainingSet) -> Floats:
+        """The variance of each row's mean target."""
+        return self.noise(training.rows) / training.weights**self.power_of_weights
+
+    @property
+    def power_of_weights(self) -> float:
+        return float(self.weighting[0]) if len(self.weighting) else 1.0
+
     @property
     def signal(self) -> float:
         return float(self.variances[:NOISE].sum())
+
+    def trend_terms(self, coordinates: Floats) -> Floats:
+        """Their dot products are the trend's part of the covariance."""
+        return coordinates[:, : len(self.trend)] * np.exp(self.trend / 2)
 
     def between(self, coordinates: Floats, centres: Floats, upper: bool = False) -> Floats:
         matrix, points = np.zeros((len(coordinates), len(centres))), self.points(coordinates)
         blocks = to_blocks(points if centres is coordinates else self.points(centres))
         pairs.fill(points, blocks, self.form, upper, np.empty(WIDTH), matrix)
+        if len(self.trend):
+            trend = self.trend_terms(coordinates) @ self.trend_terms(centres).T
+            matrix += np.triu(trend) if upper else trend
         return matrix
 
     def factor(self, training: TrainingSet) -> Floats:
         """The Cholesky factor of the targets' covariance, with more noise where rounding needs it."""
+        size = self.signal + np.exp(self.trend).sum()
         for floor in NOISE_FLOOR * 10.0 ** np.arange(14):
             matrix = self.between(training.rows, training.rows, upper=True)
             if training.groups is not None:
                 siblings = np.triu(training.groups[:, None] == training.groups)
                 np.add(matrix, self.variances[SIBLINGS], out=matrix, where=siblings)
-            matrix.flat[:: len(training) + 1] += (
-                self.noise(training.rows) / training.weights + floor * self.signal
-            )
+            matrix.flat[:: len(training) + 1] += self.noise_of(training) + floor * size
             if cholesky.decompose(matrix.T):
                 break
         return matrix.T
 
     def terms(self, centres: Floats, weights: Floats) -> Terms:
-        return to_blocks(self.points(centres)), self.form, weight_blocks(weights[:, None])
+        slopes = weights @ self.trend_terms(centres) * np.exp(self.trend / 2)
+        return Terms(to_blocks(self.points(centres)), weight_blocks(weights[:, None]), slopes)
 
     def sums(self, coordinates: Floats, terms: Terms) -> Floats:
-        sums = np.zeros(len(coordinates))
-        pairs.add_sums(self.points(coordinates), *terms, sums)
+        sums = coordinates[:, : len(self.trend)] @ terms.slopes
+        pairs.add_sums(self.points(coordinates), terms.centres, self.form, terms.weights, sums)
         return sums
 
     def gradients(self, coordinates: Floats, terms: Terms) -> Floats:
         axes = len(self.scales)
         by_point = np.zeros((len(coordinates), axes + len(self.rates)))
-        pairs.add_gradients(self.points(coordinates), *terms, by_point)
+        pairs.add_gradients(self.points(coordinates), terms.centres, self.form, terms.weights, by_point)
         gradients = by_point[:, :axes] @ self.metric.T
         gradients[:, : len(self.rates)] += by_point[:, axes:] * np.exp(self.rates)
+        gradients[:, : len(self.trend)] += terms.slopes
         return gradients
+
+
+@cache
+def _field_names() -> list[str]:
+    return [each.name for each in fields(Covariance)]
 
 
 @cache

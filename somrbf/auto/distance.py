@@ -1,39 +1,56 @@
-"""Learning the distance: first a scale for each axis, then warps, a full metric or a product on top."""
+"""A learned distance, and the search for it: the likelihood as a function of all that can be learned."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import pairwise, starmap
 
 import numpy as np
 
-from somrbf.auto.axes import column_axes, principal_axes
-from somrbf.auto.coordinates import PIECES, Coordinates
-from somrbf.auto.covariance import NOISE, Covariance
-from somrbf.auto.effort import Recipe
-from somrbf.auto.likelihood import Likelihood, likelihood
+from somrbf.auto.coordinates import Coordinates
+from somrbf.auto.covariance import Covariance
+from somrbf.auto.likelihood import Block, Likelihood, likelihood
 from somrbf.auto.optimiser import Optimum, Prior, maximise_likelihood
-from somrbf.auto.pairs import PROFILES
+from somrbf.auto.powers import PowerFamily, PowerTransform
 from somrbf.core.arrays import Floats, Integers
 from somrbf.core.training_set import TrainingSet
 
 # The likelihood is summed over blocks of neighbours, so its cost is linear in the rows.
 _BLOCK_ROWS, _BLOCK_ROWS_PER_AXIS = (250, 600), 15
-_MOST_WARPED, _MOST_MIXED = 24, 16
-_MIXING_BUDGET = 1e6  # rows × mixed axes²
 # The strengths of the priors are learned from the same rows too.
 _PARAMETERS_IN_PRIORS = 7
-_FIRST_SHARPNESS = np.log([0.5, 1.5, 0.5])
-_CLEARLY_LESS = 0.8
-_NONE = np.zeros(0)
 _GAIN_PER_ROW, _LEAST_GAIN = 3e-4, 0.1
 
 
 @dataclass(frozen=True)
 class Distance:
+    """A covariance of the target's powers, on coordinates of the inputs' powers. None is no power."""
+
     coordinates: Coordinates
     covariance: Covariance
-    errors: Floats  # Leave-one-out, on the rows that it was learned from.
+    inputs: PowerTransform | None = None
+    target: PowerTransform | None = None
+
+    def bend(self, training: TrainingSet) -> TrainingSet:
+        """The rows as the coordinates take them, and the targets as the covariance does."""
+        rows = self.inputs.apply(training.rows) if self.inputs else training.rows
+        targets = self.target.apply(training.targets) if self.target else training.targets
+        return replace(training, rows=rows, targets=targets)
+
+    def coordinates_of(self, rows: Floats) -> Floats:
+        return self.coordinates.apply(self.inputs.apply(rows) if self.inputs else rows)
+
+    def place(self, training: TrainingSet) -> TrainingSet:
+        bent = self.bend(training)
+        return replace(bent, rows=self.coordinates.apply(bent.rows))
+
+
+@dataclass(frozen=True)
+class Learned:
+    distance: Distance
+    errors: Floats  # Leave-one-out, of the target's powers on the rows that it was learned from.
     parameters_per_row: float
+    evidence: float  # The log of the targets' probability, with the settings integrated out.
+    scale: float  # The deviation that a covariance of 1 stands for.
 
 
 def neighbouring_blocks(places: Floats, count: int) -> list[Integers]:
@@ -50,147 +67,94 @@ def neighbouring_blocks(places: Floats, count: int) -> list[Integers]:
     return cut(np.arange(len(places)), count)
 
 
-def learn_distance(training: TrainingSet, frame: str, steps: int) -> Distance | None:
-    """A scale for each of the "columns" or of the "principal" axes. None if no axis is of use."""
-    axes, spreads = (
-        column_axes(training.rows, training.targets) if frame == "columns" else principal_axes(training.rows)
-    )
-    if not len(spreads):
-        return None
-    # The search starts half whitened, and may tilt towards either end.
-    tilt = np.log(spreads) - np.log(spreads).max()
-    scales = tilt / 2 - np.log(np.exp(tilt).sum()) / 2
-    covariance = Covariance(_first_amplitudes(training), _FIRST_SHARPNESS, scales, _NONE, _NONE, _NONE, _NONE)
-    priors = [*_basic_priors(covariance), Prior("scales", tilt[:, None], 0.5, 0.2)]
-    coordinates = Coordinates.of(axes, training.rows)
-    wide = _learn(training, covariance, coordinates, priors, steps)
-    # From a wide start, fine structure can pass for noise.
-    if wide.errors.var() < _CLEARLY_LESS * training.targets.var():
-        return wide
-    narrow = _learn(training, replace(covariance, sharpness=_FIRST_SHARPNESS + 2), coordinates, priors, steps)
-    return narrow if narrow.errors.var() < _CLEARLY_LESS * wide.errors.var() else wide
+class _Objective:
+    """The likelihood of a table's blocks.
 
+    Its "coordinates" are the bends of their warps or, without any, the powers of their columns. Its "target"
+    is the target's power, and must come last.
+    """
 
-def refine_distance(training: TrainingSet, plain: Distance, recipe: Recipe, steps: int) -> Distance:
-    """Go on from `learn_distance`, with the recipe's extras on the axes that matter most."""
-    order, extras = np.argsort(-plain.covariance.scales, kind="stable"), recipe.extras
-    main = min(len(order), _MOST_WARPED)
-    coordinates = Coordinates.of(plain.coordinates.axes[:, order], training.rows, main * ("warps" in extras))
-    # A target's directions are spread over many components, and a short table can afford to mix them all.
-    affordable = int(np.sqrt(_MIXING_BUDGET / len(training))) if recipe.frame == "principal" else 0
-    mixed = min(len(order), max(_MOST_MIXED, affordable)) * ("mixing" in extras)
-    stepped = main * ("product" in extras)
-    amplitudes, scales = plain.covariance.amplitudes.copy(), plain.covariance.scales[order]
-    if stepped:
-        amplitudes[PROFILES] = min(amplitudes[:PROFILES].max(), amplitudes[NOISE] + 3)
-    covariance = Covariance(
-        amplitudes,
-        plain.covariance.sharpness,
-        scales,
-        mixing=np.zeros(mixed * (mixed - 1) // 2),
-        # Alike for all axes, so that one which the plain distance passed over gets another chance.
-        shares=np.full(stepped, np.log(4 / main)),
-        rates=np.full(stepped, -0.5),
-        scatter=np.zeros(main * ("scatter" in extras)),
-    )
-    evening = coordinates.evening
-    each_evened = np.eye(len(evening)).repeat(PIECES, axis=0) * evening.reshape(-1, 1)
-    priors = [
-        *_basic_priors(covariance),
-        Prior("mixing", np.eye(len(covariance.mixing)), 0.1, 0.3, adapts=True),
-        Prior("bends", evening.reshape(-1, 1), 0.5, 0.3),
-        Prior("bends", each_evened, 0.2, 0.3, adapts=True),
-        Prior("bends", np.eye(evening.size), 0.2, 0.7, adapts=True),
-        Prior("scatter", np.eye(len(covariance.scatter)), 0.3, 1.0, adapts=True),
-    ]
-    for name in ("shares", "rates"):
-        priors += [
-            Prior(name, np.ones((stepped, 1)), 2.0, 1.0),
-            Prior(name, np.eye(stepped), 0.7, 1.0, adapts=True),
+    def __init__(self, training: TrainingSet, start: Distance, names: set[str]) -> None:
+        coordinates, covariance = start.coordinates, start.covariance
+        bent = start.bend(training)
+        along = coordinates.unwarped(bent.rows)[0]
+        block_rows = np.clip(_BLOCK_ROWS_PER_AXIS * len(covariance.scales), *_BLOCK_ROWS)
+        count = max(1, round(len(training) / block_rows))
+        parts = neighbouring_blocks(along @ covariance.chart, count)
+        self.order = np.concatenate(parts)
+        self.spans = list(starmap(slice, pairwise(np.cumsum([0, *map(len, parts)]))))
+        self.start, self.training = start, training.subset(self.order)
+        self.placed = replace(bent, rows=along).subset(self.order)
+        self.pieces = coordinates.pieces(self.placed.rows)
+        self.columns = np.abs(coordinates.axes).argmax(axis=0)
+        self.values = vars(covariance) | {"coordinates": coordinates.bends}
+        self.inputs: PowerFamily | None = None
+        self.target: PowerFamily | None = None
+        if start.inputs and "coordinates" in names and not len(coordinates.bends):
+            self.inputs = start.inputs.on(self.training.rows)
+            self.values["coordinates"] = start.inputs.powers[self.columns]
+        if start.target:
+            self.target = start.target.on(self.training.targets[:, None])
+            self.values["target"] = start.target.powers
+
+    def __call__(self, values: dict[str, Floats]) -> Likelihood:
+        coordinates, rows, targets = self.start.coordinates, self.placed.rows, self.placed.targets
+        moves, slopes = self.pieces, None
+        if self.inputs:
+            images = self.inputs.at(self._input_powers(values))
+            rows, stretch = coordinates.unwarped(images.values)
+            moves = (images.slopes @ coordinates.axes * stretch)[:, :, None]
+        elif len(coordinates.bends):
+            coordinates = replace(coordinates, bends=values["coordinates"])
+            rows, moves = coordinates.warp(rows, moves), moves * coordinates.slopes
+        if self.target:
+            images = self.target.at(values["target"])
+            targets, slopes = images.values[:, 0], images.slopes[:, 0]
+        placed = replace(self.placed, rows=rows, targets=targets)
+        blocks = [
+            Block(placed.subset(own), moves[own], None if slopes is None else slopes[own])
+            for own in self.spans
         ]
-    return _learn(training, covariance, coordinates, priors, steps)
+        found = likelihood(self.start.covariance.moved(values), blocks, values)
+        if self.target:
+            # A power stretches the targets, so their density needs its Jacobian.
+            found.gradient[-1] += images.jacobian_slopes[0]
+            found = replace(found, value=found.value + images.log_jacobians[0])
+        return found
+
+    def distance_at(self, values: dict[str, Floats]) -> Distance:
+        distance = replace(self.start, covariance=self.start.covariance.moved(values))
+        if self.inputs:
+            distance = replace(distance, inputs=self.inputs.transform(self._input_powers(values)))
+        elif len(distance.coordinates.bends):
+            bent = replace(distance.coordinates, bends=values["coordinates"])
+            distance = replace(distance, coordinates=bent)
+        return replace(distance, target=self.target.transform(values["target"]) if self.target else None)
+
+    def _input_powers(self, values: dict[str, Floats]) -> Floats:
+        powers = np.ones(self.training.rows.shape[1])
+        powers[self.columns] = values["coordinates"]
+        return powers
 
 
-def adapt_to_cell(covariance: Covariance, cell: TrainingSet, steps: int) -> tuple[Covariance, float]:
-    """The cell's rows are coordinates. Also gives the effective parameters per row."""
-    optimum = _adapt(covariance, [cell], steps)
-    return _with(optimum.values, covariance), optimum.effective_parameters / len(cell)
-
-
-def _adapt(covariance: Covariance, blocks: list[TrainingSet], steps: int) -> Optimum:
-    priors = [
-        Prior("amplitudes", _parts_in_use(covariance), 1.0, 2.0, adapts=True),
-        Prior("sharpness", np.ones((PROFILES, 1)), 0.5, 0.7),
-        Prior("scales", np.eye(len(covariance.scales)), 0.4, 0.7, adapts=True),
-        Prior("mixing", np.eye(len(covariance.mixing)), 0.15, 0.3, adapts=True),
-        Prior("shares", np.eye(len(covariance.shares)), 0.7, 1.0, adapts=True),
-    ]
-    unwarped = [(block, np.zeros((len(block), 0, 0))) for block in blocks]
-    return _maximise(covariance, None, unwarped, priors, steps)
-
-
-def adapt_close_up(covariance: Covariance, blocks: list[TrainingSet], steps: int) -> Covariance:
-    """For a covariance that was learned from a thin sample, in which fine structure can pass for noise."""
-    radius = np.median([np.sqrt((block.rows @ covariance.metric).var(axis=0).sum()) for block in blocks])
-    amplitudes = _first_amplitudes(blocks[0])
-    amplitudes[PROFILES] = covariance.amplitudes[PROFILES] - covariance.amplitudes.max()
-    afresh = replace(
-        covariance, amplitudes=amplitudes, sharpness=_FIRST_SHARPNESS + np.log(5 / (radius + 1e-9))
-    )
-    optima = (_adapt(start, blocks, steps) for start in (covariance, afresh))
-    return _with(max(optima, key=lambda optimum: optimum.likelihood.value).values, covariance)
-
-
-def _first_amplitudes(training: TrainingSet) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.log([0.2, 0.5, 1.0, 0.0, 0.5, 0.0 if training.groups is None else 0.1, 0.1])
-
-
-def _parts_in_use(covariance: Covariance) -> Floats:
-    return np.eye(NOISE + 1)[:, np.isfinite(covariance.amplitudes)]
-
-
-def _basic_priors(covariance: Covariance) -> list[Prior]:
-    return [
-        Prior("amplitudes", _parts_in_use(covariance), 4.0, 3.0),
-        Prior("sharpness", np.ones((PROFILES, 1)), 1.5, 0.7),
-        Prior("sharpness", np.eye(PROFILES), 0.7, 0.7),
-        Prior("scales", np.eye(len(covariance.scales)), 0.7, 1.0, adapts=True),
-    ]
-
-
-def _learn(
-    training: TrainingSet, covariance: Covariance, coordinates: Coordinates, priors: list[Prior], steps: int
-) -> Distance:
-    along = replace(training, rows=coordinates.unwarped(training.rows)[0])
-    block_rows = np.clip(_BLOCK_ROWS_PER_AXIS * len(covariance.scales), *_BLOCK_ROWS)
-    parts = neighbouring_blocks(along.rows @ covariance.chart, max(1, round(len(training) / block_rows)))
-    blocks = [(block := along.subset(part), coordinates.pieces(block.rows)) for part in parts]
-    optimum = _maximise(covariance, coordinates, blocks, priors, steps)
-    errors = optimum.likelihood.errors[np.argsort(np.concatenate(parts))]
+def learn(training: TrainingSet, start: Distance, priors: list[Prior], steps: int) -> Learned:
+    """Move the start along the priors' directions, and the target's power if it has one."""
+    if start.target:
+        priors = [*priors, Prior("target", np.eye(1), 1.8, 0.4)]
+    objective = _Objective(training, start, {prior.name for prior in priors if prior.directions.size})
+    optimum = maximise(objective, objective.values, priors, steps, len(training))
+    errors = optimum.likelihood.errors[np.argsort(objective.order)]
     complexity = (optimum.effective_parameters + _PARAMETERS_IN_PRIORS) / len(training)
-    return Distance(_with(optimum.values, coordinates), _with(optimum.values, covariance), errors, complexity)
+    scale = float(np.sqrt(optimum.likelihood.variance))
+    return Learned(objective.distance_at(optimum.values), errors, complexity, optimum.evidence, scale)
 
 
-def _maximise(
-    covariance: Covariance,
-    coordinates: Coordinates | None,
-    blocks: Sequence[tuple[TrainingSet, Floats]],
+def maximise(
+    objective: Callable[[dict[str, Floats]], Likelihood],
+    start: dict[str, Floats],
     priors: list[Prior],
     steps: int,
+    rows: int,
 ) -> Optimum:
-    names = dict.fromkeys(prior.name for prior in priors if prior.directions.size)
-    start = {name: getattr(coordinates if name == "bends" else covariance, name) for name in names}
-
-    def evaluate(values: dict[str, Floats]) -> Likelihood:
-        return likelihood(
-            _with(values, covariance), coordinates and _with(values, coordinates), blocks, names
-        )
-
-    tolerance = max(_LEAST_GAIN, _GAIN_PER_ROW * sum(len(block) for block, _ in blocks))
-    return maximise_likelihood(evaluate, start, priors, steps, tolerance)
-
-
-def _with(values: dict[str, Floats], owner: Any) -> Any:
-    """A covariance or coordinates, with those of the values that are its fields."""
-    return replace(owner, **{name: value for name, value in values.items() if hasattr(owner, name)})
+    free = {prior.name: start[prior.name] for prior in priors if prior.directions.size}
+    return maximise_likelihood(objective, free, priors, steps, max(_LEAST_GAIN, _GAIN_PER_ROW * rows))

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Recipe:
-    """A distance to learn: its axes, and what it adds to a scale for each."""
+    """A distance to learn: its axes, and what it adds to a scale for each. See docs/auto.md."""
 
     frame: str
     extras: tuple[str, ...]
-    logarithmic: bool = False  # Whether it takes the logarithm of a skewed target.
 
     @property
     def name(self) -> str:
@@ -18,27 +17,50 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Effort:
-    recipes: tuple[Recipe, ...]
+    few_rows: tuple[Recipe, ...]  # The recipes for a table of up to `FEW_ROWS`, and for a larger one.
+    many_rows: tuple[Recipe, ...]
     steps: int  # Of the search for a distance.
     learning_rows: int  # Distances are learned from a sample of this size.
     finalists: int  # How many of the distances get networks, unless the table is small.
     cell_steps: int  # Of each small cell's search for its own distance.
 
 
+FEW_ROWS = 400
+
 # They err differently: the richest has the best likelihood, but often not the least error.
 STRAIGHT = Recipe("columns", ("mixing",))
-_WARPED = Recipe("columns", ("warps", "mixing"), logarithmic=True)
-_STEPPED = Recipe("columns", ("warps", "product", "scatter"), logarithmic=True)
+_WARPED = Recipe("columns", ("warps", "mixing", "log"))
+_STEPPED = Recipe("columns", ("warps", "product", "scatter", "log"))
 _RICHEST = Recipe("columns", ("warps", "product", "mixing", "scatter"))
 _PRINCIPAL = Recipe("principal", ("mixing",))
+_EXACT = Recipe("columns", ("trend", "additive", "exact"))
+POWERS = Recipe("columns", ("trend", "radial", "additive", "powers", "exact"))
+_LOGARITHMS = Recipe("columns", ("trend", "radial", "additive", "logarithms"))
+_NOISY_POWERS = Recipe("columns", ("trend", "radial", "additive", "powers"))
+# A product or a warp can fit a full factorial exactly, and be anything between its levels.
+FOR_FACTORIALS = (
+    STRAIGHT,
+    Recipe("columns", ("trend", "radial")),
+    Recipe("columns", ("trend", "radial", "powers")),
+    Recipe("columns", ("trend", "radial", "logarithms")),
+)
+
+_FOR_FEW = (POWERS, _LOGARITHMS, _EXACT, _RICHEST, STRAIGHT, _PRINCIPAL)
+_FOR_MANY = (_RICHEST, _WARPED, _PRINCIPAL, STRAIGHT, _NOISY_POWERS)
 
 EFFORTS = {
-    1: Effort((_RICHEST, _PRINCIPAL), steps=6, learning_rows=1000, finalists=1, cell_steps=0),
-    2: Effort(
-        (_RICHEST, _WARPED, _PRINCIPAL, STRAIGHT), steps=14, learning_rows=4000, finalists=2, cell_steps=4
+    1: Effort(
+        (POWERS, _RICHEST, _PRINCIPAL),
+        (_RICHEST, _PRINCIPAL),
+        steps=6,
+        learning_rows=1000,
+        finalists=1,
+        cell_steps=0,
     ),
+    2: Effort(_FOR_FEW, _FOR_MANY, steps=14, learning_rows=4000, finalists=2, cell_steps=4),
     3: Effort(
-        (_RICHEST, _WARPED, _STEPPED, _PRINCIPAL, STRAIGHT),
+        (*_FOR_FEW, _NOISY_POWERS, _WARPED, _STEPPED),
+        (*_FOR_MANY, _STEPPED, _LOGARITHMS),
         steps=30,
         learning_rows=10_000,
         finalists=4,

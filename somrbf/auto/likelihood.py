@@ -6,14 +6,13 @@ It stands in for the Hessian, and needs only the vectors D α, here called respo
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from typing import TypeAlias
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.linalg import lapack
 
 from somrbf.auto import cholesky, pairs
-from somrbf.auto.coordinates import Coordinates
 from somrbf.auto.covariance import CONSTANT, NOISE, NOISE_FLOOR, SIBLINGS, Covariance
 from somrbf.core.arrays import Floats
 from somrbf.core.compiled.simd import WIDTH, aligned, to_blocks
@@ -31,27 +30,31 @@ class Likelihood:
     gradient: Floats
     information: Floats
     errors: Floats  # Each row's leave-one-out error within its block.
+    variance: float
 
 
-def likelihood(
-    covariance: Covariance,
-    coordinates: Coordinates | None,
-    blocks: Sequence[tuple[TrainingSet, Floats]],
-    names: Collection[str],
-) -> Likelihood:
-    """Each block comes with its `Coordinates.pieces`. Without `coordinates`, nothing is warped."""
+class Block(NamedTuple):
+    """Neighbouring rows, as coordinates."""
+
+    training: TrainingSet
+    moves: Floats  # The coordinates' derivatives by each axis's own parameters, as (rows, axes, parameters).
+    target_slopes: Floats | None = None  # The targets' derivatives by their power.
+
+
+def likelihood(covariance: Covariance, blocks: Sequence[Block], names: Collection[str]) -> Likelihood:
+    """`names` are fields of the covariance, "coordinates" for the parameters of `moves`, and "target"."""
     misfit, log_determinant, errors = 1e-300, 0.0, []
     fits = traces = information = np.zeros(())
-    for training, pieces in blocks:
-        if coordinates is not None:
-            training = replace(training, rows=coordinates.warp(training.rows, pieces))
-            pieces = pieces * coordinates.slopes
+    for training, moves, target_slopes in blocks:
         factor = covariance.factor(training)
         log_determinant += 2 * np.log(factor.diagonal()).sum()
         weights = lapack.dpotrs(factor, training.targets, lower=True)[0]
         whitening = cholesky.invert(factor)
         inverse = whitening.T @ whitening
-        derivatives = _derivatives(covariance, training, pieces, weights, inverse, names)
+        derivatives = _derivatives(covariance, training, moves, weights, inverse, names)
+        if target_slopes is not None:
+            # It changes the misfit as a parameter with this response would.
+            derivatives["target"] = -2 * target_slopes[:, None], np.zeros(1)
         responses = np.vstack([derivatives[name][0].T for name in names]).T
         fits = fits + weights @ responses
         whitened = cholesky.multiply(whitening, np.asfortranarray(responses))
@@ -66,6 +69,7 @@ def likelihood(
         (fits / variance - traces) / 2,
         (information - np.outer(fits / misfit, fits)) / (2 * variance),
         np.concatenate(errors),
+        variance,
     )
 
 
@@ -87,9 +91,18 @@ def _derivatives(
         "shares": factors[:, :, 0],
         "rates": factors[:, :, 1],
         "scatter": terms[:, :, None] * parts[:, NOISE, None],
+        "weighting": -np.log(training.weights)[:, None, None] * parts[:, NOISE, None],
     }
-    found = {name: (sums[:, :, 0], sums[:, :, 1].sum(axis=0)) for name, sums in by_row.items()}
+    found = {
+        name: (sums[:, :, 0], sums[:, :, 1].sum(axis=0)) for name, sums in by_row.items() if name in names
+    }
 
+    variances, along_trend = np.exp(covariance.trend), training.rows[:, : len(covariance.trend)]
+    tilts = weights @ along_trend
+    if "trend" in names:
+        floor = NOISE_FLOOR * weights[:, None], NOISE_FLOOR * inverse.trace()
+        traces = np.einsum("ra,ra->a", along_trend, inverse @ along_trend)
+        found["trend"] = (along_trend * tilts + floor[0]) * variances, (traces + floor[1]) * variances
     springs, centred = (
         _Springs(slopes * weights, slopes * inverse),
         training.rows - training.rows.mean(axis=0),
@@ -103,7 +116,7 @@ def _derivatives(
         one = springs.stretched(scaled[..., first], places[..., second])
         other = springs.stretched(scaled[..., second], places[..., first])
         found["mixing"] = one[0] + other[0], one[1] + other[1]
-    if "bends" in names:
+    if "coordinates" in names:
         flat, (rows, warped, each) = pieces.reshape(len(training), -1), pieces.shape
         responses, traces = springs.stretched(
             (flat, springs.pulls @ flat), duals[..., :warped].repeat(each, 2)
@@ -115,7 +128,13 @@ def _derivatives(
         moves[:, :noisy] += ((1 - terms**2) * covariance.scatter / 2)[:, :, None] * parts[:, NOISE, None]
         responses += (pieces * moves[:, :, :1]).reshape(rows, -1)
         responses[:, : stepped * each] -= (rates * bent).reshape(rows, -1)
-        found["bends"] = responses, traces + np.einsum("rap,ra->ap", pieces, moves[:, :, 1]).ravel()
+        traces += np.einsum("rap,ra->ap", pieces, moves[:, :, 1]).ravel()
+        if tilted := min(warped, len(variances)):
+            own, pulled = pieces[:, :tilted] * variances[:tilted, None], inverse @ along_trend[:, :tilted]
+            both = own * tilts[:tilted, None] + along_trend[:, :tilted, None] * np.tensordot(weights, own, 1)
+            responses[:, : tilted * each] += both.reshape(rows, -1)
+            traces[: tilted * each] += 2 * np.einsum("rap,ra->ap", own, pulled).ravel()
+        found["coordinates"] = responses, traces
     return found
 
 
@@ -131,7 +150,7 @@ def _by_amplitude(
         parts[:, SIBLINGS, 0], parts[:, SIBLINGS, 1] = siblings @ weights, (siblings * inverse).sum(axis=0)
     parts[:, CONSTANT:NOISE] *= variances[CONSTANT:NOISE, None]
     parts[:, :NOISE] += NOISE_FLOOR * variances[:NOISE, None] * own[:, None]
-    parts[:, NOISE] = own * (covariance.noise(training.rows) / training.weights)[:, None]
+    parts[:, NOISE] = own * covariance.noise_of(training)[:, None]
     return parts
 
 

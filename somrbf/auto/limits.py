@@ -1,23 +1,16 @@
 """Holding a member near the range of the target, where it is seen to overshoot."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from somrbf.auto.blend import Candidate
+from somrbf.auto.coordinates import level_off
 from somrbf.core.arrays import Flags, Floats
 from somrbf.core.predictor import Predictor
 
 _MARGIN = 0.03
 _LEAST_SAVING = 1e-3
-
-
-def level_off(values: Floats, low: Any, high: Any, margin: float) -> tuple[Floats, Floats]:
-    """Values that go smoothly no further than a share of the range beyond it, and their slopes."""
-    inside, room = values.clip(low, high), margin * (high - low) + 1e-100
-    beyond = np.tanh((values - inside) / room)
-    return inside + room * beyond, 1 - beyond**2
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,21 @@
 """The fitted state of `AutoRBFRegressor`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from somrbf.auto.intervals import Intervals
-from somrbf.core.arrays import Floats
+from somrbf.core.arrays import Floats, Integers, tree_of
 from somrbf.core.importance import permutation_importance
+from somrbf.core.overloads import Overloads
 from somrbf.core.predictor import Predictor
 from somrbf.core.scaling import Scaling
-from somrbf.evaluation.coverage import COVERAGE, NORMAL_QUANTILE
+
+if TYPE_CHECKING:
+    from somrbf.auto.outliers import Peaks
 
 # In standard deviations. Every network is flat long before this, and no square of it overflows.
 _FARTHEST = 1e12
@@ -24,18 +27,14 @@ class WeightedSum:
     terms: list[tuple[float, Predictor]]
 
     def predict(self, rows: Floats) -> Floats:
-        return np.concatenate(
-            [sum(w * each.predict(part) for w, each in self.terms) for part in _parts(rows)]
-        )
+        return np.concatenate([sum(w * f.predict(part) for w, f in self.terms) for part in _parts(rows)])
 
     def gradient(self, rows: Floats) -> Floats:
-        return np.concatenate(
-            [sum(w * each.gradient(part) for w, each in self.terms) for part in _parts(rows)]
-        )
+        return np.concatenate([sum(w * f.gradient(part) for w, f in self.terms) for part in _parts(rows)])
 
 
-def _parts(rows: Floats) -> list[Floats]:
-    return np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE))
+def _parts(rows: Floats) -> Iterator[Floats]:
+    return (rows[start : start + _ROWS_AT_ONCE] for start in range(0, len(rows), _ROWS_AT_ONCE))
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,11 @@ class Blend:
     weights: Floats
     intervals: Intervals
     typical_rows: Floats  # Scaled; importances are measured on them.
-    correction: Predictor | None = None  # Added to the members' blend.
+    scaled_error: float  # The mean squared error to expect of the scaled target.
+    correction: Predictor | None = None  # For replicates. It and the peaks are added to the members' blend.
+    peaks: "Peaks | None" = None
+    overloads: Overloads | None = None
+    floor: float = -np.inf  # No prediction is lower.
 
     @property
     def unit(self) -> float:
@@ -57,40 +60,48 @@ class Blend:
 
     @property
     def held_out_error(self) -> float:
-        return float(np.mean(self.intervals.errors**2)) * self.unit * self.unit
+        return self.scaled_error * self.unit * self.unit
+
+    @cached_property
+    def in_scaled_units(self) -> WeightedSum:
+        added = [(1.0, each) for each in (self.correction, self.peaks) if each]
+        return WeightedSum([*zip(self.weights.tolist(), self.members, strict=True), *added])
 
     def predict(self, X: Floats) -> Floats:
-        return self.units.offset + self.unit * self.in_scaled_units.predict(self._scaled(X))
+        values = self.units.offset + self.unit * self.in_scaled_units.predict(self._scaled(X))
+        return np.maximum(values, self.floor)
 
     def gradient(self, X: Floats) -> Floats:
-        return self.in_scaled_units.gradient(self._scaled(X)) * self.scaling.factor * self.unit
+        slopes = self.in_scaled_units.gradient(self._scaled(X)) * self.scaling.factor * self.unit
+        return slopes if np.isinf(self.floor) else slopes * (self.predict(X) > self.floor)[:, None]
 
-    def margins(self, X: Floats, coverage: float) -> Floats:
-        """Half of each interval's width."""
-        return self.unit * self.intervals.margins(self._scaled(X), coverage)
+    def std(self, X: Floats, noisy: bool = True) -> Floats:
+        """Of a new measurement's error or, unless `noisy`, of the function's."""
+        return self.unit * np.concatenate([self._scaled_std(part, noisy) for part in _parts(self._scaled(X))])
 
-    def usual_margin(self, coverage: float) -> float:
-        return self.unit * self.intervals.factor(coverage) * float(self.intervals.deviations.mean())
-
-    def interval(self, X: Floats, coverage: float) -> Floats:
-        """As (rows, 2)."""
-        return self.predict(X)[:, None] + np.outer(self.margins(X, coverage), [-1, 1])
+    def _scaled_std(self, rows: Floats, noisy: bool) -> Floats:
+        each = np.array([member.predict(rows) for member in self.members])
+        blended = self.weights @ each
+        std = self.intervals.std(rows, blended, self.weights @ (each - blended) ** 2, noisy)
+        return np.hypot(std, self.peaks.std(rows)) if self.peaks else std
 
     @cached_property
     def importances(self) -> Floats:
         """The mean squared change of the scaled prediction when a column is shuffled."""
-        return permutation_importance(
-            self.in_scaled_units, self.typical_rows, range(len(self.scaling.factor))
-        )
+        columns = range(len(self.scaling.factor))
+        return permutation_importance(self.in_scaled_units, self.typical_rows, columns)
+
+    def far_rows(self, X: Floats) -> Integers:
+        """Which of the training rows have a neuron of their own, for a target far beyond the rest."""
+        if not self.peaks:
+            return np.zeros(0, np.intp)
+        centres = tree_of(self.peaks.correction.network.layer.neurons.centres)
+        return np.flatnonzero(centres.query(self._scaled(X), distance_upper_bound=1e-9)[0] < np.inf)
 
     def _scaled(self, X: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            return self.scaling.apply(X).clip(-_FARTHEST, _FARTHEST)
-
-    @cached_property
-    def in_scaled_units(self) -> WeightedSum:
-        terms = list(zip(self.weights.tolist(), self.members, strict=True))
-        return WeightedSum([*terms, (1.0, self.correction)] if self.correction else terms)
+            rows = self.scaling.apply(self.overloads.filled(X) if self.overloads else X)
+        return rows.clip(-_FARTHEST, _FARTHEST)
 
 
 @dataclass(frozen=True)
@@ -104,13 +115,8 @@ class AutoModel:
     def gradient(self, X: Floats) -> Floats:
         return self.by_target(lambda blend: blend.gradient(X))
 
-    def std(self, X: Floats) -> Floats:
-        """That of a normal error with the same 90% interval."""
-        return self.by_target(lambda blend: blend.margins(X, COVERAGE)) / NORMAL_QUANTILE
-
-    @property
-    def usual_std(self) -> Floats:
-        return np.array([blend.usual_margin(COVERAGE) or 1.0 for blend in self.blends]) / NORMAL_QUANTILE
+    def std(self, X: Floats, noisy: bool = True) -> Floats:
+        return self.by_target(lambda blend: blend.std(X, noisy))
 
     def by_target(self, find: Callable[[Blend], Any]) -> Any:
         """Results with targets on a last axis, unless y had none."""

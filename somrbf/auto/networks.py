@@ -1,29 +1,33 @@
 """The part of the plan that makes the RBF members: learn distances, lay out cells, fit them."""
 
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
 from somrbf.auto.atlas import Atlas, CellSize, build_atlas, single_cell
 from somrbf.auto.blend import Candidate, blend_weights
 from somrbf.auto.cells import FittedCells, fit_cells, join_cells
-from somrbf.auto.distance import Distance, adapt_close_up, learn_distance, refine_distance
-from somrbf.auto.effort import STRAIGHT, Effort
+from somrbf.auto.distance import Distance, Learned
+from somrbf.auto.effort import FEW_ROWS, FOR_FACTORIALS, STRAIGHT, Effort
 from somrbf.auto.limits import limit_if_better
-from somrbf.auto.link import Link, Linked
+from somrbf.auto.powers import PowerTransform, Transformed
+from somrbf.auto.preparation import Prepared
+from somrbf.auto.recipes import adapt_close_up, learn_recipe, learn_scales
 from somrbf.core.arrays import Flags, Floats
 from somrbf.core.plans import Plan, compute
 from somrbf.core.training_set import TrainingSet
 
 # The numbers of rows that are thresholds in `_with_cells`.
-_TINY, _SMALL, _ONE_NETWORK, _LARGE, _HUGE = 400, 1500, 3500, 50_000, 200_000
+_SMALL, _ONE_NETWORK, _LARGE, _HUGE = 1500, 3500, 50_000, 200_000
 _FINE_CELLS = CellSize(won=60, reach=400, adapting=150, active_cells=4)
 _SMALL_CELLS = CellSize(won=200, reach=700, adapting=400, active_cells=5)
 _BROAD_CELLS = CellSize(won=1200, reach=2500, adapting=400, active_cells=2)
 _QUICK_CELLS = CellSize(won=400, reach=900, adapting=400, active_cells=2)
 _CELLS_PER_CALL, _OPERATIONS_PER_CALL = 40, 2e11
 _TYPICAL_CELLS = 12
+# Principal axes are worth a search where the columns' spread differs this much between directions.
+_LEAST_ELONGATION = 2.5
 
 
 @dataclass(frozen=True)
@@ -31,34 +35,35 @@ class Specification:
     """A member that is yet to be fitted. Without cells, one network takes every row."""
 
     name: str
-    distance: Distance
-    link: Link | None = None
+    learned: Learned
     cells: CellSize | None = None
     steps: int = 0
 
 
-def specify_networks(training: TrainingSet, effort: Effort) -> Plan[list[Specification]]:
+def specify_networks(prepared: Prepared, effort: Effort) -> Plan[list[Specification]]:
     """A specification for each distance, the most promising first."""
-    sample, link = training.head(effort.learning_rows), Link.of(training.targets)
-    frames = list(dict.fromkeys(recipe.frame for recipe in effort.recipes))
+    training, poles = prepared.training, prepared.poles
+    sample = training.head(effort.learning_rows)
+    recipes = effort.few_rows if len(training) <= FEW_ROWS else effort.many_rows
+    recipes = FOR_FACTORIALS if prepared.is_factorial else recipes
+    frames = ["columns", "principal"] if _is_elongated(sample.head(_SMALL).rows) else ["columns"]
     starts = [(sample.head(_SMALL), frame, max(effort.steps * 2 // 3, 6)) for frame in frames]
-    scaled = yield from compute("auto-scales", "auto: scales", learn_distance, starts)
-    plain = {frame: Specification(frame, each) for frame, each in zip(frames, scaled, strict=True) if each}
-    specs, calls = [], []
-    for recipe in (recipe for recipe in effort.recipes if recipe.frame in plain):
-        start, own_link = plain[recipe.frame].distance, link if recipe.logarithmic else None
-        specs.append(Specification(recipe.name + (" + log" if own_link else ""), start, own_link))
-        calls.append((_linked(sample, own_link), start, recipe, effort.steps))
-    if not specs:
+    scaled = yield from compute("auto-scales", "auto: scales", learn_scales, starts)
+    plain = {frame: learned for frame, learned in zip(frames, scaled, strict=True) if learned}
+    if not (usable := [recipe for recipe in recipes if recipe.frame in plain]):
         return []
-    refined = yield from compute("auto-distance", "auto: distance", refine_distance, calls)
-    specs = [replace(spec, distance=distance) for spec, distance in zip(specs, refined, strict=True)]
-    errors = np.column_stack([_block_errors(spec, sample) for spec in specs])
-    weights, _ = blend_weights(
-        errors, np.array([each.parameters_per_row for each in refined]), sample.weights
-    )
-    specs = [specs[index] for index in np.lexsort([(errors**2).sum(axis=0), -weights])]
-    return specs if len(training) > _SMALL else specs + list(plain.values())
+    calls = [(sample, plain[recipe.frame].distance, recipe, poles, effort.steps) for recipe in usable]
+    refined = yield from compute("auto-distance", "auto: distance", learn_recipe, calls)
+    errors = np.column_stack([_undone(each.distance, sample.targets, each.errors)[0] for each in refined])
+    weights = blend_weights(errors, np.array([each.parameters_per_row for each in refined]), sample.weights)
+    order = np.lexsort([(errors**2).sum(axis=0), -weights])
+    specs = [Specification(usable[at].name, refined[at]) for at in order]
+    return specs if len(training) > _SMALL else specs + list(starmap(Specification, plain.items()))
+
+
+def _is_elongated(rows: Floats) -> bool:
+    spreads = np.linalg.svd(rows[:, np.ptp(rows, axis=0) > 0], compute_uv=False)
+    return bool(spreads[0] > _LEAST_ELONGATION * spreads[-1])
 
 
 def fit_specified_networks(
@@ -70,14 +75,19 @@ def fit_specified_networks(
 ) -> Plan[list[Candidate]]:
     specs = _with_cells(specs, len(training), effort)
     layouts = [
-        (training.rows, is_validation, each.distance, each.cells, seed) for each in specs if each.cells
+        (training.rows, is_validation, spec.learned.distance, spec.cells, seed)
+        for spec in specs
+        if spec.cells
     ]
     built = iter((yield from compute("auto-atlas", "auto: atlas", build_atlas, layouts)))
-    atlases = [next(built) if each.cells else single_cell(training.rows, each.distance) for each in specs]
+    atlases = [
+        next(built) if spec.cells else single_cell(training.rows, spec.learned.distance) for spec in specs
+    ]
     batches = []
     for spec, atlas in zip(specs, atlases, strict=True):
-        placed = replace(_linked(training, spec.link), rows=atlas.coordinates)
-        covariance = spec.distance.covariance
+        target, covariance = spec.learned.distance.target, spec.learned.distance.covariance
+        targets = target.apply(training.targets) if target else training.targets
+        placed = replace(training, rows=atlas.coordinates, targets=targets)
         adapting = spec.cells.adapting if spec.cells else 1
         if spec.cells and len(training) > max(2 * effort.learning_rows, 10_000):
             starts = atlas.starts[: -1 : -(-len(atlas.starts) // _TYPICAL_CELLS)]
@@ -95,16 +105,6 @@ def fit_specified_networks(
     ]
 
 
-def distance_for_intervals(specs: list[Specification]) -> Distance:
-    """One that knows where the noise is larger, unless it fits far worse than the best."""
-    distances = [spec.distance for spec in specs if not spec.link]
-
-    def misfit(distance: Distance) -> float:
-        return distance.errors.var() * (1 if len(distance.covariance.scatter) else 2)
-
-    return min(distances, key=misfit)
-
-
 def _with_cells(specs: list[Specification], rows: int, effort: Effort) -> list[Specification]:
     """Large networks see far, and small cells adapt. A table gets what it can afford of both."""
 
@@ -116,21 +116,12 @@ def _with_cells(specs: list[Specification], rows: int, effort: Effort) -> list[S
 
     leaders, steps = specs[: max(1, effort.finalists // 2)], effort.cell_steps
     if rows <= _SMALL:
-        straight = [each for each in specs if each.name == STRAIGHT.name and rows > _TINY]
+        straight = [each for each in specs if each.name == STRAIGHT.name and rows > FEW_ROWS]
         return specs + in_cells(straight, _FINE_CELLS, steps)
     if rows > (_HUGE if steps else _LARGE):
         return in_cells(leaders, _QUICK_CELLS, steps)
     broad = leaders if rows <= _ONE_NETWORK else in_cells(leaders if rows <= _LARGE else [], _BROAD_CELLS, 0)
     return broad + in_cells(specs[: effort.finalists] if steps else [], _SMALL_CELLS, steps)
-
-
-def _linked(training: TrainingSet, link: Link | None) -> TrainingSet:
-    return replace(training, targets=link.apply(training.targets)) if link else training
-
-
-def _block_errors(spec: Specification, sample: TrainingSet) -> Floats:
-    errors = spec.distance.errors
-    return spec.link.undo_errors(sample.targets, errors)[0] if spec.link else errors
 
 
 def _batches(placed: TrainingSet, is_validation: Flags, atlas: Atlas) -> list[tuple]:
@@ -146,15 +137,30 @@ def _batches(placed: TrainingSet, is_validation: Flags, atlas: Atlas) -> list[tu
 
 
 def _candidate(
-    training: TrainingSet,
-    is_validation: Flags,
-    spec: Specification,
-    atlas: Atlas,
-    batches: list[FittedCells],
+    training: TrainingSet, is_validation: Flags, spec: Specification, atlas: Atlas, batches: list[FittedCells]
 ) -> Candidate:
-    member, errors, complexity = join_cells(spec.distance.coordinates, atlas, is_validation, batches)
-    candidate = Candidate(spec.name, member, errors, complexity + spec.distance.parameters_per_row)
-    if spec.link:
-        errors, size = spec.link.undo_errors(training.targets[is_validation], errors)
-        candidate = replace(candidate, member=Linked(member, spec.link, size), errors=errors)
+    distance = spec.learned.distance
+    networks, errors, complexity = join_cells(distance.coordinates, atlas, is_validation, batches)
+    errors, target = _undone(distance, training.targets[is_validation], errors)
+    member = Transformed(networks, distance.inputs, target) if distance.inputs or target else networks
+    candidate = Candidate(
+        spec.name, member, errors, complexity + spec.learned.parameters_per_row, spec.learned
+    )
+    # A trend is there to go beyond the range.
+    if len(distance.covariance.trend) and len(training) <= FEW_ROWS:
+        return candidate
     return limit_if_better(candidate, training.targets, is_validation)
+
+
+def _undone(distance: Distance, targets: Floats, errors: Floats) -> tuple[Floats, PowerTransform | None]:
+    """The targets' errors from those of their powers, and the way back to the targets.
+
+    With noise, the way back gives a median. Many rows show the factor that makes it a mean (Duan's smearing).
+    """
+    if not (target := distance.target):
+        return errors, None
+    images = target.apply(targets) - errors
+    if len(targets) > FEW_ROWS:
+        factor = (targets - target.poles).sum() / (target.undo(images) - target.poles).sum()
+        target = replace(target, units=target.units * np.clip(factor, 0.5, 2))
+    return targets - target.undo(images), target

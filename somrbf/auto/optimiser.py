@@ -34,6 +34,7 @@ class Optimum:
     values: dict[str, Floats]
     likelihood: Likelihood
     effective_parameters: float  # The effective number of parameters that the rows decided.
+    evidence: float  # Laplace's approximation to the likelihood's integral over the priors.
 
 
 def maximise_likelihood(
@@ -85,7 +86,10 @@ def maximise_likelihood(
         if (slow := slow + 1 if gain < tolerance else 0) == 2:
             break
     root = _inverse_root(information, _CAUTION / variances[owners])
-    return Optimum(values_at(place), here, float(np.vdot(root @ information, root)))
+    precisions = _CAUTION / variances[owners]
+    shrinkage = np.log(np.abs(root.diagonal()) * np.sqrt(precisions)).sum()
+    evidence = float(here.value - precisions @ place**2 / 2 + shrinkage)
+    return Optimum(values_at(place), here, float(np.vdot(root @ information, root)), evidence)
 
 
 def _inverse_root(matrix: Floats, diagonal: Floats) -> Floats:

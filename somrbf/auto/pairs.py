@@ -5,7 +5,7 @@ Two points at distance r = ‖z − z′‖ have the covariance
 
     w₀ exponential(p₀ r) + w₁ Matérn(p₁ r) + w₂ Gaussian(p₂ r) + w₃ Π (1 − a + a exp(−|t − t′|)) + w₄.
 
-`form` is (w, p, a).
+In a smooth product, exp(−(t − t′)² / 2) takes the place of exp(−|t − t′|). `form` is (w, p, a, smooth).
 """
 
 from typing import TypeAlias
@@ -16,7 +16,6 @@ from somrbf.core.compiled.jit import compiled_loop, inline
 from somrbf.core.compiled.simd import (
     WIDTH,
     Vector,
-    absolute,
     filled,
     keep,
     load,
@@ -28,7 +27,7 @@ from somrbf.core.compiled.simd import (
     total,
 )
 
-Form: TypeAlias = tuple[Floats, Floats, Floats]
+Form: TypeAlias = tuple[Floats, Floats, Floats, bool]
 PROFILES = 3
 # Nearer than this, two points count as one, where the exponential's corner has slope 0.
 _SAME_PLACE = 1e-18
@@ -64,23 +63,31 @@ def _slope(stretch: Vector, squared: Vector) -> Vector:
 
 
 @inline
-def _factor(x: Floats, centres: Floats, shares: Floats, column: int) -> tuple[Vector, Vector, Vector]:
-    """One factor of the product, its term a exp(−|t − t′|), and t′ − t."""
+def _factor(x: Floats, centres: Floats, form: Form, column: int) -> tuple[Vector, Vector, Vector]:
+    """One factor of the product, its term in a, and t′ − t."""
+    shares = form[2]
     up, down = len(x) - 2 * len(shares) + column, len(x) - len(shares) + column
-    near = minimum(load(centres[up]) * x[down], load(centres[down]) * x[up]) * shares[column]
-    return near + (1 - shares[column]), near, load(centres[up - len(shares)]) - x[up - len(shares)]
+    gap = load(centres[up - len(shares)]) - x[up - len(shares)]
+    if form[3]:
+        near = exp_of_negative(gap * gap * -0.5) * shares[column]
+    else:
+        near = minimum(load(centres[up]) * x[down], load(centres[down]) * x[up]) * shares[column]
+    return near + (1 - shares[column]), near, gap
 
 
 @inline
 def _product(x: Floats, centres: Floats, form: Form) -> Vector:
     product = filled(x, form[0][PROFILES])
     for column in range(len(form[2])):
-        product *= _factor(x, centres, form[2], column)[0]
+        product *= _factor(x, centres, form, column)[0]
     return product
 
 
 @inline
-def _signed(size: Vector, gap: Vector) -> Vector:
+def _by_place(size: Vector, gap: Vector, form: Form) -> Vector:
+    """The size, times the derivative by t of the logarithm of a factor's term in a."""
+    if form[3]:
+        return size * gap
     zero = filled(gap, 0)
     return keep(zero <= gap, size) - keep(zero <= zero - gap, size)
 
@@ -135,8 +142,8 @@ def add_gradients(points: Floats, centres: Floats, form: Form, weights: Floats, 
                 gradients[row, axis] += total(pull * (x[axis] - load(centres[block, axis])))
             product = _product(x, centres[block], form) * weight
             for column in range(len(form[2])):
-                factor, near, gap = _factor(x, centres[block], form[2], column)
-                gradients[row, axes + column] += total(_signed(product * near / factor, gap))
+                factor, near, gap = _factor(x, centres[block], form, column)
+                gradients[row, axes + column] += total(_by_place(product * near / factor, gap, form))
 
 
 @inline
@@ -170,6 +177,8 @@ def contract_derivatives(
             squared = _squared_distance(x, centres[block], form)
             distance, stretch = sqrt(squared), filled(x, 0)
             for which in range(PROFILES):
+                if form[0][which] == 0:
+                    continue
                 value, change = _profile(which, distance, form)
                 _contract(radial[block, which], value, weight, against)
                 _contract(radial[block, PROFILES + 1 + which], change, weight, against)
@@ -178,12 +187,11 @@ def contract_derivatives(
             product = _product(x, centres[block], form)
             _contract(radial[block, PROFILES], product, weight, against)
             for column in range(len(shares)):
-                factor, near, gap = _factor(x, centres[block], shares, column)
+                factor, near, gap = _factor(x, centres[block], form, column)
                 others, sums = product / factor, factors[block, column]
                 _contract(sums[0], others * (near - shares[column]) * (1 - shares[column]), weight, against)
-                fall = 0.0 - others * near
-                _contract(sums[1], fall * absolute(gap), weight, against)
-                pull = _signed(fall, gap)
+                pull = _by_place(0.0 - others * near, gap, form)
+                _contract(sums[1], pull * gap, weight, against)
                 _contract(sums[2], pull, weight, against)
                 for piece in range(pieces.shape[2]):
                     at = bent[block, column, piece]

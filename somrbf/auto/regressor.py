@@ -1,8 +1,6 @@
 """The RBF regressor that needs no settings."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any, Self
+from typing import Any, Literal, Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,13 +8,13 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from somrbf.auto.model import AutoModel, Blend
+from somrbf.auto.model import AutoModel
 from somrbf.auto.plan import fit_auto
 from somrbf.core.arrays import Floats
-from somrbf.core.errors import check_number
 from somrbf.core.labelled_score import LabelledScoreMixin
 from somrbf.core.plans import run_in_threads
-from somrbf.core.validation import group_codes, masked_as_nan, new_rows
+from somrbf.core.validation import group_codes, masked_as_nan, new_rows, validate_weights
+from somrbf.evaluation.calibration import check_coverage, interval
 
 
 class AutoRBFRegressor(LabelledScoreMixin, MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -56,46 +54,117 @@ class AutoRBFRegressor(LabelledScoreMixin, MultiOutputMixin, RegressorMixin, Bas
         self.effort = effort
         self.random_state = random_state
 
-    def fit(self, X: ArrayLike, y: ArrayLike, *, groups: ArrayLike | None = None) -> Self:
-        """NaN in y marks a row without that target. With `groups`, no row is validated on its siblings."""
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit each target on the rows that have it.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        y : array-like of shape (rows,) or (rows, targets)
+            NaN, or a mask, marks a row without that target.
+        sample_weight : array-like of shape (rows,), optional
+            How many rows each counts for; 0 leaves it out. A heavier row is taken to have less noise, as
+            far as the residuals bear that out.
+        groups : array-like of shape (rows,), optional
+            Each row's subject or batch. The error and the intervals are then those of a new group.
+
+        Returns
+        -------
+        self : AutoRBFRegressor
+        """
         of_y = {"dtype": np.float64, "ensure_2d": False, "ensure_all_finite": "allow-nan"}
         y = masked_as_nan(y)
         rows, targets = validate_data(self, X, y, validate_separately=({"dtype": np.float64}, of_y))
         check_consistent_length(rows, targets)
-        plan = fit_auto(rows, targets, group_codes(groups, rows), self.effort, self.random_state)
-        self.model_: AutoModel = run_in_threads(plan)
+        weights, codes = validate_weights(sample_weight, len(rows)), group_codes(groups, rows)
+        self.model_: AutoModel = run_in_threads(
+            fit_auto(rows, targets, codes, self.effort, self.random_state, weights)
+        )
         return self
 
-    def predict(self, X: ArrayLike) -> Floats:
-        return self._over_rows(Blend.predict, X)
+    @overload
+    def predict(self, X: ArrayLike, return_std: Literal[False] = False) -> Floats: ...
+
+    @overload
+    def predict(self, X: ArrayLike, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
+        """Predict the targets.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        return_std : bool, default=False
+            Whether to give the standard deviation of the function too, without a new measurement's noise.
+
+        Returns
+        -------
+        mean : ndarray of shape (rows,) or (rows, targets)
+        std : ndarray of the same shape
+            Only with `return_std`.
+        """
+        rows = new_rows(self, X)
+        mean = self.model_.predict(rows)
+        return (mean, self.model_.std(rows, noisy=False)) if return_std else mean
 
     def predict_interval(self, X: ArrayLike, coverage: float = 0.9) -> tuple[Floats, Floats]:
-        """The lower and the upper ends of intervals that hold this share of new rows' targets."""
-        check_number("coverage", coverage, above=0, at_most=0.9999)
-        ends = self._over_rows(partial(Blend.interval, coverage=coverage), X)
-        return ends[:, 0], ends[:, 1]
+        """Intervals that hold a given share of new rows' targets, with their noise.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+        coverage : float, default=0.9
+            The share, above 0 and up to 0.9999.
+
+        Returns
+        -------
+        lower, upper : ndarray of shape (rows,) or (rows, targets)
+        """
+        check_coverage(coverage)
+        rows = new_rows(self, X)
+        model = self.model_
+        factors = model.by_target(lambda blend: blend.intervals.calibration.factor(coverage))
+        return interval(
+            model.predict(rows), factors * model.std(rows), model.by_target(lambda blend: blend.floor)
+        )
 
     def gradient(self, X: ArrayLike) -> Floats:
-        """∂f/∂x in the original units, as (rows, columns), or (rows, columns, targets)."""
-        return self._over_rows(Blend.gradient, X)
+        """The prediction's slope along each column, in the original units.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        slopes : ndarray of shape (rows, columns) or (rows, columns, targets)
+        """
+        rows = new_rows(self, X)
+        return self.model_.gradient(rows)
 
     @property
     def feature_importances_(self) -> Floats:
+        """Each column's share of the change in the prediction when it is shuffled, as (columns,)."""
         check_is_fitted(self)
         effects = np.sum([blend.importances for blend in self.model_.blends], axis=0)
         return effects / (effects.sum() or 1)
 
     @property
     def held_out_error_(self) -> Any:
+        """The mean squared error to expect on a new row: a float, or (targets,)."""
         check_is_fitted(self)
         return self.model_.by_target(lambda blend: blend.held_out_error)
 
     @property
     def members_(self) -> Any:
+        """The weight of each member of the blend, by name; a list of such for several targets."""
         check_is_fitted(self)
         each = [dict(zip(blend.names, blend.weights.tolist(), strict=True)) for blend in self.model_.blends]
         return each[0] if self.model_.flat else each
-
-    def _over_rows(self, find: Callable[[Blend, Floats], Floats], X: ArrayLike) -> Floats:
-        rows = new_rows(self, X)
-        return self.model_.by_target(lambda blend: find(blend, rows))

@@ -6,6 +6,7 @@ categories, each measured many times, can defeat them all, and yet its means are
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.special import fdtrc
@@ -27,9 +28,14 @@ _WIDTH_PER_GAP = 0.2
 
 @dataclass(frozen=True)
 class Correction:
-    """A narrow neuron on each replicated input."""
+    """A narrow neuron on each of some rows."""
 
     network: Network
+
+    @classmethod
+    def of(cls, neurons: Neurons, weights: Floats) -> Self:
+        layer = Layer(neurons, averaged=False, degree=-1, origin=np.zeros(neurons.centres.shape[1]))
+        return cls(Network(layer, weights[:, None], np.zeros((0, 1)), 0.0))
 
     def predict(self, rows: Floats) -> Floats:
         return self.network.predict(rows)[:, 0]
@@ -67,12 +73,12 @@ def correct_replicates(
         return None
     bias = (ratio - 1) / inputs.weights.mean()
     weights = misses * bias / (bias + 1 / inputs.weights)
-    neurons = Neurons(Basis("gaussian"), inputs.rows, _WIDTH_PER_GAP * _gaps(inputs.rows, training.rows))
-    layer = Layer(neurons, averaged=False, degree=-1, origin=np.zeros(training.rows.shape[1]))
-    return Correction(Network(layer, weights[:, None], np.zeros((0, 1)), 0.0))
+    widths = _WIDTH_PER_GAP * gaps_to(inputs.rows, training.rows, rank=2)
+    return Correction.of(Neurons(Basis("gaussian"), inputs.rows, widths), weights)
 
 
-def _gaps(some: Floats, rows: Floats) -> Floats:
+def gaps_to(some: Floats, rows: Floats, rank: int = 1) -> Floats:
+    """The distance from each of some points to the nearest of the rows, or the second nearest."""
     from somrbf.projection.rows import NearestPoints
 
-    return np.maximum(NearestPoints(rows)(some, 2)[0][:, 1], 1e-9)
+    return np.maximum(NearestPoints(rows)(some, rank)[0][:, -1], 1e-9)

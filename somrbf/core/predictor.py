@@ -34,3 +34,17 @@ class Constant:
 
     def gradient(self, X: Floats) -> Floats:
         return np.zeros((*X.shape, len(self.levels)))
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    """Predictors that were each fitted to some of the targets, on the rows that have those."""
+
+    parts: list[Predictor]
+    order: list[int]  # Of the targets among all the parts' columns.
+
+    def predict(self, X: Floats) -> Floats:
+        return np.concatenate([part.predict(X) for part in self.parts], axis=-1)[..., self.order]
+
+    def gradient(self, X: Floats) -> Floats:
+        return np.concatenate([part.gradient(X) for part in self.parts], axis=-1)[..., self.order]

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from somrbf.core.arrays import Floats, Integers
+from somrbf.core.arrays import Flags, Floats, Integers
 from somrbf.core.distinct_rows import distinct_rows, twin_groups, varies
 from somrbf.core.errors import InputError
 from somrbf.core.scaling import Scaling
@@ -25,7 +25,7 @@ class TrainingSet:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def subset(self, indices: Integers) -> Self:
+    def subset(self, indices: Integers | Flags | slice) -> Self:
         groups = None if self.groups is None else self.groups[indices]
         return type(self)(self.rows[indices], self.targets[indices], self.weights[indices], groups)
 

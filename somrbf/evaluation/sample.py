@@ -1,5 +1,6 @@
 """Rows to learn from and rows to be tested on."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,7 +16,7 @@ class Split:
 
 @dataclass(frozen=True)
 class Labels:
-    """Targets as (rows, targets). A training row with NaN has no label; every test row has one."""
+    """Targets as (rows, targets). NaN is a missing label, and every test row has some label."""
 
     names: list[str]
     train: Floats
@@ -26,12 +27,20 @@ class Labels:
 
     @property
     def labelled(self) -> Flags:
-        return np.isnan(self.train).sum(axis=1) == 0
+        """The training rows that have any target."""
+        return np.isnan(self.train).sum(axis=1) < max(1, len(self.names))
 
     @property
     def means(self) -> Floats:
-        known = self.train[self.labelled]
-        return known[0] + (known - known[0]).mean(axis=0)
+        first = self.train[np.isnan(self.train).argmin(axis=0), np.arange(len(self.names))]
+        return first + np.nanmean(self.train[self.labelled] - first, axis=0)
+
+    def sharing_rows(self) -> list[list[int]]:
+        """The targets, in sets that the same training rows have."""
+        sets = defaultdict(list)
+        for target, gaps in enumerate(np.isnan(self.train.T)):
+            sets[gaps.tobytes()].append(target)
+        return list(sets.values())
 
 
 @dataclass(frozen=True)
@@ -48,8 +57,9 @@ TUNED = ("n_centres", "width", "smoothing")
 class HeldOut:
     predictions: Floats  # (test rows, targets)
     tuned: Floats | None = None  # (targets, TUNED): what each target's network chose.
-    spreads: Floats | None = None  # The model's guess at each error's size; 1 on a usual row.
+    stds: Floats | None = None  # What the model expects of each error.
     curves: Floats | None = None  # From gradient descent: (training or test, steps, targets).
+    usual_stds: Floats | None = None  # For each target, what it expects of a usual row.
 
 
 def seed_of(seed: int, *place: int) -> int:

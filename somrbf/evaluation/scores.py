@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from somrbf.core.arrays import Floats
+from somrbf.core.errors import InputError
 from somrbf.evaluation.sample import TUNED, HeldOut, Labels
 from somrbf.evaluation.significance import holm, paired_test
 
@@ -47,13 +48,16 @@ def in_blocks(
 def score_table(trials: list[Trial], labels: list[Labels], outcomes: list[HeldOut]) -> pa.Table:
     records = []
     for trial, truth, outcome in zip(trials, labels, outcomes, strict=True):
-        errors, sizes = ((outcome.predictions - truth.test) ** 2).mean(axis=0), (truth.test**2).mean(axis=0)
-        shared = {**asdict(trial), "n_train": int(truth.labelled.sum()), "n_test": len(truth.test)}
         for index, target in enumerate(truth.names):
+            if not (known := ~np.isnan(truth.test[:, index])).any():
+                continue
+            actual = truth.test[known, index]
+            error, size = np.mean((outcome.predictions[known, index] - actual) ** 2), np.mean(actual**2)
+            counts = {"n_train": int(np.sum(~np.isnan(truth.train[:, index]))), "n_test": len(actual)}
+            scores = {"mse": error, "rmse": error**0.5, "target_rms": size**0.5}
             tuned = np.full(len(TUNED), np.nan) if outcome.tuned is None else outcome.tuned[index]
-            scores = {"mse": errors[index], "rmse": errors[index] ** 0.5, "target_rms": sizes[index] ** 0.5}
-            chosen = dict(zip(TUNED, tuned, strict=True))
-            records.append({"protocol": trial.protocol, "target": target, **shared, **scores, **chosen})
+            figures = counts | scores | dict(zip(TUNED, tuned, strict=True))
+            records.append({"protocol": trial.protocol, "target": target, **asdict(trial), **figures})
     return pa.Table.from_pylist(records)
 
 
@@ -70,7 +74,7 @@ def prediction_table(trials: list[Trial], labels: list[Labels], outcomes: list[H
     table = index.add_column(1, "target", pa.array(names).take(target_of))
     for name, parts in columns.items():
         table = table.append_column(name, pa.array(np.concatenate(parts)))
-    return table
+    return table.filter(~np.isnan(table["actual"].to_numpy()))
 
 
 def grouped(records: list[Record], *columns: str) -> dict[Any, list[Record]]:
@@ -95,6 +99,8 @@ def comparison_table(scores: pa.Table, method: str, with_paper_test: bool) -> pa
     records: list[Record] = []
     for (protocol, target), own in grouped(scores.to_pylist(), "protocol", "target").items():
         errors = {model: values_of(rows, "mse") for model, rows in grouped(own, "model").items()}
+        if min(map(len, errors.values())) < 2:
+            raise InputError(f"Too few of the tested rows have {target} to measure its error. Fit it alone.")
         resolution = RESOLUTION * values_of(own, "target_rms").max()
         sizes = {name: values_of(own, name).mean() for name in ("n_train", "n_test") if method == "corrected"}
         family = []

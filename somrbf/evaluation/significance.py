@@ -16,7 +16,19 @@ _RELATIVE_ROUNDING = 1e-10
 
 @dataclass(frozen=True)
 class PairedTest:
-    """`gain` is the mean of baseline − model, so it is positive where the model is better."""
+    """The result of `paired_test`.
+
+    Attributes
+    ----------
+    gain : float
+        The mean of baseline − model, so it is positive where the model is better.
+    interval : tuple of float
+        The confidence interval of the gain.
+    statistic, p : float
+        The test's statistic and its p-value.
+    sd : float
+        The standard deviation of the differences.
+    """
 
     gain: float
     interval: tuple[float, float]
@@ -51,6 +63,10 @@ def paired_test(
         The level of the interval for the gain. "wilcoxon" gives the t interval.
     resolution : float
         Root mean squared errors that differ by less than this, in the target's units, are equal.
+
+    Returns
+    -------
+    PairedTest
 
     Examples
     --------

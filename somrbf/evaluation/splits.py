@@ -18,9 +18,15 @@ class Structure:
     """What ties the rows of a table together."""
 
     duplicates: Integers  # Rows with equal inputs share a code.
-    labelled: Flags
+    labelled: Flags  # The rows that have any target.
     groups: Integers | None = None
     times: Floats | None = None
+    strata: Integers | None = None  # Rows that have the same targets share a code.
+
+    @property
+    def is_exchangeable(self) -> bool:
+        """Whether a new row is like any row that is left out: neither later, nor from a new group."""
+        return self.groups is None and self.times is None
 
     def tuning_groups(self, rows: Integers) -> Integers | None:
         """For some training rows, the sets that tuning must hold out whole."""
@@ -51,7 +57,7 @@ def split_rows(structure: Structure, folds: int, fold: int, seed: int) -> tuple[
         train, test = _forward(structure.times, labelled, folds, fold)
     else:
         units, noun = (duplicates, "distinct labelled rows") if groups is None else (groups, "groups")
-        test = _deal(units, labelled, folds, seed, noun) == fold
+        test = _deal(units, structure, folds, seed, noun) == fold
         train = ~test
     test &= labelled
     ties = [duplicates] if groups is None else [duplicates, groups]
@@ -69,14 +75,19 @@ def split_rows(structure: Structure, folds: int, fold: int, seed: int) -> tuple[
     return np.flatnonzero(train), np.flatnonzero(test)
 
 
-def _deal(units: Integers, labelled: Flags, folds: int, seed: int, noun: str) -> Integers:
+def _deal(units: Integers, structure: Structure, folds: int, seed: int, noun: str) -> Integers:
     """Each row's fold, or −1. Units are dealt whole and at random, back and forth, the large ones first."""
-    sizes = np.bincount(units[labelled], minlength=units.max() + 1)
+    sizes = np.bincount(units[structure.labelled], minlength=units.max() + 1)
     order = np.random.default_rng(seed).permutation(np.flatnonzero(sizes))
     if len(order) < folds:
         raise InputError(
             f"{folds} folds need as many {noun}, but there are only {len(order)}. Lower --folds."
         )
+    if structure.strata is not None:
+        # Every fold then gets its share of a target that few rows have.
+        strata = np.zeros(len(sizes), np.intp)
+        np.maximum.at(strata, units, structure.strata)
+        order = order[np.argsort(strata[order], kind="stable")]
     # Only sizes of another magnitude are sorted apart, so that repetitions still differ.
     order = order[np.argsort(-np.floor(np.log2(sizes[order] / sizes[order].mean())).clip(0), kind="stable")]
     turns = np.arange(len(order)) % (2 * folds)

@@ -72,7 +72,8 @@ def arrange(dataset: Dataset, current: TableModel, spent: Integers, fewest: int)
         # A group that is new as a whole stays whole. One that the current model knows is known to both.
         new_groups = np.setdiff1d(structure.groups[test], np.delete(structure.groups, fresh))
         held_out |= np.isin(structure.groups, new_groups)
-    if len(np.unique(structure.blocks(test))) < FEWEST_BLOCKS:
+    blocks, known = structure.blocks(test), ~np.isnan(target_values(dataset.table, dataset.targets)[test])
+    if max(len(np.unique(blocks[own])) for own in known.T) < FEWEST_BLOCKS:
         test = fresh[:0]
     train = np.flatnonzero(~held_out)
     withdrawn = int((~np.isin(current.row_hashes, hashes)).sum())
@@ -85,7 +86,7 @@ def _rmse_on(dataset: Dataset, rows: Integers, model: TableModel) -> list[float]
     errors = (
         predict_in_table_units(model, dataset, rows) - target_values(dataset.table, dataset.targets)[rows]
     )
-    return np.sqrt(np.mean(errors**2, axis=0)).tolist()
+    return np.sqrt(np.ma.masked_invalid(errors**2).mean(axis=0).filled(np.nan)).tolist()
 
 
 @dataclass(frozen=True)
@@ -103,22 +104,27 @@ def judge(labels: Labels, current: Floats, challenger: Floats) -> Judgement:
     Neighbouring rows' errors go together, so blocks of rows are the units of the test.
     """
     predictions = np.stack([current.reshape(challenger.shape), challenger])
-    squares = (predictions - labels.test) ** 2
-    blocks = np.stack(
+    squares = np.ma.masked_invalid((predictions - labels.test) ** 2)
+    blocks = np.ma.stack(
         [squares[:, labels.blocks == block].mean(axis=1) for block in np.unique(np.asarray(labels.blocks))],
         axis=1,
     )
-    resolutions = RESOLUTION * np.abs(labels.test).max(axis=0)
-    each = [paired_test(*blocks[:, :, target], resolution=limit) for target, limit in enumerate(resolutions)]
+    # A target that few of these rows have gets no say.
+    judged = np.flatnonzero(blocks[0].count(axis=0) >= min(FEWEST_BLOCKS, blocks.shape[1]))
+    blocks, resolutions = blocks[:, :, judged], RESOLUTION * np.nanmax(np.abs(labels.test[:, judged]), axis=0)
+    each = [
+        paired_test(*np.ma.compress_cols(blocks[:, :, at]), resolution=limit)
+        for at, limit in enumerate(resolutions)
+    ]
     scales = np.maximum(blocks.mean(axis=(0, 1)), resolutions**2 + 1e-300)
-    overall = each[0] if len(each) == 1 else paired_test(*(blocks / scales).mean(axis=2))
+    overall = each[0] if len(each) == 1 else paired_test(*np.ma.compress_cols((blocks / scales).mean(axis=2)))
     harmed = any(test.gain < 0 and test.p < LEVEL for test in each)
     won = bool(overall.gain > 0 and overall.p < LEVEL and not harmed)
     unexplained = won and any(
         test.gain > 0 and _look_like_noise(labels.test[:, at], predictions[:, :, at], labels.means[at])
-        for at, test in enumerate(each)
+        for at, test in zip(judged, each, strict=True)
     )
-    current_rmse, challenger_rmse = np.sqrt(squares.mean(axis=1))
+    current_rmse, challenger_rmse = np.sqrt(squares.mean(axis=1).filled(np.nan))
     return Judgement(won and not unexplained, unexplained, current_rmse, challenger_rmse, overall.p)
 
 
@@ -128,7 +134,8 @@ def _look_like_noise(actual: Floats, predictions: Floats, usual: float) -> bool:
     After a real change, either the challenger is far better than the training rows' mean, or some blend of
     the two models follows the targets, which an F-test shows.
     """
-    current, challenger = predictions
+    known = ~np.isnan(actual)
+    actual, (current, challenger) = actual[known], predictions[:, known]
     if np.ptp(challenger) == 0 or np.mean((challenger - actual) ** 2) < np.mean((usual - actual) ** 2) / 2:
         return False
     centred = np.stack([each - each.mean() for each in (current, challenger, actual)], axis=1)

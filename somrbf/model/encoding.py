@@ -1,7 +1,7 @@
 """From a user's columns to the matrix that a model sees."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 
 from somrbf.core.arrays import Flags, Floats, Integers
 from somrbf.core.errors import InputError
+from somrbf.core.levels import jitter_of, levels_of, nearest_level
+from somrbf.core.overloads import Overloads
 from somrbf.tables.columns import MAX_CATEGORIES, check_magnitude
 from somrbf.tables.kinds import ColumnMetadata, as_floats, column_kind
 from somrbf.tables.labels import as_labels, label_counts, label_keys
@@ -18,9 +20,6 @@ from somrbf.tables.names import MOST_NAMES, find_names, is_positional, listed, n
 from somrbf.tables.parse_errors import best_parse
 from somrbf.tables.reading import Reading
 from somrbf.tables.units import check_unit
-
-# An input was set to levels if it has so few values, and nearly every row shares its value with another.
-_MOST_LEVELS, _ROWS_PER_LEVEL, _LONE_SHARE = 20, 4, 0.02
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,8 @@ class Input:
     unit: str = ""  # from the training cells or their units row
     levels: tuple[float, ...] = ()  # the only values that it took, if they are few
     notation: str = ""  # of the training cells; it settles new ones that can be read in two ways
+    jitter: float = 0.0  # how far from its level a training value lay
+    fences: tuple[float, float] = (-np.inf, np.inf)  # a value beyond them is an overload, and counts as a gap
 
     @property
     def indicators(self) -> Floats:
@@ -47,12 +48,11 @@ class Input:
         """The numbers held to the training range, or moved to the nearest level."""
         if len(self.levels) < 2:
             return numbers.clip(self.low, self.high)
-        levels, gaps = np.array(self.levels), np.diff(self.levels)
-        nearest = levels[np.searchsorted(levels[:-1] + gaps / 2, numbers)]
-        # A level that was written with other digits is still that level.
-        return np.where(
-            np.abs(numbers - nearest) > gaps.min() / 100, nearest, numbers.clip(self.low, self.high)
-        )
+        levels = np.array(self.levels)
+        nearest = levels[nearest_level(numbers, levels)]
+        # A level that was written with other digits, or measured again, is still that level.
+        tolerance = max(np.diff(levels).min() / 100, 1.5 * self.jitter)
+        return np.where(np.abs(numbers - nearest) > tolerance, nearest, numbers.clip(self.low, self.high))
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Encoded:
     between: Flags
     changed: dict[str, Flags] = field(default_factory=dict)  # by column that was constant in training
 
-    def flags(self, far: Flags | None = None) -> pa.Array:
+    def flags(self, far: Flags | None = None, more: dict[str, Flags] | None = None) -> pa.Array:
         """A text for each row, such as "speed outside its training range; load missing", or ""."""
         endings = (
             "outside its training range",
@@ -77,8 +77,10 @@ class Encoded:
         )
         texts = ["far from the training data", *(f"{name} {end}" for end in endings for name in self.inputs)]
         texts += [f"{name} differs from its constant training value" for name in self.changed]
+        texts += more or {}
         far = np.zeros(len(self.values), bool) if far is None else far
         flags = [far, self.outside, self.between, self.unseen, self.filled, *self.changed.values()]
+        flags += (more or {}).values()
         rows, which = np.nonzero(np.column_stack(flags))
         starts = np.searchsorted(rows, np.arange(len(self.values) + 1))
         return pc.binary_join(pa.ListArray.from_arrays(starts, pa.array(texts).take(which)), "; ")
@@ -105,7 +107,7 @@ class Encoding:
         found, gaps = self._columns_in(reading), codes_by_column(missing, self.layout)
         rows, spans = len(reading.table), self.spans
         values = np.empty((rows, sum(len(each.fill) for each in self.inputs)))
-        filled, unseen, outside, between = np.zeros((4, len(self.inputs), rows), bool)
+        filled, unseen = np.zeros((2, len(self.inputs), rows), bool)
         for at, each in enumerate(self.inputs):
             if each.kind == "category":
                 codes, filled[at] = _label_codes(each, reading, found[each.name], gaps[each.name])
@@ -113,13 +115,25 @@ class Encoding:
                 values[:, spans[each.name]] = np.vstack([each.indicators, each.fill])[codes]
             else:
                 numbers = _numbers(each, reading, found[each.name], gaps[each.name])
-                filled[at], outside[at] = np.isnan(numbers), (numbers < each.low) | (numbers > each.high)
-                if each.levels:
-                    between[at] = (each.nearest_known(numbers) != numbers) & ~filled[at] & ~outside[at]
+                numbers = np.where((numbers < each.fences[0]) | (numbers > each.fences[1]), np.nan, numbers)
+                filled[at] = np.isnan(numbers)
                 values[:, spans[each.name].start] = np.where(filled[at], each.fill[0], numbers)
         present = (each for each in self.constants if each.name in found)
         changed = {each.name: _differs(each, reading, found[each.name], gaps[each.name]) for each in present}
-        return Encoded(values, tuple(spans), filled.T, unseen.T, outside.T, between.T, changed)
+        marked = self.marked(values)
+        between = marked.between & ~filled.T
+        return replace(marked, filled=filled.T, unseen=unseen.T, between=between, changed=changed)
+
+    def marked(self, values: Floats) -> Encoded:
+        """Encoded rows, with the inputs that lie outside their training range or between their levels."""
+        none, outside, between = np.zeros((3, len(self.inputs), len(values)), bool)
+        for at, (each, span) in enumerate(zip(self.inputs, self.spans.values(), strict=True)):
+            if each.kind != "category":
+                numbers = values[:, span.start]
+                outside[at] = (numbers < each.low) | (numbers > each.high)
+                if each.levels:
+                    between[at] = (each.nearest_known(numbers) != numbers) & ~outside[at]
+        return Encoded(values, tuple(self.spans), none.T, none.T, outside.T, between.T)
 
     def notes_on(self, reading: Reading) -> list[str]:
         """How columns were matched, if by position."""
@@ -194,22 +208,18 @@ def _fit_input(table: pa.Table, name: str) -> Input:
     if kind != "category":
         values = as_floats(column)
         values = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
+        below, above = Overloads.of(values[:, None]).fences[:, 0].tolist()
+        values = values[(below <= values) & (values <= above)]
         low, middle, high = map(float, (values.min(), np.median(values), values.max()))
-        unit, _, notation = ColumnMetadata.of(table.field(name))
-        return Input(name, kind, (middle,), low, high, unit=unit, levels=_levels(values), notation=notation)
+        (unit, _, notation), levels = ColumnMetadata.of(table.field(name)), levels_of(values)
+        jitter = float(jitter_of(values, levels).max(initial=0))
+        return Input(
+            name, kind, (middle,), low, high, (), unit, (*levels.tolist(),), notation, jitter, (below, above)
+        )
     counts = label_counts(as_labels(column).fill_null(""))[:MAX_CATEGORIES]
     shares = [count / len(column) for count in counts["count"].to_pylist()]
     fill = shares if len(shares) > 2 else shares[:1] or [0.0]
     return Input(name, kind, tuple(fill), labels=tuple(counts["label"].to_pylist()))
-
-
-def _levels(values: Floats) -> tuple[float, ...]:
-    # The first rows spare most columns a sort.
-    if len(np.unique(values[: 10 * _MOST_LEVELS])) > _MOST_LEVELS:
-        return ()
-    levels, counts = np.unique(values, return_counts=True)
-    few = len(levels) <= min(_MOST_LEVELS, len(values) / _ROWS_PER_LEVEL)
-    return tuple(levels.tolist()) if few and (counts == 1).sum() <= _LONE_SHARE * len(values) else ()
 
 
 def _label_codes(each: Input, reading: Reading, name: str, missing: list[str]) -> tuple[Integers, Flags]:

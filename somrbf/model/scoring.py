@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from somrbf.core.cancellation import checkpoint
 from somrbf.core.errors import InputError
+from somrbf.evaluation.calibration import COVERAGE
 from somrbf.model.table_model import FLAG, TableModel
 from somrbf.storage.folder import Folder
 from somrbf.storage.inputs import on_disk
@@ -36,6 +37,7 @@ def score_file(
     out: str | None,
     options: ReadOptions,
     gradient: bool,
+    coverage: float = COVERAGE,
     receipts: Path | None = None,
 ) -> Scored:
     """Write the table's rows with their predictions to a file, or without one to standard output."""
@@ -48,7 +50,7 @@ def score_file(
     def batches(path: str) -> Iterator[tuple[Reading, dict[str, Any]]]:
         for reading in read_batches(path, options):
             checkpoint()
-            columns = model.columns(reading, gradient)
+            columns = model.columns(reading, gradient, coverage)
             scored.notes += [*reading.notes, *([] if scored.rows else model.encoding.notes_on(reading))]
             scored.rows += len(reading.table)
             scored.flagged += pc.sum(pc.binary_length(columns[FLAG]).cast(pa.bool_())).as_py() or 0

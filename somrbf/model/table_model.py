@@ -1,7 +1,9 @@
 """What `somrbf fit` saves: a fitted model with all that it takes to score a user's table."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -10,9 +12,9 @@ import pyarrow as pa
 from somrbf.core.arrays import Floats, Integers
 from somrbf.core.errors import InputError
 from somrbf.core.predictor import Predictor, std_of
-from somrbf.evaluation.coverage import NORMAL_QUANTILE
+from somrbf.evaluation.calibration import COVERAGE, NORMAL_QUANTILE, Calibration, check_coverage, interval
 from somrbf.model.encoding import Encoded, Encoding
-from somrbf.model.extrapolation import extrapolation_margin
+from somrbf.model.extrapolation import std_for_unknown, std_for_untried
 from somrbf.model.known_region import KnownRegion
 from somrbf.tables.names import listed, name_key, positional_name
 from somrbf.tables.reading import Reading
@@ -23,15 +25,42 @@ FLAG = f"{PREDICTION}_flag"
 
 @dataclass(frozen=True)
 class TableModel:
-    """A model of some columns of a table. Its methods take an Arrow table, a data frame or an array."""
+    """A model of some columns of a table, as `somrbf.load` gives it for the folder of a fit.
+
+    Its methods take an Arrow table, a data frame, a dict or an array. Columns are found by name, and those of
+    an array by position.
+
+    Attributes
+    ----------
+    name : str
+        The kind of model, such as "auto".
+    encoding : Encoding
+        The inputs and the targets, with their units and ranges.
+    predictor : Predictor
+        The fitted function of the encoded inputs.
+    calibrations : tuple of Calibration
+        For each target, the held-out errors over what the predictor expected of them.
+    floors : ndarray of shape (targets,)
+        0 for a target that was never negative, or else −∞.
+    known : KnownRegion
+        Where the training rows lie.
+    row_hashes : ndarray of shape (rows,)
+        Of the labelled training rows, sorted.
+    missing : list of str
+        The codes for a gap that training was told of. They apply to new tables too.
+    covers_untried : bool, default=False
+        Whether the predictor's own deviations grow beyond an input's range, and between its levels.
+    """
 
     name: str
     encoding: Encoding
     predictor: Predictor
-    margins: Floats  # For each target, the interval's half width, or its factor on the predictor's own.
+    calibrations: tuple[Calibration, ...]
+    floors: Floats
     known: KnownRegion
-    row_hashes: Integers  # Of the labelled training rows, sorted.
-    missing: list[str]  # The codes for a gap that training was told of. They apply to new files too.
+    row_hashes: Integers
+    missing: list[str]
+    covers_untried: bool = False
 
     def __repr__(self) -> str:
         inputs = [each.name for each in self.encoding.inputs]
@@ -39,52 +68,137 @@ class TableModel:
 
     @property
     def targets(self) -> tuple[str, ...]:
+        """The names of the columns that it predicts."""
         return self.encoding.targets
 
     def predict(self, table: Any) -> Floats:
-        """As (rows,), or (rows, targets) for several."""
-        return self._shaped(self.predictor.predict(self.encode(table).values))
+        """Predict the targets.
 
-    def predict_interval(self, table: Any) -> tuple[Floats, Floats]:
-        """The lower and the upper ends of the 90% intervals."""
-        predictions, reach = self._with_reach(self.encode(table))
-        return self._shaped(predictions - reach), self._shaped(predictions + reach)
+        Parameters
+        ----------
+        table : table-like of shape (rows, columns)
 
-    def columns(self, table: Any, gradient: bool = False) -> dict[str, Any]:
-        """The columns that `somrbf predict` adds."""
+        Returns
+        -------
+        predictions : ndarray of shape (rows,), or (rows, targets) for several
+        """
+        return self._shaped(self._predict(self.encode(table).values))
+
+    def predict_interval(self, table: Any, coverage: float = COVERAGE) -> tuple[Floats, Floats]:
+        """Intervals that hold a given share of new rows' targets.
+
+        Parameters
+        ----------
+        table : table-like of shape (rows, columns)
+        coverage : float, default=0.9
+            The share, above 0 and up to 0.9999.
+
+        Returns
+        -------
+        lower, upper : ndarray of shape (rows,), or (rows, targets) for several
+        """
+        lower, upper = interval(*self._with_margins(self.encode(table), coverage), self.floors)
+        return self._shaped(lower), self._shaped(upper)
+
+    def columns(self, table: Any, gradient: bool = False, coverage: float = COVERAGE) -> dict[str, Any]:
+        """The columns that `somrbf predict` adds.
+
+        Parameters
+        ----------
+        table : table-like of shape (rows, columns)
+        gradient : bool, default=False
+            Whether to add the slope along each numeric input.
+        coverage : float, default=0.9
+            The share of new rows that the intervals hold.
+
+        Returns
+        -------
+        columns : dict of str to array of shape (rows,)
+        """
         encoded = self.encode(table)
-        X = encoded.values
-        predictions, reach = self._with_reach(encoded)
-        endings = [f"_{target}" if len(self.targets) > 1 else "" for target in self.targets]
+        X, endings = encoded.values, self._endings
+        predictions, margins = self._with_margins(encoded, coverage)
+        lower, upper = interval(predictions, margins, self.floors)
         columns: dict[str, Any] = {}
-        for ending, middle, half in zip(endings, predictions.T, reach.T, strict=True):
-            name = PREDICTION + ending
-            columns |= {name: middle, f"{name}_lower": middle - half, f"{name}_upper": middle + half}
-        columns[FLAG] = encoded.flags(self.known.excludes(X))
+        for at, name in enumerate(PREDICTION + ending for ending in endings):
+            columns |= {
+                name: predictions[:, at],
+                f"{name}_lower": lower[:, at],
+                f"{name}_upper": upper[:, at],
+            }
+        far, floored = self.known.excludes(X), predictions <= self.floors
+        held = floored & (far | encoded.outside.any(axis=1))[:, None]
+        texts = (f"{target} held at 0" for target in self.targets)
+        columns[FLAG] = encoded.flags(far, dict(zip(texts, held.T, strict=True)))
         if gradient:
             slopes = self.predictor.gradient(X) if len(X) else np.empty((*X.shape, len(endings)))
-            spans = self.encoding.spans
+            slopes, spans = np.where(floored[:, None], 0.0, slopes), self.encoding.spans
             numeric = [each for each in self.encoding.inputs if each.kind != "category"]
             for (target, ending), each in product(enumerate(endings), numeric):
                 columns[f"slope{ending}_{each.name}"] = slopes[:, spans[each.name].start, target]
         return columns
 
+    def expected_rmse(self, X: Floats) -> Floats:
+        """The error to expect on rows that have every input, from the width of their intervals.
+
+        Parameters
+        ----------
+        X : ndarray of shape (rows, encoded columns)
+
+        Returns
+        -------
+        rmse : ndarray of shape (targets,)
+        """
+        _, margins = self._with_margins(self.encoding.marked(X), COVERAGE)
+        return np.sqrt(np.mean(margins**2, axis=0)) / NORMAL_QUANTILE
+
+    @cached_property
+    def _endings(self) -> list[str]:
+        """Targets stand in brackets where two columns would else share a name, as for `y` and `y_lower`."""
+        if len(self.targets) == 1:
+            return [""]
+        names = [
+            FLAG,
+            *(f"{PREDICTION}_{each}{end}" for each in self.targets for end in ("", "_lower", "_upper")),
+        ]
+        names += [f"slope_{target}_{each.name}" for target in self.targets for each in self.encoding.inputs]
+        return [f"_{each}" if len(set(names)) == len(names) else f"_({each})" for each in self.targets]
+
     def _shaped(self, values: Floats) -> Floats:
         return values[:, 0] if len(self.targets) == 1 else values
 
-    def _with_reach(self, encoded: Encoded) -> tuple[Floats, Floats]:
-        """The predictions, and half the width of their intervals."""
-        if not len(X := encoded.values):
-            return np.empty((0, len(self.targets))), np.empty((0, len(self.targets)))
-        predictions = self.predictor.predict(X)
-        stds = std_of(self.predictor, X)
-        spreads = 1.0 if stds is None else NORMAL_QUANTILE * stds
-        extrapolation = extrapolation_margin(
-            self.predictor.predict, self.encoding, encoded, self.known, predictions
+    def _predict(self, X: Floats) -> Floats:
+        return np.maximum(
+            self.predictor.predict(X) if len(X) else np.empty((0, len(self.targets))), self.floors
         )
-        return predictions, np.hypot(spreads * self.margins, extrapolation)
+
+    def _with_margins(self, encoded: Encoded, coverage: float) -> tuple[Floats, Floats]:
+        """The predictions, and half the width of their intervals."""
+        check_coverage(coverage)
+        predictions = self._predict(encoded.values)
+        if not len(predictions):
+            return predictions, predictions
+        stds = std_of(self.predictor, encoded.values)
+        margins = np.array([each.factor(coverage) for each in self.calibrations]) * (
+            1 if stds is None else stds
+        )
+        untested = std_for_unknown(self._predict, self.encoding, encoded, self.known, predictions)
+        if not self.covers_untried:
+            untested = np.hypot(untested, std_for_untried(self._predict, self.encoding, encoded, predictions))
+        return predictions, np.hypot(margins, untested * NormalDist().inv_cdf((1 + coverage) / 2))
 
     def encode(self, table: Any) -> Encoded:
+        """Find the inputs in a table, and turn them into the numbers that the predictor takes.
+
+        Parameters
+        ----------
+        table : table-like of shape (rows, columns)
+
+        Returns
+        -------
+        encoded : Encoded
+            Its `values` have the shape (rows, encoded columns).
+        """
         if not isinstance(table, Reading):
             cells, has_header = self._as_arrow(table)
             table = replace(Reading.of(cells), has_header=has_header)

@@ -9,7 +9,7 @@ from somrbf.evaluation.sample import Labels
 from somrbf.reports.document import Report, Section, Table, joined, number
 from somrbf.reports.errors import Contest, error_figure, pairs_table
 from somrbf.reports.maps import values_over_map
-from somrbf.reports.reading import held_out_as, reading_section, warnings_in
+from somrbf.reports.reading import reading_section, warnings_in
 from somrbf.tables.description import Description
 
 _STANDINGS = {"better": ("better", "good"), "worse": ("worse", "bad"), "tie": ("no clear difference", "")}
@@ -17,15 +17,15 @@ _STANDINGS = {"better": ("better", "good"), "worse": ("worse", "bad"), "tie": ("
 
 def comparison_report(
     description: Description,
-    group: str | None,
-    time: str | None,
+    rows: str,
+    ordered_in_time: bool,
     notes: list[str],
     contests: list[Contest],
     positions: Floats | None,
     labels: Labels,
     more: list[Section],
 ) -> Report:
-    rows = held_out_as(group, time)
+    """`rows` says what the errors were measured on."""
     # A failure to beat the mean comes first.
     ordered = sorted(
         contests,
@@ -34,7 +34,7 @@ def comparison_report(
     verdict = [line for contest in ordered for line in _findings(contest, rows)]
     test = (
         "Paired t-tests over blocks of time, each predicted from the rows before it."
-        if time
+        if ordered_in_time
         else "Corrected resampled t-tests (Nadeau and Bengio), which allow for the rows that folds share."
     )
     method = f"{test} p is adjusted by Holm's method for all pairs on one target; the intervals are not."

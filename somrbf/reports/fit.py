@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from somrbf.analysis.importance import importances, response
-from somrbf.core.arrays import Floats
+from somrbf.core.arrays import Floats, Integers
 from somrbf.evaluation.sample import Sample
 from somrbf.model.table_model import TableModel
-from somrbf.reports.accuracy import Tested, accuracy_findings, accuracy_section
+from somrbf.reports import findings
+from somrbf.reports.accuracy import Tested, accuracy_section, with_unit
 from somrbf.reports.document import Figure, Report, Section, joined
 from somrbf.reports.drawing import BLUE, GREY, label, moment_ticks, panels
 from somrbf.reports.errors import Contest
@@ -24,27 +25,37 @@ _MAIN_SHARE = 0.05
 def fit_report(
     model: TableModel,
     description: Description,
-    contests: list[Contest],
     tested: Tested,
+    far_rows: tuple[Integers, ...],
+    subjects: tuple[str, list[Contest]] | None,
     whole: Sample,
     positions: Floats,
 ) -> Report:
+    """`subjects` are a column that names them, and the contests on new ones."""
     labels = whole.labels
     X = whole.inputs.train[labels.labelled]
     effects = importances(model, X)
     curves: list[Any] = [
-        _responses(model, X, effects[:, target], target, tested.actual[:, target])
+        _responses(model, X, effects[:, target], target, tested.by_target[target].actual)
         for target in range(len(labels.names))
     ]
     caption = "The target over a map of the inputs, on which similar rows lie close together."
     sections = [
-        accuracy_section(model.name, contests, tested),
+        accuracy_section(model.name, tested, list(model.encoding.target_units)),
         Section("Which inputs matter?", [_importances(model, effects)]),
         Section("How does the prediction respond?", curves),
         Section("The map", [values_over_map(positions, labels.train, labels.names, caption)]),
         reading_section(description),
     ]
-    verdict = [*accuracy_findings(model.name, contests, tested), *warnings_in(description)]
+    verdict = findings.headlines(model.name, tested.contests, tested.kind)
+    if subjects:
+        verdict += findings.on_new_subjects(model.name, subjects[1], subjects[0])
+    verdict += findings.between_design_levels(model, X, tested.contests)
+    for target, (contest, rows) in enumerate(zip(tested.contests, tested.by_target, strict=True)):
+        far = findings.far_rows(contest.target, far_rows[target]) if far_rows else []
+        verdict += findings.relative_error(contest.target, rows)
+        verdict += far or findings.concentrated_error(model.name, contest, rows)
+    verdict += warnings_in(description)
     return Report(f"A model of {joined(labels.names)}", verdict, sections)
 
 
@@ -53,7 +64,8 @@ def _importances(model: TableModel, effects: Floats) -> Figure:
         order = np.argsort(-effects[:, target], kind="stable")[:_MOST_BARS]
         axes.barh(range(len(order)), effects[order, target], color=BLUE)
         axes.set_yticks(range(len(order)), [label(model.encoding.inputs[at].name) for at in order])
-        axes.set(xlabel=f"change in predicted {label(model.targets[target])}", ylim=(len(order) - 0.5, -0.5))
+        name = label(with_unit(model.targets[target], model.encoding.target_units[target]))
+        axes.set(xlabel=f"change in predicted {name}", ylim=(len(order) - 0.5, -0.5))
 
     caption = (
         "How far the prediction typically moves when one input is shuffled. Inputs that move together "
@@ -83,7 +95,7 @@ def _responses(model: TableModel, X: Floats, effects: Floats, target: int, actua
             axes.plot(values, predictions[:, target], ".-", color=BLUE)
             if each.kind != "number":
                 axes.set_xticks(*moment_ticks(values[0], values[-1], each.kind))
-        axes.set_xlabel(label(each.name, 44))
+        axes.set_xlabel(label(with_unit(each.name, each.unit), 44))
         axes.grid(axis="y")
 
     order = np.argsort(-effects, kind="stable")[:_MOST_CURVES]

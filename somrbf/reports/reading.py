@@ -34,10 +34,3 @@ def warnings_in(description: Description) -> list[str]:
     if left_out := [column.name for column in description.columns if column.is_set_aside_unasked]:
         warnings.append(f"Set aside {listed(left_out)}; the report and `somrbf describe` say why.")
     return warnings
-
-
-def held_out_as(group: str | None, time: str | None) -> str:
-    """What the errors were measured on."""
-    if time:
-        return f"later rows by {time}" + (f", from unseen values of {group}" if group else "")
-    return f"unseen values of {group}" if group else "held-out rows"

@@ -54,6 +54,10 @@ class TableSettings(ReadSettings):
         None, "A column of subjects or batches, each of which stays on one side of a split."
     )
     time: str | None = setting(None, "A column that orders the rows. Tests are then on later rows only.")
+    ordered: bool | None = setting(
+        None,
+        "Whether the rows follow each other in time, so that tests are on later rows; by default detected.",
+    )
 
 
 class TableMapSettings(RunSettings, MapSettings, TableSettings):
@@ -80,6 +84,9 @@ class FitSettings(ValidationSettings):
     """Fit a model to a table, measure its held-out error, and save it."""
 
     model: str = setting("auto", "The model to fit, by name.")
+    folds: int | None = setting(  # type: ignore[assignment]
+        None, "Folds of cross-validation; by default 5, or 10 for up to 200 rows.", ge=2, le=100
+    )
 
     @model_validator(mode="after")
     def _work_harder_than_a_comparison(self) -> Self:
@@ -92,10 +99,11 @@ class ScoringSettings(ReadSettings):
         ..., "A model's folder, the folder of the fit that holds it, or the name of a retrain job."
     )
     gradient: bool = setting(False, "Add the prediction's slope along each numeric input, in its own units.")
+    coverage: float = setting(0.9, "The share of new rows that the intervals hold.", gt=0, le=0.9999)
 
 
 class PredictSettings(ScoringSettings):
-    """Add a model's predictions, 90% intervals and warnings to a table."""
+    """Add a model's predictions, intervals and warnings to a table."""
 
     positional = ("model", "table")
 

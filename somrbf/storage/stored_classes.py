@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from somrbf.core.errors import InputError
+from somrbf.storage.migrations import MIGRATIONS
 
 
 @dataclass(frozen=True)
@@ -31,20 +32,25 @@ STORED_CLASSES = {
     "somrbf.auto.gates:Gates": StoredClass("auto.gates:Gates"),
     "somrbf.auto.intervals:Intervals": StoredClass("auto.intervals:Intervals"),
     "somrbf.auto.intervals:Uncertainty": StoredClass(
-        "auto.intervals:Uncertainty", {"similarity": "covariance"}
+        "auto.uncertainty:Uncertainty", {"similarity": "covariance"}
     ),
     "somrbf.auto.limits:Limited": StoredClass("auto.limits:Limited"),
     "somrbf.auto.linear:Plane": StoredClass("auto.linear:LinearModel"),
-    "somrbf.auto.link:Link": StoredClass("auto.link:Link"),
-    "somrbf.auto.link:Linked": StoredClass("auto.link:Linked"),
     "somrbf.auto.model:AutoModel": StoredClass("auto.model:AutoModel"),
     "somrbf.auto.model:Blend": StoredClass("auto.model:Blend"),
+    "somrbf.auto.outliers:Peaks": StoredClass("auto.outliers:Peaks"),
+    "somrbf.auto.powers:PowerTransform": StoredClass("auto.powers:PowerTransform"),
+    "somrbf.auto.powers:Transformed": StoredClass("auto.powers:Transformed"),
     "somrbf.auto.regressor:AutoRBFRegressor": StoredClass("auto.regressor:AutoRBFRegressor"),
     "somrbf.auto.replicates:Correction": StoredClass("auto.replicates:Correction"),
     "somrbf.auto.similarity:Observations": StoredClass(
         "core.training_set:TrainingSet", {"counts": "weights"}
     ),
     "somrbf.auto.similarity:Similarity": StoredClass("auto.covariance:Covariance"),
+    "somrbf.auto.support:Support": StoredClass("auto.support:Support"),
+    "somrbf.core.overloads:Overloads": StoredClass("core.overloads:Overloads"),
+    "somrbf.core.predictor:SideBySide": StoredClass("core.predictor:SideBySide"),
+    "somrbf.evaluation.calibration:Calibration": StoredClass("evaluation.calibration:Calibration"),
     "somrbf.evaluation.novelty:KnownRegion": StoredClass("model.known_region:KnownRegion"),
     "somrbf.jobs.registry:JobState": StoredClass("jobs.registry:JobState"),
     "somrbf.network.basis:Basis": StoredClass("network.basis:Basis"),
@@ -83,8 +89,11 @@ def _names_by_path() -> dict[str, str]:
     return {f"somrbf.{stored.path}": name for name, stored in STORED_CLASSES.items()}
 
 
+@dataclass(frozen=True)
 class PermanentNames:
     """Names objects for files that must open in every later release."""
+
+    format_version: int
 
     def describe(self, kind: type, fields: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         if not (name := _names_by_path().get(f"{kind.__module__}:{kind.__name__}")):
@@ -93,6 +102,8 @@ class PermanentNames:
         return name, {stored_as.get(each, each): value for each, value in fields.items()}
 
     def resolve(self, name: str, fields: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        if migration := MIGRATIONS.get(self.format_version, {}).get(name):
+            return migration, fields
         if not (stored := STORED_CLASSES.get(name)):
             raise UnknownClassError(name)
         return stored.load(), {stored.renamed.get(each, each): value for each, value in fields.items()}

@@ -1,5 +1,7 @@
 """The auto model in the catalogue."""
 
+import numpy as np
+
 from somrbf.auto.model import AutoModel
 from somrbf.auto.plan import fit_auto
 from somrbf.core.plans import Call, Plan, Wait, run_in_threads
@@ -26,4 +28,7 @@ def fit_at_once(rows: Split, labels: Labels, effort: int, seed: int) -> Fitted:
 
 def as_fitted(rows: Split, model: AutoModel) -> Fitted:
     """Hand on a model that was fitted in stages."""
-    return Fitted(model, usual_std=model.usual_std)
+    calibrations = tuple(blend.intervals.calibration for blend in model.blends)
+    far_rows = tuple(blend.far_rows(rows.train) for blend in model.blends)
+    usual_stds = np.array([blend.unit * blend.intervals.usual_std or 1.0 for blend in model.blends])
+    return Fitted(model, calibrations=calibrations, usual_stds=usual_stds, far_rows=far_rows)

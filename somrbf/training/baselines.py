@@ -93,10 +93,12 @@ def fit_peer(rows: Split, labels: Labels, peer: Plugin, seed: int, standardize: 
     # It gets the scaling that our networks get, or a method that measures distances would lose unfairly.
     scaling, regressors = Scaling.of(train, standardize), []
     for target in targets.T:
-        regressor = PEERS.get(peer.name, peer.call)()
+        regressor, known = PEERS.get(peer.name, peer.call)(), ~np.isnan(target)
         with _as_regressor(peer.name):
             seeded = [name for name in regressor.get_params() if name.rpartition("__")[2] == "random_state"]
-            regressor.set_params(**dict.fromkeys(seeded, seed)).fit(scaling.apply(train), target)
+            regressor.set_params(**dict.fromkeys(seeded, seed)).fit(
+                scaling.apply(train[known]), target[known]
+            )
         regressors.append(regressor)
     return Fitted(PeerRegressors(peer.name, scaling, regressors))
 

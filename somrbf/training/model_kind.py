@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from somrbf.core.arrays import Floats
+from somrbf.core.arrays import Floats, Integers
 from somrbf.core.plans import Call, Plan
 from somrbf.core.predictor import Predictor, std_of
+from somrbf.evaluation.calibration import Calibration
 from somrbf.evaluation.sample import HeldOut, Split
 from somrbf.settings import ModelSettings
 
@@ -28,7 +29,9 @@ class Fitted:
     predictor: Predictor
     tuned: Floats | None = None  # As in `HeldOut`.
     curves: Floats | None = None
-    usual_std: Floats | None = None  # For each target, of rows like the training rows.
+    calibrations: tuple[Calibration, ...] = ()  # Of the predictor's `std`, if it has calibrated itself.
+    usual_stds: Floats | None = None  # For each target, its `std` of a row that is held out.
+    far_rows: tuple[Integers, ...] = ()  # For each target, the training rows that lie far beyond the rest.
 
 
 class ModelKind(ABC):
@@ -64,5 +67,4 @@ def fit_and_score(fit: Callable[..., Fitted], rows: Split, *more: Any) -> HeldOu
     """Fit a model, and predict the test rows. The model is not stored, which would take longer."""
     fitted = fit(rows, *more)
     stds = std_of(fitted.predictor, rows.test)
-    spreads = None if stds is None or fitted.usual_std is None else stds / fitted.usual_std
-    return HeldOut(fitted.predictor.predict(rows.test), fitted.tuned, spreads, fitted.curves)
+    return HeldOut(fitted.predictor.predict(rows.test), fitted.tuned, stds, fitted.curves, fitted.usual_stds)

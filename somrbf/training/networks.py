@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from somrbf.core.plans import Call, Plan
+from somrbf.core.predictor import SideBySide
 from somrbf.core.training_set import Merged, merge_rows
 from somrbf.evaluation.sample import Labels, Split
 from somrbf.network.basis import Basis
@@ -84,31 +85,39 @@ class SingleNetwork(ModelKind):
         return network.set_params(**{name: value for name, value in chosen.items() if value is not None})
 
 
-def _labelled_rows(rows: Split, labels: Labels, standardize: bool) -> Merged:
-    known = labels.labelled
+def _labelled_rows(rows: Split, labels: Labels, targets: list[int], standardize: bool) -> Merged:
+    known = ~np.isnan(labels.train[:, targets[0]])
     groups = None if labels.groups is None else labels.groups[known]
-    return merge_rows(rows.train[known], labels.train[known], standardize, groups=groups)
+    return merge_rows(rows.train[known], labels.train[known][:, targets], standardize, groups=groups)
 
 
-def select_centres(rows: Split, labels: Labels, plan: CentrePlan) -> list[Centres]:
-    """Place the neurons, for all of a sample's targets."""
-    training, scaling, _ = _labelled_rows(rows, labels, plan.standardize)
-    return plan.select(training, scaling)
+def select_centres(rows: Split, labels: Labels, plan: CentrePlan) -> list[list[Centres]]:
+    """Place the neurons, for each set of targets that share their rows."""
+    merged = (_labelled_rows(rows, labels, targets, plan.standardize) for targets in labels.sharing_rows())
+    return [plan.select(training, scaling) for training, scaling, _ in merged]
 
 
 def fit_network(
-    rows: Split, labels: Labels, centres: list[Centres], standardize: bool, blueprint: Blueprint
+    rows: Split, labels: Labels, centres: list[list[Centres]], standardize: bool, blueprint: Blueprint
 ) -> Fitted:
     """Tune and solve a network for each target."""
-    training, scaling, _ = _labelled_rows(rows, labels, standardize)
-    # Gradient descent records its error on the test rows, and learns nothing from them.
-    fit = fit_networks(training, scaling, centres, blueprint, (rows.test, labels.test))
-    tuned = []
-    for network, _ in fit.networks.by_target():
-        neurons = network.layer.neurons
-        width = neurons.widths.mean() if neurons.basis.has_width else np.nan
-        tuned.append([len(neurons), width, network.smoothing])
-    return Fitted(fit.networks, np.array(tuned), fit.curves)
+    fits, tuned, sets = [], [], labels.sharing_rows()
+    for targets, own in zip(sets, centres, strict=True):
+        training, scaling, _ = _labelled_rows(rows, labels, targets, standardize)
+        # Gradient descent records its error on the test rows, and learns nothing from them.
+        tested = ~np.isnan(labels.test[:, targets]).any(axis=1)
+        test = rows.test[tested], labels.test[tested][:, targets]
+        fits.append(fit_networks(training, scaling, own, blueprint, test))
+        for network, _ in fits[-1].networks.by_target():
+            neurons = network.layer.neurons
+            width = neurons.widths.mean() if neurons.basis.has_width else np.nan
+            tuned.append([len(neurons), width, network.smoothing])
+    if len(fits) == 1:
+        return Fitted(fits[0].networks, np.array(tuned), fits[0].curves)
+    order = np.argsort(np.concatenate(sets)).tolist()
+    curves = [fit.curves for fit in fits if fit.curves is not None]
+    joined = SideBySide([fit.networks for fit in fits], order)
+    return Fitted(joined, np.array(tuned)[order], np.dstack(curves)[..., order] if curves else None)
 
 
 def fit_on_map(rows: Split, projected: Projected, fade: float | None, arguments: tuple[Any, ...]) -> Fitted:

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.linalg import block_diag
 from scipy.optimize import minimize
+from scipy.special import boxcox
 
 from somrbf.auto import cholesky
 from somrbf.auto.atlas import CellSize, build_atlas
@@ -15,16 +16,17 @@ from somrbf.auto.blend import Candidate, blend_weights
 from somrbf.auto.cells import fit_cells, join_cells
 from somrbf.auto.coordinates import Coordinates
 from somrbf.auto.covariance import Covariance
-from somrbf.auto.distance import Distance, neighbouring_blocks
+from somrbf.auto.distance import Distance, _Objective, neighbouring_blocks
 from somrbf.auto.gates import Gates
 from somrbf.auto.held_out import held_out
-from somrbf.auto.likelihood import likelihood
+from somrbf.auto.likelihood import Block, likelihood
 from somrbf.auto.limits import Limited, limit_if_better
 from somrbf.auto.linear import LinearModel, fit_linear_models
-from somrbf.auto.link import Link, Linked
+from somrbf.auto.powers import Poles, PowerTransform, Transformed
 from somrbf.core.training_set import TrainingSet
 
 SIZES = {"amplitudes": 7, "sharpness": 3, "scales": 4, "mixing": 3, "shares": 3, "rates": 3, "scatter": 2}
+SIZES |= {"trend": 4, "weighting": 1}
 # A product's shares stop this far short of 1.
 SHARES = 1e-5
 
@@ -34,9 +36,11 @@ def random():
     return np.random.default_rng(0)
 
 
-@pytest.fixture
-def covariance(random):
-    return Covariance(**{name: 0.3 * random.normal(size=size) for name, size in SIZES.items()})
+@pytest.fixture(params=["stepped", "smooth"])
+def covariance(random, request):
+    fields = {name: 0.3 * random.normal(size=size) for name, size in SIZES.items()}
+    fields["trend"] -= 4  # So that no covariance is near zero.
+    return Covariance(**fields, smooth=request.param == "smooth")
 
 
 @pytest.fixture
@@ -85,8 +89,11 @@ def test_the_likelihood_and_its_derivatives_match_differences(covariance, coordi
         own = covariance if name == "bends" else replace(covariance, **{name: values})
         return [naive.covariance(own, replace(part, rows=warps.apply(part.rows))) for part in parts]
 
-    unwarped = [replace(part, rows=coordinates.unwarped(part.rows)[0]) for part in parts]
-    found = likelihood(covariance, coordinates, [(b, coordinates.pieces(b.rows)) for b in unwarped], [name])
+    blocks = []
+    for part in parts:
+        moves = coordinates.pieces(coordinates.unwarped(part.rows)[0]) * coordinates.slopes
+        blocks.append(Block(replace(part, rows=coordinates.apply(part.rows)), moves))
+    found = likelihood(covariance, blocks, ["coordinates" if name == "bends" else name])
     assert found.value == pytest.approx(naive.log_likelihood(covariances(start), targets), abs=1e-4)
     slopes = naive.differences(lambda values: naive.log_likelihood(covariances(values), targets), start)
     assert_allclose(found.gradient, slopes, atol=1e-4)
@@ -96,6 +103,35 @@ def test_the_likelihood_and_its_derivatives_match_differences(covariance, coordi
     misfit, fits = y @ inverse @ y, y @ inverse @ responses
     information = (responses.T @ inverse @ responses - np.outer(fits, fits) / misfit) * len(y) / (2 * misfit)
     assert_allclose(found.information, information, rtol=1e-4, atol=1e-4)
+
+
+def test_the_derivatives_by_the_powers_match_differences(covariance, training):
+    positive = replace(training, rows=np.exp(training.rows / 2), targets=np.exp(training.targets))
+    poles = Poles(np.zeros(4), np.zeros(1))
+    inputs, target = poles.of_inputs(positive, 0.5), poles.of_target(positive, 0.5)
+    start = Distance(
+        Coordinates.of(np.eye(4), inputs.apply(positive.rows), room=2), covariance, inputs, target
+    )
+    objective = _Objective(positive, start, {"coordinates", "target"})
+
+    def at(powers):
+        return objective({"coordinates": powers[:4], "target": powers[4:]})
+
+    powers = np.array([0.0, 1.0, -0.7, 0.3, 0.4])
+    assert_allclose(at(powers).gradient, naive.differences(lambda each: at(each).value, powers), atol=1e-4)
+
+
+@pytest.mark.parametrize("power", [-1, 0, 0.5, 2])
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_power_can_be_undone_and_goes_on_straight_beyond_its_rows(random, power, side):
+    values = side * np.exp(random.normal(size=(200, 1)))
+    transform = PowerTransform.of(values, np.zeros(1), power)
+    images, plain = transform.apply(values), boxcox(np.abs(values), power)
+    assert_allclose(images, (plain - plain.mean()) / plain.std(), atol=1e-9)
+    asked = np.linspace(-100, 100, 401)[:, None]
+    assert_allclose(transform.undo(transform.apply(asked)), asked, atol=1e-8)
+    slopes = naive.differences(transform.apply, asked)[:, 0]
+    assert_allclose(transform.slopes(asked), slopes, rtol=1e-4)
 
 
 @pytest.mark.parametrize("grouped", [False, True])
@@ -154,7 +190,7 @@ def test_gates_serve_more_pairs_than_one_buffer_holds(random):
 def patchwork(covariance, coordinates, training):
     is_validation = np.arange(len(training)) < 40
     atlas = build_atlas(
-        training.rows, is_validation, Distance(coordinates, covariance, None, 0), CellSize(25, 50, 1, 3), 0
+        training.rows, is_validation, Distance(coordinates, covariance), CellSize(25, 50, 1, 3), 0
     )
     placed = replace(training, rows=atlas.coordinates)
     cells = fit_cells(placed, is_validation, atlas.members, atlas.starts, covariance, 1, 0)
@@ -172,8 +208,15 @@ def test_an_atlas_holds_a_group_out_of_every_cell(patchwork, covariance, trainin
     assert_allclose(errors, expected[:40], atol=SHARES)
 
 
+def bending(columns, power):
+    return PowerTransform.of(
+        np.linspace(-2, 2, 9)[:, None].repeat(columns, axis=1), np.full(columns, -3.0), power
+    )
+
+
 @pytest.mark.parametrize(
-    "wrap", [lambda f: f, lambda f: Limited(f, -0.2, 0.3), lambda f: Linked(f, Link(-1.0, 1.0, 0.2), 2.0)]
+    "wrap",
+    [lambda f: f, lambda f: Limited(f, -0.2, 0.3), lambda f: Transformed(f, bending(4, 0.5), bending(1, 0))],
 )
 def test_gradients_match_differences_within_cells_between_them_and_beyond(patchwork, random, wrap):
     member, asked = wrap(patchwork[0]), 2 * random.normal(size=(200, 4))
@@ -196,23 +239,25 @@ def test_blend_weights_minimise_the_error_on_the_simplex(random):
     errors = random.normal(size=(50_000, 4)) * [1, 1.3, 2, 1] + random.normal(size=(50_000, 1)) * [1, 1, 0, 3]
     products, total = errors.T @ errors / len(errors), {"type": "eq", "fun": lambda w: w.sum() - 1}
     best = minimize(lambda w: w @ products @ w, np.full(4, 0.25), bounds=[(0, 1)] * 4, constraints=total)
-    assert_allclose(blend_weights(errors, np.zeros(4), np.ones(len(errors)))[0], best.x, atol=2e-3)
+    assert_allclose(blend_weights(errors, np.zeros(4), np.ones(len(errors))), best.x, atol=2e-3)
 
 
 def test_a_member_pays_for_its_freedom(random):
     errors = random.normal(size=(200, 1)) * [1, 0.9]
-    assert blend_weights(errors, np.array([0, 0]), np.ones(200))[0].tolist() == [0, 1]
-    assert blend_weights(errors, np.array([0, 0.3]), np.ones(200))[0].tolist() == [1, 0]
+    assert blend_weights(errors, np.array([0, 0]), np.ones(200)).tolist() == [0, 1]
+    assert blend_weights(errors, np.array([0, 0.3]), np.ones(200)).tolist() == [1, 0]
 
 
 @pytest.mark.parametrize("side", [1, -1])
-def test_the_link_makes_a_log_normal_target_normal(random, side):
+def test_the_logarithm_makes_a_log_normal_target_normal(random, side):
+    def logarithm(targets):
+        training = TrainingSet(np.zeros((2000, 1)), targets, np.ones(2000), None)
+        return Poles(np.zeros(1), np.zeros(1)).of_skewed_target(training)
+
     normal = random.normal(size=2000)
     targets = side * np.exp(normal) / np.exp(normal).std()
-    link = Link.of(targets)
-    assert np.corrcoef(link.apply(targets), normal)[0, 1] > 0.999
-    assert_allclose(link.undo_errors(targets, np.zeros(2000))[0], 0, atol=1e-12)
-    assert Link.of(normal) is None
+    assert np.corrcoef(logarithm(targets).apply(targets), normal)[0, 1] > 0.999
+    assert logarithm(normal) is None
 
 
 def test_only_a_member_that_overshoots_is_limited():

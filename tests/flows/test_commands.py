@@ -89,7 +89,7 @@ def test_a_model_of_a_german_log_reads_and_writes_a_short_one_alike(server, caps
     rows = [f"{day:02}/05/2024;{day % 5},5;{day},25" for day in range(1, 31)]
     Path("may.csv").write_text("\n".join(["day;load;wear", *rows]))
     assert main(["fit", "may.csv", "--target", "wear", "--model", "mean", "--out", "may"]) == 0
-    assert 'pass --time "day"' in " ".join(capsys.readouterr().out.split())
+    assert "on later rows by day" in " ".join(capsys.readouterr().out.split())
     Path("new.csv").write_text("day;load\n02/05/2024;1,500\n")
     assert main(["predict", "may", "new.csv"]) == 0
     day, load, prediction, *_, flag = capsys.readouterr().out.splitlines()[1].split(";")

@@ -226,7 +226,8 @@ def test_a_few_wild_targets_are_pointed_out_with_their_rows():
     table = measurements(200)
     table.loc[[16, 90], "yield"] += [300, 200]
     outcome = fit(table=written(table), **QUICK)
-    assert "from 2 rows, most from data row 17," in outcome.verdict[1]
+    assert "far beyond the rest in data rows 17 and 91." in outcome.verdict[1]
+    assert "from 2 rows, most from data row 17," in fit(table=written(table), model="rbf", **QUICK).verdict[1]
     assert "<td>91</td>" in Path(outcome.folder, "report.html").read_text("utf-8")
     assert "squared error" not in " ".join(fit(table=written(measurements(200)), **QUICK).verdict)
 

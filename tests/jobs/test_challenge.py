@@ -48,3 +48,14 @@ def test_a_challenger_that_is_no_better_is_rarely_promoted(draw):
 )
 def test_a_challenger_that_has_begun_to_follow_a_change_is_promoted(draw):
     assert promoted_share(draw) >= 0.95
+
+
+@pytest.mark.parametrize("known", [ROWS // 2, 3, 0])
+def test_a_target_that_few_rows_have_does_not_stop_a_promotion(known):
+    def draw(f, noise):
+        sparse = np.where(
+            np.arange(ROWS)[:, None] % 2 * ROWS + np.arange(ROWS)[:, None] < 2 * known, f, np.nan
+        )
+        return np.c_[f + 1, sparse], np.c_[f, f + noise(0.1)], np.c_[f + 0.9, f + noise(0.1)]
+
+    assert promoted_share(draw) >= 0.85

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from somrbf.evaluation.calibration import Calibration
 from somrbf.model.encoding import fit_encoding
 from somrbf.model.known_region import KnownRegion
 from somrbf.model.table_model import TableModel
@@ -31,9 +32,18 @@ def rows(count, seed):
 @pytest.fixture(scope="module")
 def model():
     table = pa.table(rows(600, seed=0))
-    encoding = fit_encoding(table, table.column_names, ["y"])
+    encoding = replace(fit_encoding(table, table.column_names), targets=("y",))
     known = KnownRegion.of(encoding.encode(table).values)
-    return TableModel("formula", encoding, Formula(), np.array([0.001]), known, np.arange(0), [])
+    return TableModel(
+        "formula",
+        encoding,
+        Formula(),
+        (Calibration.normal(0.001),),
+        np.array([-np.inf]),
+        known,
+        np.arange(0),
+        [],
+    )
 
 
 def scored(model, **changes):

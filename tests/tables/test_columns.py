@@ -234,9 +234,9 @@ def load_log(save):
     return load
 
 
-def test_a_date_among_the_inputs_suggests_testing_on_later_rows(load_log):
+def test_too_few_dates_to_test_on_later_rows_get_a_warning(load_log):
     (warning,) = warnings_in(load_log()[1])
-    assert "only for dates among the known ones" in warning and '--time "Date"' in warning
+    assert "only for dates among the known ones" in warning
     assert warnings_in(load_log(time="date")[1]) == warnings_in(load_log(ignore=["date"])[1]) == []
 
 
@@ -258,8 +258,9 @@ def test_a_time_of_day_alone_orders_rows_only_where_the_dates_agree(load_log):
 
 def test_rows_with_some_targets_are_counted_apart_from_rows_with_none(save):
     file = str(save("x,a,b\n1,5,2\n2,3,7\n3,,\n4,,\n5,1,\n6,,4\n7,2,\n"))
-    none, some = load_dataset(TableSettings(table=file, target=["a", "b"]), file)[1].warnings
-    assert none.startswith("2 rows lack a target") and "but not all, are missing in 3 rows" in some
+    dataset, description = load_dataset(TableSettings(table=file, target=["a", "b"]), file)
+    (warning,) = description.warnings
+    assert warning.startswith("2 rows lack a target") and dataset.structure.labelled.sum() == 5
 
 
 def test_a_code_is_found_among_coarsely_rounded_values_that_are_as_frequent():
