@@ -10,7 +10,6 @@ from importlib import import_module
 from typing import Any
 
 from somrbf.core.errors import InputError
-from somrbf.storage.migrations import MIGRATIONS
 
 
 @dataclass(frozen=True)
@@ -89,11 +88,8 @@ def _names_by_path() -> dict[str, str]:
     return {f"somrbf.{stored.path}": name for name, stored in STORED_CLASSES.items()}
 
 
-@dataclass(frozen=True)
 class PermanentNames:
     """Names objects for files that must open in every later release."""
-
-    format_version: int
 
     def describe(self, kind: type, fields: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         if not (name := _names_by_path().get(f"{kind.__module__}:{kind.__name__}")):
@@ -102,8 +98,6 @@ class PermanentNames:
         return name, {stored_as.get(each, each): value for each, value in fields.items()}
 
     def resolve(self, name: str, fields: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-        if migration := MIGRATIONS.get(self.format_version, {}).get(name):
-            return migration, fields
         if not (stored := STORED_CLASSES.get(name)):
             raise UnknownClassError(name)
         return stored.load(), {stored.renamed.get(each, each): value for each, value in fields.items()}

@@ -7,6 +7,7 @@ from typing import Any
 from somrbf.core.errors import InputError
 from somrbf.storage.bundle import DamagedError, load_bundle, open_bundle, replace_bundle
 from somrbf.storage.folder import Folder
+from somrbf.storage.migrations import MigratedNames
 from somrbf.storage.stored_classes import PermanentNames, UnknownClassError
 
 
@@ -23,7 +24,7 @@ class Format:
     def write(self, folder: Folder, value: Any) -> None:
         header = {"format": self.name, "format_version": self.version}
         header["written_by"] = metadata.version("somrbf")
-        replace_bundle(folder, self.manifest, value, header, PermanentNames(self.version))
+        replace_bundle(folder, self.manifest, value, header, PermanentNames())
 
     def read(self, folder: Folder) -> Any:
         subject = f"The {self.noun} in {folder}"
@@ -36,7 +37,7 @@ class Format:
                     f"{subject} has format {manifest['format_version']}, and this somrbf reads up to "
                     f"{self.version}. Upgrade somrbf."
                 )
-            return open_bundle(folder, manifest).load(PermanentNames(manifest["format_version"]))
+            return open_bundle(folder, manifest).load(MigratedNames(manifest["format_version"]))
 
         try:
             return load_bundle(folder, self.manifest, load)
