@@ -48,7 +48,7 @@ def test_the_readmes_commands_run(checkout):
 def test_the_tutorial_goes_as_it_says(checkout):
     printed = run_shell("\n".join(blocks(ROOT / "docs" / "tutorial.md", "sh")))
     for phrase in (
-        "--missing -999",
+        '--missing "Soak hours=-999"',
         "--group",
         "auto predicts Strength",
         "Promoted version 2",
