@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 from prefect.context import TaskRunContext
-from prefect.states import Completed
+from prefect.states import Cancelled, Completed
 
+from somrbf.core.cancellation import StoppedError, checkpoint
 from somrbf.core.code_digests import code_digest
 from somrbf.core.threads import single_thread
 from somrbf.storage.cache import Cache, Stored, key_of
@@ -86,8 +87,12 @@ def stage(name: str) -> Callable[[Callable[..., Any]], Stage]:
                 return work.cache.fetch(name, key, lambda: function(*replaced(call, Stored, load)))
 
             # Tasks run side by side, and one thread each also rounds alike for any number of workers.
-            with single_thread():
-                results = [fetch(call) for call in work.calls]
+            try:
+                checkpoint()
+                with single_thread():
+                    results = [fetch(call) for call in work.calls]
+            except StoppedError as error:
+                return Cancelled(message=str(error))
             reused = all(each.was_cached for each in results)
             return Completed(name="Cached", data=results) if reused else results
 

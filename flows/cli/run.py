@@ -10,6 +10,7 @@ from typing import Any
 from somrbf.core.errors import InputError, RunFailedError, suggestion
 from somrbf.flows.cli import RUN_HELP
 from somrbf.flows.cli.options import parse
+from somrbf.flows.runtime.handover import handed_over
 from somrbf.flows.server.launcher import ServerFiles, join_server
 from somrbf.jobs.config import DEFAULT_DEPLOYMENT, load_jobs
 from somrbf.settings import FLOW_SETTINGS
@@ -37,14 +38,14 @@ def main(arguments: list[str]) -> None:
 
     from somrbf.flows.server.connection_errors import server_errors_explained
 
-    with server_errors_explained(), get_client(sync_client=True) as client:
+    with server_errors_explained(), get_client(sync_client=True) as client, handed_over() as context:
         try:
             deployment = client.read_deployment_by_name(name)
         except ObjectNotFound:
             raise InputError(
                 f"The server has no deployment {name}. Start, or restart, `somrbf serve`."
             ) from None
-        run = client.create_flow_run_from_deployment(deployment.id, parameters=parameters)
+        run = client.create_flow_run_from_deployment(deployment.id, parameters=parameters, context=context)
         print(f"Started {name}, run {run.id}.", file=sys.stderr)
         try:
             state = _follow(client, run.id, own_server)

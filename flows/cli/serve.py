@@ -51,6 +51,7 @@ def main(settings: ServeSettings) -> None:
 
         from somrbf.flows.server.connection_errors import server_errors_explained
         from somrbf.flows.server.job_checks import check_job, missing_blocks
+        from somrbf.flows.server.schedules import next_run
         from somrbf.flows.server.service import Service
         from somrbf.jobs.status import status_of
 
@@ -70,7 +71,7 @@ def main(settings: ServeSettings) -> None:
         os.chdir(files.folder)
         service = Service(server)
         with server_errors_explained():
-            notes = [*status_of(jobs), *missing_blocks(jobs)]
+            notes = [*status_of(jobs, next_run), *missing_blocks(jobs)]
             asyncio.run(service.serve(jobs, announce))
         if not service.stop_requested:
             raise RunFailedError(f"The Prefect server has stopped. See {files.folder / LOG}.")

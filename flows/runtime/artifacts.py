@@ -5,7 +5,7 @@ import string
 
 from prefect.artifacts import create_image_artifact, create_markdown_artifact
 
-from somrbf.reports.document import Figure, Report, Table
+from somrbf.reports.document import Report, Table
 
 _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
 _MOST_ROWS = 200
@@ -16,19 +16,24 @@ def escaped(text: str) -> str:
     return _PUNCTUATION.sub(lambda sign: f"&#{ord(sign[0])};", " ".join(text.split()))
 
 
-def publish(report: Report, flow: str) -> None:
+def publish(report: Report, owner: str) -> None:
+    """`owner` is the job, or else the flow. The UI lists artifacts by key, and shows the latest of each."""
     lines = "\n\n".join(map(escaped, report.verdict))
-    create_markdown_artifact(f"## {escaped(report.title)}\n\n{lines}", f"{flow}-verdict", "Verdict")
-    items = [
-        item
-        for section in report.sections
-        for item in section.items
-        if not isinstance(item, str) and item.main
-    ]
-    for number, table in enumerate((item for item in items if isinstance(item, Table)), 1):
-        create_markdown_artifact(_markdown(table), f"{flow}-table-{number}", escaped(table.caption))
-    for number, figure in enumerate((item for item in items if isinstance(item, Figure)), 1):
-        create_image_artifact(figure.url, f"{flow}-plot-{number}", escaped(figure.caption))
+    create_markdown_artifact(f"## {escaped(report.title)}\n\n{lines}", _key(owner, "verdict"), "Verdict")
+    for section in report.sections:
+        items = [item for item in section.items if not isinstance(item, str) and item.main]
+        for at, item in enumerate(items):
+            kind = "table" if isinstance(item, Table) else "plot"
+            namesakes = sum(type(each) is type(item) for each in items[:at])
+            key = _key(owner, section.title, kind, str(namesakes + 1) if namesakes else "")
+            if isinstance(item, Table):
+                create_markdown_artifact(_markdown(item), key, escaped(item.caption))
+            else:
+                create_image_artifact(item.url, key, escaped(item.caption))
+
+
+def _key(*parts: str) -> str:
+    return "-".join(re.findall(r"[a-z0-9]+", " ".join(parts).lower()))
 
 
 def _markdown(table: Table) -> str:

@@ -1,5 +1,6 @@
 """Running the tasks on a Dask cluster."""
 
+import ssl
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -40,7 +41,15 @@ def dask_runner(address: str, flow: str, cache: Folder) -> Iterator[TaskRunner[A
 
 def _check_workers(client: Any, module: str, cache: Folder) -> None:
     probe = f".probe-{uuid.uuid4().hex}"
-    needs = module, code_digest(module), cache, probe, get_current_settings().api.url
+    api = get_current_settings().api.model_dump(include={"url", "tls_insecure_skip_verify", "ssl_cert_file"})
+    needs = module, code_digest(module), cache, probe, api
+    try:
+        # It unpacks each task before it hands it on.
+        client.run_on_scheduler(code_digest, module)
+    except ImportError as error:
+        raise InputError(
+            f'The Dask scheduler lacks {error.name}. Run pip install ".[dask]" there, and restart it.'
+        ) from error
     cache.write(probe, b"")
     try:
         # A cluster that scales from nothing starts a worker only for a task.
@@ -56,7 +65,7 @@ def _check_workers(client: Any, module: str, cache: Folder) -> None:
             raise InputError(f"The Dask worker {worker} {fault}")
 
 
-def _fault_of_worker(module: str, digest: str, cache: Folder, probe: str, server: str) -> str | None:
+def _fault_of_worker(module: str, digest: str, cache: Folder, probe: str, api: dict[str, Any]) -> str | None:
     if code_digest(module) != digest:
         return "has other versions of somrbf or its numerical libraries. Install the same, and restart it."
     try:
@@ -66,9 +75,14 @@ def _fault_of_worker(module: str, digest: str, cache: Folder, probe: str, server
             f"cannot reach the cache {cache}. Give --cache a shared folder or an s3:// URL that it can read."
         )
     try:
-        httpx.get(f"{server}/health", timeout=_SECONDS_TO_CONNECT)
-    except httpx.TransportError:
+        # Its tasks will have the run's settings, and not its own.
+        trust: Any = not api["tls_insecure_skip_verify"]
+        if trust and api["ssl_cert_file"]:
+            trust = ssl.create_default_context(cafile=api["ssl_cert_file"])
+        httpx.get(f"{api['url']}/health", timeout=_SECONDS_TO_CONNECT, verify=trust)
+    except (httpx.TransportError, OSError) as error:
         return (
-            f"cannot reach the Prefect server {without_password(server)}. Set PREFECT_API_URL to one it can."
+            f"cannot reach the Prefect server {without_password(api['url'])} ({error}). Set PREFECT_API_URL "
+            "to one it can."
         )
     return None

@@ -8,20 +8,25 @@ from contextlib import contextmanager
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from prefect import Flow, flow, get_run_logger
+from prefect import Flow, get_run_logger
 from prefect.context import FlowRunContext
 from prefect.runtime import deployment, flow_run
-from prefect.states import Completed, State
+from prefect.states import Cancelled, Completed, State
 from pydantic import Field
 
 from somrbf.core.errors import InputError
+from somrbf.core.passwords import put_aside
 from somrbf.core.workspace import project_folder, running_folder
 from somrbf.flows.runtime.cancellation import unless_cancelled
 from somrbf.flows.runtime.child_processes import end_with_runner
+from somrbf.flows.runtime.form import is_generated, lay_out, without_flags
+from somrbf.flows.runtime.handover import FROM_TERMINAL, take_over_passwords
 from somrbf.flows.runtime.notifications import notify_of_failure
-from somrbf.flows.runtime.run import Outcome, current_job
-from somrbf.jobs.config import Job, job_of, tags_of
-from somrbf.jobs.registry import JobStore
+from somrbf.flows.runtime.retention import forget_old_runs
+from somrbf.flows.runtime.run import Outcome, current_job, worded
+from somrbf.flows.runtime.run_logs import logged
+from somrbf.jobs.config import Job, job_of, tags_of, workspace_tag
+from somrbf.jobs.registry import ALARM, JobBusyError, JobStore
 from somrbf.settings import FLOW_SETTINGS, Settings
 from somrbf.storage.leases import lease
 from somrbf.storage.run_folder import remove_old_runs
@@ -30,13 +35,16 @@ Wiring = Callable[[Any], Outcome]
 _LONGEST_NAME = 120
 
 
-def _is_no_traceback_of_bad_input(record: logging.LogRecord) -> bool:
-    """The run's last line of log gives the cause."""
-    return not (record.exc_info and isinstance(record.exc_info[1], InputError))
+class _SettingsFlow(Flow[..., Outcome]):
+    def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        return super().serialize_parameters(_without_passwords(parameters))
 
 
-for _name in ("prefect.engine", "prefect.flow_runs", "prefect.task_runs"):
-    logging.getLogger(_name).addFilter(_is_no_traceback_of_bad_input)
+def _without_passwords(values: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: put_aside(each.strip()) if name == "table" and isinstance(each, str) else each
+        for name, each in values.items()
+    }
 
 
 def settings_flow(name: str, run_name: Callable[[Any], str]) -> Callable[[Wiring], Flow[..., Outcome]]:
@@ -47,6 +55,8 @@ def settings_flow(name: str, run_name: Callable[[Any], str]) -> Callable[[Wiring
     kind = FLOW_SETTINGS[name]
 
     def name_of_run() -> str:
+        if deployment.id and not is_generated(typed := str(flow_run.name)):
+            return typed
         try:
             return run_name(kind.validated(flow_run.parameters))[:_LONGEST_NAME]
         except InputError:
@@ -54,24 +64,32 @@ def settings_flow(name: str, run_name: Callable[[Any], str]) -> Callable[[Wiring
 
     def decorate(wiring: Wiring) -> Flow[..., Outcome]:
         def work(values: dict[str, Any]) -> State[Outcome]:
-            with lease(running_folder(), str(flow_run.id)), _as_job(_tag_run(name)):
-                outcome = wiring(kind.validated(values))
-            get_run_logger().info(outcome.text)
+            with logged(), lease(running_folder(), str(flow_run.id)), _in_the_callers_terms():
+                with _as_job(name, _tag_run(name)):
+                    outcome = wiring(kind.validated(values))
+                text = worded.get()(outcome.text)
+                get_run_logger().log(logging.WARNING if outcome.state == ALARM else logging.INFO, text)
             # The state's message is what the UI lists, and what `somrbf run` prints.
-            return Completed(message=outcome.text, data=outcome)
+            return Completed(name=outcome.state, message=text, data=outcome)
 
         def run(**values: Any) -> Any:
             if not deployment.id:
                 return unless_cancelled(lambda: work(values))
             end_with_runner()
             os.chdir(project_folder())
-            return work(values)
+            take_over_passwords(_run_context())
+            try:
+                return work(values)
+            except JobBusyError:
+                # Runs that fall due during a long one must not pile up.
+                return Cancelled(name="Skipped", message="The job's last run was still going.")
 
         run.__signature__ = signature = _signature(kind)  # type: ignore[attr-defined]
         run.__annotations__ = {each: parameter.annotation for each, parameter in signature.parameters.items()}
         run.__module__, run.__name__, run.__qualname__ = wiring.__module__, wiring.__name__, wiring.__name__
         run.__doc__ = _docstring(kind, signature)
-        declare = flow(
+        declared = _SettingsFlow(
+            run,
             name=name,
             description=kind.__doc__,
             flow_run_name=name_of_run,
@@ -80,7 +98,8 @@ def settings_flow(name: str, run_name: Callable[[Any], str]) -> Callable[[Wiring
             on_failure=[notify_of_failure],
             on_crashed=[notify_of_failure],
         )
-        return declare(run)
+        lay_out(kind, declared.parameters.properties)
+        return declared
 
     return decorate
 
@@ -128,21 +147,45 @@ def _tag_run(flow_name: str) -> Job | None:
     context: Any = FlowRunContext.get()
     run = context.flow_run
     job = job_of(run.parameters, run.tags)
-    if missing := set(tags_of(flow_name, job)) - set(run.tags):
+    # A password that was typed into the form is on the server already.
+    if (cleaned := _without_passwords(run.parameters)) != run.parameters:
+        context.client.update_flow_run(run.id, parameters=cleaned)
+    if missing := {*tags_of(flow_name, job), *([workspace_tag()] if job else [])} - set(run.tags):
         context.client.update_flow_run(run.id, tags=[*run.tags, *sorted(missing)])
     return job
 
 
+def _run_context() -> dict[str, Any]:
+    context: Any = FlowRunContext.get()
+    return context.flow_run.context
+
+
 @contextmanager
-def _as_job(job: Job | None) -> Iterator[None]:
+def _in_the_callers_terms() -> Iterator[None]:
+    """A form and a schedule have settings, and no command-line flags."""
+    if not deployment.id or FROM_TERMINAL in _run_context():
+        yield
+        return
+    worded.set(without_flags)
+    try:
+        yield
+    except InputError as error:
+        error.args = (without_flags(str(error)),)
+        raise
+
+
+@contextmanager
+def _as_job(flow_name: str, job: Job | None) -> Iterator[None]:
     if job is None:
         yield
         return
+    context: Any = FlowRunContext.get()
     with JobStore(job.name).exclusively():
         token = current_job.set(job.name)
         try:
             yield
         finally:
             current_job.reset(token)
-        if job.timetable.keep_runs:
-            remove_old_runs(job.name, job.timetable.keep_runs)
+            if keep := job.timetable.keep_runs:
+                remove_old_runs(job.name, keep)
+                forget_old_runs(context.client, [*tags_of(flow_name, job), workspace_tag()], keep - 1)

@@ -2,10 +2,10 @@
 
 import platform
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import partial
 from importlib import metadata
@@ -37,6 +37,8 @@ from somrbf.storage.run_folder import check_no_model, check_writable, new_run_fo
 REPORT = "report.html"
 
 current_job: ContextVar[str | None] = ContextVar("current_job", default=None)
+# Puts a message in the terms of whoever started the run.
+worded: ContextVar[Callable[[str], str]] = ContextVar("worded", default=str)
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,14 @@ class Outcome:
         The folder or URL of its results; None if it wrote no such folder.
     tasks : dict of str to int, or None
         How many tasks were "computed", and how many "cached".
+    state : str, default="Completed"
+        The name of the run's final state. A job's may be "Promoted", "Kept" or "Alarm".
     """
 
     verdict: list[str]
     folder: str | None = None
     tasks: dict[str, int] | None = None
+    state: str = "Completed"
 
     @property
     def text(self) -> str:
@@ -99,8 +104,9 @@ class Run(Submitter):
         bundles = {f"{name}.parquet": self.stored(table).bundle for name, table in (tables or {}).items()}
         files = {name: bundle.content(bundle.tree) for name, bundle in bundles.items()}
         write_run(self.folder, {**files, REPORT: render_page(document, record).encode()}, record, model)
-        publish(document, self.name)
         more = [] if model is None else [f"Model: {self.folder / MODEL}"]
+        verdict = [*map(worded.get(), document.verdict), *more, f"Report: {self.folder / REPORT}"]
+        publish(replace(document, verdict=verdict), current_job.get() or self.name)
         return Outcome([*document.verdict, *more], self.folder.url, self.counts)
 
 

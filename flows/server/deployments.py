@@ -1,35 +1,22 @@
 """A deployment for every flow and every job."""
 
-from datetime import UTC, datetime, timedelta
 from importlib import import_module
 from typing import Any
 from uuid import UUID
 
 from prefect.client.orchestration import PrefectClient
+from prefect.client.schemas.actions import DeploymentUpdate
 from prefect.client.schemas.filters import DeploymentFilter
-from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.deployments.runner import RunnerDeployment
 from prefect.exceptions import ObjectNotFound
-from prefect.schedules import Cron, Interval, Schedule
 from prefect.types.entrypoint import EntrypointType
 
+from somrbf.flows.runtime.artifacts import escaped
+from somrbf.flows.server.schedules import SLUG, schedules_of
 from somrbf.jobs.config import DEFAULT_DEPLOYMENT, TAG, Job, tags_of
+from somrbf.jobs.status import summary_of
 from somrbf.settings import FLOW_SETTINGS
-
-_SLUG = "timetable"
-_ANCHOR = datetime(2020, 1, 1, tzinfo=UTC)
-# A run that falls due while the last one is still going is dropped, so that none pile up.
-_ONE_AT_A_TIME = ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW)
-
-
-def _schedules_of(job: Job, active: bool) -> list[Schedule]:
-    timetable = job.timetable
-    shared: dict[str, Any] = {"timezone": timetable.timezone, "active": active, "slug": _SLUG}
-    if timetable.cron:
-        return [Cron(timetable.cron, **shared)]
-    # From a fixed moment, so that a restart does not move the runs.
-    return [Interval(timedelta(seconds=timetable.interval), _ANCHOR, **shared)] if timetable.interval else []
 
 
 async def deployments_for(jobs: dict[str, Job], client: PrefectClient) -> list[RunnerDeployment]:
@@ -43,21 +30,33 @@ async def deployments_for(jobs: dict[str, Job], client: PrefectClient) -> list[R
         schedules: list[Any] = [
             each.model_dump(include={"schedule", "active", "slug", "parameters"})
             for each in earlier
-            if each.slug != _SLUG
+            if each.slug != SLUG
         ]
         if job:
-            schedules += _schedules_of(job, all(each.active for each in earlier if each.slug == _SLUG))
+            schedules += schedules_of(
+                job.timetable, all(each.active for each in earlier if each.slug == SLUG)
+            )
         deployment = await getattr(import_module(f"somrbf.flows.{flow}"), flow).ato_deployment(
             name,
             schedules=schedules,
             paused=bool(before and before.paused),
             parameters=job.parameters if job else None,
-            concurrency_limit=_ONE_AT_A_TIME if job else None,
+            # A job's own lock keeps its runs apart. Prefect's limit is a lease that ends the run when it
+            # lapses, as after a restart of the server or a laptop's sleep.
+            concurrency_limit=None,
             tags=tags_of(flow, job),
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
         deployments.append(deployment)
     return deployments
+
+
+async def describe_jobs(client: PrefectClient, jobs: dict[UUID, Job], shown: dict[UUID, str]) -> None:
+    """Keep each job's deployment saying where the job stands. `shown` is what they say now."""
+    for deployment, job in jobs.items():
+        if shown.get(deployment) != (text := "\n\n".join(map(escaped, summary_of(job)))):
+            await client.update_deployment(deployment, DeploymentUpdate(description=text))
+            shown[deployment] = text
 
 
 async def retire_others(client: PrefectClient, served: list[UUID]) -> None:

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from prefect.schedules import Cron
-
 from somrbf.core.errors import InputError
 from somrbf.core.workspace import config_file
 from somrbf.flows.compare import models_to_compare
 from somrbf.flows.runtime.notifications import load_block
+from somrbf.flows.server.schedules import next_run
 from somrbf.flows.steps.fit import check_fit, check_model
 from somrbf.jobs.config import Job
 from somrbf.settings import StudySettings
@@ -28,7 +27,7 @@ def check_job(job: Job) -> None:
     flow = job.timetable.flow
     models = TABLE_MODELS if flow == "compare" else MODELS
     checks: dict[str, Callable[[Any], object]] = {
-        "cron": _check_cron,
+        "cron": lambda _: next_run(job.timetable),
         "model": str if flow == "score" else check_model,
         "models": lambda names: in_order(names, models, "model", plugins=True),
         "protocols": lambda names: in_order(names, PROTOCOLS, "protocol"),
@@ -57,10 +56,3 @@ def _check(check: Callable[[Any], object], value: Any, key: str) -> None:
         check(value)
     except InputError as error:
         raise InputError(f"{config_file()}: jobs.{key}: {error}") from error
-
-
-def _check_cron(cron: str) -> None:
-    try:
-        Cron(cron)
-    except ValueError as error:
-        raise InputError(f'"{cron}" is not a cron expression like "0 2 * * *".') from error

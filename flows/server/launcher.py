@@ -17,6 +17,7 @@ from somrbf.flows.server.process import LOOPBACK
 from somrbf.storage.leases import is_locked
 
 LOG = "server.log"
+_DATABASE = ("PREFECT_SERVER_DATABASE_CONNECTION_URL", "PREFECT_API_DATABASE_CONNECTION_URL")
 _LEAST_FREE_BYTES = 50_000_000
 # By default a server writes each event on its own, at 7 ms apiece, and runs wait behind that queue.
 _LASTING = {
@@ -24,6 +25,7 @@ _LASTING = {
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",  # Rounded down, and 0 spins.
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
+    "PREFECT_SERVER_LOG_RETRYABLE_ERRORS": "true",
 }
 # Nobody can look at a temporary server, so it does without the services that record for the UI.
 _TEMPORARY = {
@@ -54,14 +56,20 @@ def new_password() -> str:
     return f"somrbf:{secrets.token_urlsafe(24)}"
 
 
+def named_database() -> str | None:
+    return next(filter(None, map(os.environ.get, _DATABASE)), None)
+
+
 def start_server(
     home: Path, port: int, password: str, temporary: bool
 ) -> tuple[subprocess.Popen[bytes], str]:
     """The server's process and the address of its API, which answers as soon as it has started."""
     if shutil.disk_usage(home).free < _LEAST_FREE_BYTES:
         raise OSError(errno.ENOSPC, "No space left for the Prefect server's database", str(home))
-    database = {"PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{home.as_posix()}/prefect.db"}
-    settings = (_TEMPORARY | database if temporary else {}) | {
+    # Always stated, or Prefect would take the database that a prefect.toml or .env names for other uses.
+    named = None if temporary else named_database()
+    settings = (_TEMPORARY if temporary else {}) | {
+        **dict.fromkeys(_DATABASE, named or f"sqlite+aiosqlite:///{home.as_posix()}/prefect.db"),
         # Prefect copies the UI's files, by default into its own installation, which may be read-only.
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(home / "ui"),
         "PREFECT_HOME": str(home),
@@ -74,6 +82,7 @@ def start_server(
         # In a session of its own, so that Ctrl-C leaves it up until the run's last state is recorded.
         process = subprocess.Popen(
             command,
+            cwd=home,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,

@@ -1,5 +1,6 @@
 """A Prefect server's process. It ends when its standard input closes, and so never outlives its parent."""
 
+import asyncio
 import os
 import re
 import shutil
@@ -12,6 +13,7 @@ from somrbf.flows.runtime.garbage_collection import collector_paused
 
 LOOPBACK = "127.0.0.1"
 _SECONDS_TO_SHUT_DOWN = 8
+_BUSY, _PAUSES = 503, (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4)
 # Any port, because an SSH tunnel may end on another one.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
 
@@ -34,6 +36,45 @@ def same_origin_only(app: Any) -> Any:
     return guarded
 
 
+def patient(app: Any) -> Any:
+    """Repeat a request that the database was too busy for. Prefect's clients do so, but its UI does not."""
+
+    async def repeating(scope: dict[str, Any], receive: Any, send: Any) -> None:
+        if scope["type"] != "http":
+            return await app(scope, receive, send)
+        request = [await receive()]
+        while request[-1].get("more_body"):
+            request.append(await receive())
+
+        async def is_answered(is_last: bool) -> bool:
+            unread, status = list(request), None
+
+            async def replay() -> Any:
+                return unread.pop(0) if unread else await receive()
+
+            async def forward(message: dict[str, Any]) -> None:
+                nonlocal status
+                status = message.get("status", status)
+                if is_last or status != _BUSY:
+                    await send(message)
+
+            try:
+                await app(dict(scope), replay, forward)
+            except Exception:
+                # Starlette raises an error again after it has answered for it.
+                if status != _BUSY:
+                    raise
+            return status != _BUSY
+
+        for pause in _PAUSES:
+            if await is_answered(is_last=False):
+                return
+            await asyncio.sleep(pause)
+        await is_answered(is_last=True)
+
+    return repeating
+
+
 def main(port: int, temporary: bool) -> None:
     # Clients can connect at once, and are answered when the application has started.
     listener = socket.create_server((LOOPBACK, port))
@@ -53,7 +94,7 @@ def main(port: int, temporary: bool) -> None:
 
         if temporary:
             _create_tables()
-        app = same_origin_only(create_app(ephemeral=temporary, final=True))
+        app = same_origin_only(patient(create_app(ephemeral=temporary, final=True)))
     servers.append(uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)))
     servers[0].run([listener])
 

@@ -12,6 +12,7 @@ from prefect.states import Cancelled, Crashed
 
 from somrbf.core.workspace import running_folder
 from somrbf.flows.runtime.notifications import notify
+from somrbf.jobs.config import TAG
 from somrbf.storage.leases import list_leases, remove_lease
 
 # The fields of a filter on flow runs.
@@ -46,9 +47,9 @@ async def close_dead_runs(client: PrefectClient, scope: Scope | None) -> list[st
     return list(live)
 
 
-async def close_stranded_tasks(client: PrefectClient, scope: Scope) -> None:
+async def close_stranded_tasks(client: PrefectClient) -> None:
     stranded = TaskRunFilter.model_validate({"state": {"type": {"any_": _UNFINISHED}}})
-    ended = _runs(_ENDED_EARLY, scope)
+    ended = _runs(_ENDED_EARLY, {"tags": {"all_": [TAG]}})
     for task in await client.read_task_runs(flow_run_filter=ended, task_run_filter=stranded):
         await client.set_task_run_state(task.id, Cancelled(message="Its flow run has ended."), force=True)
 

@@ -5,6 +5,7 @@ import signal
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
+from uuid import UUID
 
 import httpx
 import psutil
@@ -14,7 +15,8 @@ from prefect.runner import Runner
 
 from somrbf.flows.runtime.child_processes import is_alive, kill_children
 from somrbf.flows.runtime.stop_timer import SECONDS_TO_STOP
-from somrbf.flows.server.deployments import deployments_for, retire_others
+from somrbf.flows.server.deployments import deployments_for, describe_jobs, retire_others
+from somrbf.flows.server.launcher import named_database
 from somrbf.flows.server.recovery import Scope, close_dead_runs, close_stranded_tasks, drop_missed_runs
 from somrbf.jobs.config import Job
 
@@ -28,7 +30,7 @@ _RUNS_AT_ONCE = 4
 class Service(Runner):
     """Prefect's runner, which also keeps the server's records true.
 
-    `server` is our own server's process. On someone else's, only our deployments' runs are touched.
+    `server` is our own server's process. Others may use any server, so only our own runs are touched.
     """
 
     def __init__(self, server: psutil.Process | None) -> None:
@@ -63,19 +65,25 @@ class Service(Runner):
         async with get_client() as client:
             deployments = await deployments_for(jobs, client)
             ids = [await self.aadd_deployment(deployment) for deployment in deployments]
-            self._scope = scope = {} if self.server else {"deployment_id": {"any_": ids}}
-            if self.server:
+            self._scope = scope = {"deployment_id": {"any_": ids}}
+            if self.server and not named_database():
                 await retire_others(client, ids)
             # A run that has outlived the last server may be unable to tell this one of its end.
             survivors = await close_dead_runs(client, scope)
             await drop_missed_runs(client, ids)
+            by_id = {
+                key: jobs[each.name] for key, each in zip(ids, deployments, strict=True) if each.name in jobs
+            }
+            descriptions: dict[UUID, str] = {}
+            await describe_jobs(client, by_id, descriptions)
             running = asyncio.create_task(self.start())
             announce([deployment.full_name for deployment in deployments])
             while not running.done():
                 with suppress(httpx.HTTPError, ObjectNotFound):
                     await close_dead_runs(client, {"id": {"any_": survivors}} if survivors else None)
-                    await close_stranded_tasks(client, scope)
+                    await close_stranded_tasks(client)
                     await drop_missed_runs(client, ids)
+                    await describe_jobs(client, by_id, descriptions)
                 await asyncio.wait([running], timeout=_SECONDS_BETWEEN_TIDYING)
             if running.exception() and not self.stop_requested:
                 raise ConnectionError("The Prefect server no longer answers.") from running.exception()
@@ -85,4 +93,4 @@ async def _close_all(scope: Scope) -> None:
     with suppress(httpx.HTTPError, ObjectNotFound):
         async with get_client() as client:
             await close_dead_runs(client, scope)
-            await close_stranded_tasks(client, scope)
+            await close_stranded_tasks(client)

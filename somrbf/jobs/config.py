@@ -1,5 +1,7 @@
 """The jobs in somrbf.toml."""
 
+import hashlib
+import os
 import re
 import tomllib
 from dataclasses import dataclass
@@ -8,7 +10,7 @@ from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from somrbf.core.errors import InputError, suggestion
-from somrbf.core.workspace import CONFIG_NAME, config_file
+from somrbf.core.workspace import CONFIG_NAME, config_file, workspace
 from somrbf.settings import FLOW_SETTINGS, RetrainJob, ScoreJob, Settings, Timetable
 
 DEFAULT_DEPLOYMENT = "default"
@@ -62,6 +64,11 @@ def find_job(name: str, flow: str) -> Job:
 def tags_of(flow: str, job: Job | None) -> list[str]:
     own = {_JOB_TAG: job.name, _NOTIFY_TAG: job.timetable.notify} if job else {}
     return [TAG, flow, *(prefix + value for prefix, value in own.items() if value)]
+
+
+def workspace_tag() -> str:
+    """Two workspaces may have jobs of one name on one server."""
+    return f"workspace:{hashlib.sha256(os.fsencode(workspace())).hexdigest()[:6]}"
 
 
 def _tagged(tags: list[str], prefix: str) -> str | None:

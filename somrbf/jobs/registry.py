@@ -19,6 +19,13 @@ from somrbf.storage.versioned import Format
 
 _FORMAT = Format("somrbf-job", 1, "state.json", "job", "Restore its folder.")
 
+# The names of a job's final states in the Prefect UI.
+PROMOTED, KEPT, ALARM = "Promoted", "Kept", "Alarm"
+
+
+class JobBusyError(InputError):
+    """Another run of the job holds its lock."""
+
 
 @dataclass(frozen=True)
 class JobState:
@@ -43,7 +50,10 @@ class JobStore:
 
     def exclusively(self) -> AbstractContextManager[object]:
         busy = f'The job "{self.name}" is already running. Try again when it has finished.'
-        return exclusive_lock(self.path / "lock", busy)
+        try:
+            return exclusive_lock(self.path / "lock", busy)
+        except InputError:
+            raise JobBusyError(busy) from None
 
     def state(self) -> JobState:
         return _FORMAT.read(self.folder) if self.folder.has(_FORMAT.manifest) else JobState()

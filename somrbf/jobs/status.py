@@ -1,6 +1,6 @@
 """Where each job stands, in words."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 
@@ -14,16 +14,29 @@ from somrbf.tables.names import counted
 from somrbf.tables.sources import source_files
 
 
-def status_of(jobs: dict[str, Job]) -> Iterator[str]:
+def status_of(jobs: dict[str, Job], next_run: Callable[[Timetable], datetime | None]) -> Iterator[str]:
     trained = [job.name for job in jobs.values() if job.timetable.flow == "retrain"]
     for job in jobs.values():
         yield f"{job.name}: {job.timetable.flow}, {_when(job.timetable)}"
         # What is lacking may come before the job runs, so it stops nothing.
         try:
+            if job.timetable.cron or job.timetable.interval:
+                yield f"  next run: {next_run(job.timetable):%Y-%m-%d %H:%M:%S %Z}"
             yield from (f"  {line}" for line in _history(job))
             _check_inputs(job, trained)
         except InputError as error:
             yield f"  It cannot run yet. {error}"
+
+
+def summary_of(job: Job) -> Iterator[str]:
+    """What a job works on, and where it stands."""
+    for name in ("table", "target", "model", "folder", "out"):
+        if value := getattr(job.settings, name, None):
+            yield f"{name.capitalize()}: {', '.join(value) if isinstance(value, list) else value}"
+    try:
+        yield from _history(job)
+    except InputError as error:
+        yield str(error)
 
 
 def _when(timetable: Timetable) -> str:

@@ -6,9 +6,18 @@ from os.path import isfile
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from somrbf.core.errors import InputError, suggestion
+from somrbf.core.passwords import put_aside
 
 
 def _listed(value: Any) -> Any:
@@ -45,6 +54,15 @@ class Settings(BaseModel):
     positional: ClassVar[tuple[str, ...]] = ()
     # The title of the settings that a class adds. Those of a class without one come first.
     heading: ClassVar[str]
+
+    @field_validator("*")
+    @classmethod
+    def _clean_places(cls, value: Any, about: ValidationInfo) -> Any:
+        """A pasted path often brings a space along, and a database's URL its password."""
+        is_place = (
+            cls.model_fields[str(about.field_name)].json_schema_extra == PATH or about.field_name == "table"
+        )
+        return put_aside(value.strip()) if is_place and isinstance(value, str) else value
 
     @classmethod
     def sections(cls) -> dict[str, list[str]]:

@@ -1,5 +1,7 @@
 """One served workspace, which the last test stops."""
 
+import html
+import re
 import signal
 import stat
 import subprocess
@@ -35,7 +37,8 @@ def served(tmp_path_factory):
 
 def test_every_flow_and_job_is_a_deployment_with_help_and_bounds(served):
     assert all(f"{flow}/default" in served.output() for flow in FLOW_SETTINGS)
-    assert "nightly: retrain, at 0 2 29 2 * (Asia/Tokyo)\n  It cannot run yet." in served.output()
+    assert "nightly: retrain, at 0 2 29 2 * (Asia/Tokyo)\n  next run: 20" in served.output()
+    assert "-02-29 02:00:00 JST\n  It cannot run yet." in served.output()
     assert 'nightly cannot notify yet. There is no block "custom-webhook/absent"' in served.output()
     field = served.deployment("study/default")["parameter_openapi_schema"]["properties"]["repetitions"]
     assert (field["minimum"], field["default"]) == (2, 20) and "Independent samples" in field["description"]
@@ -90,7 +93,12 @@ def test_run_takes_paths_from_the_callers_folder_and_shows_the_results_in_the_ui
     (run,) = served.runs(id={"any_": [record(inner / "results")["flow_run"]]})
     assert run["name"] == "paper study, 2 repetitions, seed 0" and set(run["tags"]) == {"somrbf", "study"}
     artifacts = served.api("/artifacts/filter", artifacts={"flow_run_id": {"any_": [run["id"]]}})
-    assert {"study-verdict", "study-table-1", "study-plot-1"} <= {each["key"] for each in artifacts}
+    assert any(re.fullmatch(r"study-[a-z-]+-errors-plot", each["key"] or "") for each in artifacts)
+    (verdict,) = (each["data"] for each in artifacts if each["key"] == "study-verdict")
+    assert f"Report: {inner}/results/report.html" in html.unescape(verdict)
+    # The logs are there by the time that the run ends.
+    logs = served.api("/logs/filter", logs={"flow_run_id": {"any_": [run["id"]]}})
+    assert sum("report.html" in each["message"] for each in logs) == 1
     assert [each["data"] for each in artifacts if each["type"] == "progress"] == [100]
 
 
@@ -114,6 +122,27 @@ def test_a_served_run_tells_of_bad_input_in_one_line_and_of_a_lost_notice(served
     assert "notification was not sent: There is no block" in served.output()
 
 
+def test_the_form_leads_with_what_matters_and_its_run_keeps_its_name_and_names_no_flags(served):
+    deployment = served.deployment("fit/default")
+    fields = deployment["parameter_openapi_schema"]["properties"]
+    assert sorted(fields, key=lambda name: fields[name]["position"])[:3] == ["table", "target", "model"]
+    assert "auto" in fields["model"]["enum"] and fields["kernel"]["title"] == "Network, not for auto: kernel"
+    typed = {"table": " rows.csv ", "target": ["yields"], "kernel": "cubic"}
+    run = served.api(f"/deployments/{deployment['id']}/create_flow_run", name="kiln-trial", parameters=typed)
+    eventually(lambda: served.state_of(run) == "FAILED")
+    (run,) = served.runs(id={"any_": [run["id"]]})
+    assert run["name"] == "kiln-trial" and "the setting kernel has no effect" in run["state"]["message"]
+    logs = served.api("/logs/filter", logs={"flow_run_id": {"any_": [run["id"]]}, "level": {"ge_": 40}})
+    assert [each["message"][:32] for each in logs] == ["the setting kernel has no effect"]
+    assert "Target: yield" in html.unescape(served.deployment("retrain/nightly")["description"])
+
+
+def test_settings_that_are_too_large_for_prefect_are_refused_in_one_line(served):
+    names = [f"--features={at}{'x' * 100_000}" for at in range(6)]
+    failed = served.somrbf("fit", "rows.csv", "--target", "y", *names)
+    assert failed.returncode == 2 and failed.stderr.count("\n") == 1 and "524,288 bytes" in failed.stderr
+
+
 def test_cancelling_ends_a_run_even_inside_a_long_call(served):
     with closed_gate(served.folder) as reached, served.start("run", "study", *HELD) as follower:
         held, (run,) = reached(), served.runs("RUNNING")
@@ -121,6 +150,11 @@ def test_cancelling_ends_a_run_even_inside_a_long_call(served):
         # Prefect alone would kill it after 30 s.
         eventually(lambda: have_ended([held]), seconds=25)
         assert follower.wait(60) == 1 and "ended as Cancelled" in follower.stderr.read()
+    own = {"flow_run_id": {"any_": [run["id"]]}}
+    assert not served.api("/logs/filter", logs=own | {"level": {"ge_": 40}})
+    assert not served.api(
+        "/task_runs/filter", task_runs=own | {"state": {"type": {"any_": ["FAILED", "CRASHED"]}}}
+    )
 
 
 def test_no_secret_reaches_a_log_or_a_result(served):

@@ -1,10 +1,13 @@
 """Killing a run, the runner and the server, and starting again."""
 
+import sqlite3
+import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
 
+import httpx
 import pytest
 from commands import SOMRBF, record
 from served import (
@@ -60,7 +63,6 @@ def trigger(served, name, **more):
 def assert_recovered(served, killed):
     eventually(lambda: served.state_of(killed) == "CRASHED" and not served.unfinished_tasks())
     assert not served.runs(*UNFINISHED)
-    assert served.deployment("study/held")["global_concurrency_limit"]["active_slots"] == 0
     assert served.somrbf("run", "held").returncode == 0
     assert record(served.folder / "results")["tasks"]["cached"] >= 4
 
@@ -86,7 +88,7 @@ def test_a_job_never_overlaps_resumes_after_a_kill_and_tells_of_a_broken_file(fo
 
 
 @pytest.mark.parametrize("victim", ["runner", "server"])
-def test_a_restart_leaves_no_run_running_and_no_slot_held(folder, victim):
+def test_a_restart_leaves_no_run_running_and_no_job_locked(folder, victim):
     new_seed(folder, 1 + (victim == "server"))
     with closed_gate(folder) as reached, serving(folder) as served:
         with served.start("run", "held") as follower:
@@ -140,6 +142,52 @@ def test_a_schedule_fires_and_one_run_stands_for_all_that_were_missed(folder, se
     with serving(folder, alone(**server)):
         eventually(lambda: served.state_of(missed[0]) == "FAILED")
         assert [served.state_of(run) for run in missed[1:]] == ["CANCELLED"] * 2
+
+
+def test_a_job_holds_no_lease_and_outlasts_a_restart_of_a_joined_server(folder, tmp_path):
+    new_seed(folder, 4)
+    password = new_password()
+    process, address = start_server(tmp_path, 0, password, temporary=False)
+    with ExitStack() as stack:
+        stack.callback(lambda: stop_server(process))
+        env = alone(PREFECT_API_URL=address, PREFECT_API_AUTH_STRING=password)
+        with serving(folder, env) as served:
+            # As 0.1.0 left it.
+            served.api(f"/deployments/{served.deployment('study/held')['id']}", "PATCH", concurrency_limit=1)
+        served = stack.enter_context(serving(folder, env))
+        with closed_gate(folder) as reached:
+            run = trigger(served, "study/held")
+            reached()
+            (running,) = served.runs("RUNNING")
+            assert running["state"]["state_details"]["deployment_concurrency_lease_id"] is None
+            stop_server(process)
+            process, _ = start_server(tmp_path, urlsplit(address).port, password, False)
+        eventually(lambda: served.state_of(run) == "COMPLETED")
+
+
+def test_serve_keeps_to_its_own_database_and_its_own_runs(tmp_path):
+    theirs = f"sqlite+aiosqlite:///{tmp_path}/theirs.db"
+    (tmp_path / "prefect.toml").write_text(f'[server.database]\nconnection_url = "{theirs}"\n')
+    (tmp_path / ".env").write_text(f"PREFECT_API_DATABASE_CONNECTION_URL={theirs}\n")
+    with serving(tmp_path) as served:
+        flow = served.api("/flows/", name="payroll")
+        run = served.api("/flow_runs/", flow_id=flow["id"], state={"type": "RUNNING"})
+    with serving(tmp_path) as served:
+        assert served.state_of(run) == "RUNNING" and not (tmp_path / "theirs.db").exists()
+
+
+def test_a_form_is_not_turned_away_by_a_busy_database(tmp_path):
+    with serving(tmp_path, alone(PREFECT_SERVER_DATABASE_TIMEOUT="1")) as served:
+        url = f"{served.address}/deployments/{served.deployment('study/default')['id']}/create_flow_run"
+        with closing(
+            sqlite3.connect(served.home / "server" / "prefect.db", check_same_thread=False)
+        ) as writer:
+            writer.execute("BEGIN IMMEDIATE")
+            threading.Timer(4, writer.rollback).start()
+            body = {"parameters": {"models": ["none"]}}
+            answer = httpx.post(url, json=body, auth=tuple(served.password.split(":")), timeout=60)
+        assert answer.status_code == 201 and len(served.runs()) == 1
+        assert "database is locked" in (served.home / "server" / "server.log").read_text()
 
 
 def test_a_run_outlasts_a_short_outage_of_its_server(tmp_path):
