@@ -14,8 +14,8 @@ from somrbf.tasks.caching import TASK_OPTIONS, tag_task
 class Scorer:
     """A model and its settings. They are wrapped, because Prefect would walk through every argument."""
 
-    def __init__(self, model: TableModel, settings: ScoreJob, receipts: Path) -> None:
-        self.model, self.settings, self.receipts = model, settings, receipts
+    def __init__(self, model: TableModel, version: int | str, settings: ScoreJob, receipts: Path) -> None:
+        self.model, self.version, self.settings, self.receipts = model, version, settings, receipts
 
 
 @task(name="scoring", task_run_name="score {name}", **TASK_OPTIONS)
@@ -24,4 +24,13 @@ def score_one(name: str, scorer: Scorer, file: str, out: str) -> Scored:
     tag_task("scoring")
     settings = scorer.settings
     options = ReadOptions(**settings.read_options())
-    return score_file(scorer.model, file, out, options, settings.gradient, settings.coverage, scorer.receipts)
+    return score_file(
+        scorer.model,
+        file,
+        out,
+        options,
+        settings.gradient,
+        settings.coverage,
+        scorer.receipts,
+        version=scorer.version,
+    )

@@ -27,17 +27,17 @@ class Loaded:
 def read_source(source: Source) -> Loaded:
     """Read a table and settle its columns' roles."""
     with source.unchanged() as path:
-        dataset, description = load_dataset(source.settings(), path)
-    return _loaded(dataset, description)
+        dataset, description = load_dataset(source.settings(), path, source.inputs)
+    return loaded(dataset, description)
 
 
 @stage("sampling")
 def group_by_subject(table: Loaded) -> Loaded:
     """The table, with its subjects as groups."""
-    return _loaded(table.dataset.by_subject(), table.description)
+    return loaded(table.dataset.by_subject(), table.description)
 
 
-def _loaded(dataset: Dataset, description: Description) -> Loaded:
+def loaded(dataset: Dataset, description: Description) -> Loaded:
     structure = dataset.structure
     units = dataset.group_count or len(np.unique(structure.duplicates[structure.labelled]))
     is_ordered, is_grouped = structure.times is not None, structure.groups is not None

@@ -14,7 +14,7 @@ _WIDTH_OF_A_LOG = 1000
 
 
 def main(settings: TableSettings) -> None:
-    with on_disk(settings.table) as path:
+    with on_disk(settings.table, settings.query) as path:
         description = describe(*examine(settings, path, strict=False))
     table = Table(*HEADER, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for column in table.columns:

@@ -13,7 +13,15 @@ from somrbf.tables.reading import ReadOptions
 def main(settings: PredictSettings) -> None:
     model, which = find_model(settings.model)
     options = ReadOptions(**settings.read_options())
-    scored = score_file(model, settings.table, settings.out, options, settings.gradient, settings.coverage)
+    scored = score_file(
+        model,
+        settings.table,
+        settings.out,
+        options,
+        settings.gradient,
+        settings.coverage,
+        query=settings.query,
+    )
     flagged = f" {scored.flagged:,} of them need care: see {FLAG}." if scored.flagged else ""
     where = f" into {settings.out}" if settings.out else ""
     summary = f"Scored {counted(scored.rows, 'row')}{where} with {which}.{flagged}"

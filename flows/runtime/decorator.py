@@ -12,14 +12,13 @@ from prefect import Flow, get_run_logger
 from prefect.context import FlowRunContext
 from prefect.runtime import deployment, flow_run
 from prefect.states import Cancelled, Completed, State
-from pydantic import Field
 
 from somrbf.core.errors import InputError
 from somrbf.core.passwords import put_aside
 from somrbf.core.workspace import project_folder, running_folder
 from somrbf.flows.runtime.cancellation import unless_cancelled
 from somrbf.flows.runtime.child_processes import end_with_runner
-from somrbf.flows.runtime.form import is_generated, lay_out, without_flags
+from somrbf.flows.runtime.form import form_fields, is_generated, without_flags
 from somrbf.flows.runtime.handover import FROM_TERMINAL, take_over_passwords
 from somrbf.flows.runtime.notifications import notify_of_failure
 from somrbf.flows.runtime.retention import forget_old_runs
@@ -88,7 +87,7 @@ def settings_flow(name: str, run_name: Callable[[Any], str]) -> Callable[[Wiring
         run.__annotations__ = {each: parameter.annotation for each, parameter in signature.parameters.items()}
         run.__module__, run.__name__, run.__qualname__ = wiring.__module__, wiring.__name__, wiring.__name__
         run.__doc__ = _docstring(kind, signature)
-        declared = _SettingsFlow(
+        return _SettingsFlow(
             run,
             name=name,
             description=kind.__doc__,
@@ -98,25 +97,19 @@ def settings_flow(name: str, run_name: Callable[[Any], str]) -> Callable[[Wiring
             on_failure=[notify_of_failure],
             on_crashed=[notify_of_failure],
         )
-        lay_out(kind, declared.parameters.properties)
-        return declared
 
     return decorate
 
 
 def _signature(kind: type[Settings]) -> inspect.Signature:
-    fields = {name: kind.model_fields[name] for names in kind.sections().values() for name in names}
-    return inspect.Signature(
-        [
-            inspect.Parameter(
-                name,
-                inspect.Parameter.KEYWORD_ONLY,
-                default=inspect.Parameter.empty if field.is_required() else field.default,
-                annotation=Annotated[field.rebuild_annotation(), Field(description=field.description)],
-            )
-            for name, field in fields.items()
-        ]
-    )
+    parameters = []
+    for name, annotation in form_fields(kind).items():
+        field = kind.model_fields[name]
+        default = inspect.Parameter.empty if field.is_required() else field.default
+        parameters.append(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+        )
+    return inspect.Signature(parameters)
 
 
 def _docstring(kind: type[Settings], signature: inspect.Signature) -> str:

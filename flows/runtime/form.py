@@ -1,15 +1,29 @@
 """A flow's settings as the Prefect UI shows them: in its form, and in messages."""
 
 import re
-from typing import Any
+from types import NoneType
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 from coolname.data import config as word_lists
+from pydantic import Field, WithJsonSchema
 
 from somrbf.settings import FLOW_SETTINGS, Settings
 from somrbf.settings.base import PATH
 from somrbf.training.catalogue import SAVED_MODELS
 
-_LEADING = ("table", "target", "model", "models", "time", "group", "ignore", "missing", "effort", "out")
+_LEADING = (
+    "table",
+    "target",
+    "model",
+    "models",
+    "time",
+    "lags",
+    "group",
+    "ignore",
+    "missing",
+    "effort",
+    "out",
+)
 _TITLES = {
     "columns": "Columns",
     "reading": "Reading the file",
@@ -21,23 +35,26 @@ _WHERE = " A relative path starts from the folder in which the server was starte
 _FLAG = re.compile(r"(?<![\w\"-])(?:([Pp]ass) )?--(no-)?([a-z][a-z\d-]*)")
 
 
-def lay_out(kind: type[Settings], properties: dict[str, Any]) -> None:
-    """The form has no sections, so the few settings that matter come first, and titles group the rest."""
+def form_fields(kind: type[Settings]) -> dict[str, Any]:
+    """Annotations. The form has no sections: those that matter lead, and titles group the rest."""
     sections = {name: section for section, names in kind.sections().items() for name in names}
     leading = [name for name in _LEADING if name in sections and "table" in sections]
-    for position, name in enumerate(dict.fromkeys([*leading, *sections])):
-        field, section = properties[name], sections[name]
-        field["position"] = position
+    annotations = {}
+    for name in dict.fromkeys([*leading, *sections]):
+        field, section, extra = kind.model_fields[name], sections[name], dict[str, Any]()
         if name not in leading and section in _TITLES:
             unheeded = "model" in leading and section in ("map", "networks")
-            field["title"] = f"{_TITLES[section]}{', not for auto' * unheeded}: {name}"
-        if kind.model_fields[name].json_schema_extra == PATH:
-            field["description"] += _WHERE
+            extra["title"] = f"{_TITLES[section]}{', not for auto' * unheeded}: {name}"
         if name == "model":
-            field["enum"] = list(SAVED_MODELS)
-        elif len(kinds := field.get("anyOf", ())) == 2 and "enum" in kinds[0]:
+            extra["enum"] = list(SAVED_MODELS)
+        annotation, kinds = field.rebuild_annotation(), get_args(field.annotation)
+        if kinds[1:] == (NoneType,) and get_origin(kinds[0]) is Literal:
             # Either of two types would be shown as tabs.
-            field["enum"] = [*field.pop("anyOf")[0]["enum"], None]
+            choices = {"type": ["string", "null"], "enum": [*get_args(kinds[0]), None]}
+            annotation = Annotated[annotation, WithJsonSchema(choices)]
+        help = f"{field.description}{_WHERE * (field.json_schema_extra == PATH)}"
+        annotations[name] = Annotated[annotation, Field(description=help, json_schema_extra=extra)]
+    return annotations
 
 
 def without_flags(text: str) -> str:
@@ -46,7 +63,7 @@ def without_flags(text: str) -> str:
 
     def reworded(flag: re.Match[str]) -> str:
         verb, negated, name = flag[1], flag[2], flag[3].replace("-", "_")
-        if name not in known:
+        if name not in known or re.search(r"somrbf [\w -]+$", text[: flag.start()]):
             return flag[0]
         if not verb:
             return f"{name} = false" if negated else f"the setting {name}"

@@ -4,6 +4,7 @@ from typing import Any
 
 from prefect.blocks.core import Block
 from prefect.client.schemas.objects import FlowRun, State
+from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 from prefect.logging.loggers import flow_run_logger
 
@@ -34,6 +35,21 @@ def notify(run: FlowRun, event: str, body: str) -> None:
         # Any other error's text could hold the block's secret address.
         cause = error if isinstance(error, InputError) else type(error).__name__
         flow_run_logger(run).error(f"The job's notification was not sent: {cause}")
+
+
+def notify_of(event: str, body: str) -> None:
+    context: Any = FlowRunContext.get()
+    notify(context.flow_run, event, body)
+
+
+def alarm_lines(alarms: dict[str, str]) -> list[str]:
+    return [f"ALARM: {text}" for text in alarms.values()]
+
+
+def notify_of_alarms(alarms: dict[str, str], before: dict[str, str]) -> None:
+    """An alarm is told when it starts, and not again at every run."""
+    if alarms.keys() - before.keys():
+        notify_of("raised an alarm", "\n".join(alarms.values()))
 
 
 def notify_of_failure(flow: object, flow_run: FlowRun, state: State) -> None:

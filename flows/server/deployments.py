@@ -15,6 +15,7 @@ from prefect.types.entrypoint import EntrypointType
 from somrbf.flows.runtime.artifacts import escaped
 from somrbf.flows.server.schedules import SLUG, schedules_of
 from somrbf.jobs.config import DEFAULT_DEPLOYMENT, TAG, Job, tags_of
+from somrbf.jobs.registry import JobStore
 from somrbf.jobs.status import summary_of
 from somrbf.settings import FLOW_SETTINGS
 
@@ -51,12 +52,13 @@ async def deployments_for(jobs: dict[str, Job], client: PrefectClient) -> list[R
     return deployments
 
 
-async def describe_jobs(client: PrefectClient, jobs: dict[UUID, Job], shown: dict[UUID, str]) -> None:
-    """Keep each job's deployment saying where the job stands. `shown` is what they say now."""
+async def describe_jobs(client: PrefectClient, jobs: dict[UUID, Job], shown: dict[UUID, int]) -> None:
+    """Keep each job's deployment saying where the job stands. `shown` dates the state that each tells of."""
     for deployment, job in jobs.items():
-        if shown.get(deployment) != (text := "\n\n".join(map(escaped, summary_of(job)))):
+        if shown.get(deployment) != (changed := JobStore(job.name).last_change()):
+            text = "\n\n".join(map(escaped, summary_of(job)))
             await client.update_deployment(deployment, DeploymentUpdate(description=text))
-            shown[deployment] = text
+            shown[deployment] = changed
 
 
 async def retire_others(client: PrefectClient, served: list[UUID]) -> None:

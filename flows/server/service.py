@@ -74,7 +74,7 @@ class Service(Runner):
             by_id = {
                 key: jobs[each.name] for key, each in zip(ids, deployments, strict=True) if each.name in jobs
             }
-            descriptions: dict[UUID, str] = {}
+            descriptions: dict[UUID, int] = {}
             await describe_jobs(client, by_id, descriptions)
             running = asyncio.create_task(self.start())
             announce([deployment.full_name for deployment in deployments])

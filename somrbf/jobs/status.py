@@ -13,6 +13,8 @@ from somrbf.storage.inputs import arrived_in
 from somrbf.tables.names import counted
 from somrbf.tables.sources import source_files
 
+_MOST_VERSIONS = 5
+
 
 def status_of(jobs: dict[str, Job], next_run: Callable[[Timetable], datetime | None]) -> Iterator[str]:
     trained = [job.name for job in jobs.values() if job.timetable.flow == "retrain"]
@@ -50,7 +52,14 @@ def _history(job: Job) -> Iterator[str]:
     state = store.state()
     if job.timetable.flow == "score":
         yield f"{counted(len(state.handled), 'file')} scored, {len(state.failures):,} failed"
-    for version in store.versions():
+    yield from (f"ALARM: {text}" for text in state.alarms.values())
+    versions = store.versions()
+    if state.lineage and state.lineage[-1] not in versions:
+        yield f"ALARM: The folder of version {state.lineage[-1]}, which is current, is gone."
+    shown = [each for each in versions if each in (*versions[-_MOST_VERSIONS:], *state.lineage[-1:])]
+    if len(versions) > len(shown):
+        yield counted(len(versions) - len(shown), "earlier version")
+    for version in shown:
         fitted = datetime.fromtimestamp(store.model_path(version).stat().st_mtime)
         current = ", current" if state.lineage[-1:] == [version] else ""
         errors = "".join(f", RMSE {error:.3g}" for error in state.errors.get(str(version), ()))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ from somrbf.core.arrays import Flags, Floats, Integers
 from somrbf.core.errors import InputError
 from somrbf.core.levels import jitter_of, levels_of, nearest_level
 from somrbf.core.overloads import Overloads
+from somrbf.model.lags import Lags
 from somrbf.tables.columns import MAX_CATEGORIES, check_magnitude
 from somrbf.tables.kinds import ColumnMetadata, as_floats, column_kind
 from somrbf.tables.labels import as_labels, label_counts, label_keys
@@ -66,6 +68,11 @@ class Encoded:
     outside: Flags
     between: Flags
     changed: dict[str, Flags] = field(default_factory=dict)  # by column that was constant in training
+    lagged: int = 0  # how many of the inputs, at the end, are earlier readings of the others
+
+    def take(self, rows: Integers) -> "Encoded":
+        arrays: Any = {name: each[rows] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        return replace(self, changed={name: each[rows] for name, each in self.changed.items()}, **arrays)
 
     def flags(self, far: Flags | None = None, more: dict[str, Flags] | None = None) -> pa.Array:
         """A text for each row, such as "speed outside its training range; load missing", or ""."""
@@ -77,10 +84,12 @@ class Encoded:
         )
         texts = ["far from the training data", *(f"{name} {end}" for end in endings for name in self.inputs)]
         texts += [f"{name} differs from its constant training value" for name in self.changed]
-        texts += more or {}
+        own = np.arange(len(self.inputs)) < len(self.inputs) - self.lagged
+        more = {"lacks its history": self.filled[:, ~own].any(axis=1), **(more or {})}
+        texts += more
         far = np.zeros(len(self.values), bool) if far is None else far
-        flags = [far, self.outside, self.between, self.unseen, self.filled, *self.changed.values()]
-        flags += (more or {}).values()
+        flags = [far, self.outside, self.between, self.unseen, self.filled & own, *self.changed.values()]
+        flags += more.values()
         rows, which = np.nonzero(np.column_stack(flags))
         starts = np.searchsorted(rows, np.arange(len(self.values) + 1))
         return pc.binary_join(pa.ListArray.from_arrays(starts, pa.array(texts).take(which)), "; ")
@@ -94,6 +103,12 @@ class Encoding:
     targets: tuple[str, ...] = ()
     target_units: tuple[str, ...] = ()  # one for each target, but none in format 1
     constants: tuple[Input, ...] = ()  # no inputs, but the model holds only at their one value
+    lags: Lags | None = None  # what the last inputs are derived from
+
+    @property
+    def sources(self) -> tuple[Input, ...]:
+        """The columns that a table must have."""
+        return (*self.inputs[: -len(self.lags.windows)], *self.lags.clock) if self.lags else self.inputs
 
     @property
     def spans(self) -> dict[str, slice]:
@@ -104,6 +119,8 @@ class Encoding:
     def encode(self, source: Reading | pa.Table, missing: Sequence[str] = ()) -> Encoded:
         """`missing` are the codes for a gap that training was told of."""
         reading = source if isinstance(source, Reading) else Reading.of(source)
+        if self.lags:
+            return self._encode_with(self.lags, reading, missing)
         found, gaps = self._columns_in(reading), codes_by_column(missing, self.layout)
         rows, spans = len(reading.table), self.spans
         values = np.empty((rows, sum(len(each.fill) for each in self.inputs)))
@@ -124,6 +141,23 @@ class Encoding:
         between = marked.between & ~filled.T
         return replace(marked, filled=filled.T, unseen=unseen.T, between=between, changed=changed)
 
+    def _encode_with(self, lags: Lags, reading: Reading, missing: Sequence[str]) -> Encoded:
+        plain, count = replace(self, inputs=self.sources, lags=None), len(lags.windows)
+        now = plain.encode(reading, missing)
+        numbers = {
+            name: np.where(gaps, np.nan, now.values[:, span.start])
+            for (name, span), gaps in zip(plain.spans.items(), now.filled.T, strict=True)
+        }
+        derived = pa.table(lags.columns(numbers))
+        past = Encoding(self.inputs[-count:], tuple(derived.column_names)).encode(derived)
+        parts = (
+            np.hstack([own[:, : own.shape[1] - len(lags.clock)], getattr(past, name)])
+            for name, own in vars(now).items()
+            if isinstance(own, np.ndarray)
+        )
+        values, filled, unseen, outside, between = parts
+        return Encoded(values, tuple(self.spans), filled, unseen, outside, between, now.changed, count)
+
     def marked(self, values: Floats) -> Encoded:
         """Encoded rows, with the inputs that lie outside their training range or between their levels."""
         none, outside, between = np.zeros((3, len(self.inputs), len(values)), bool)
@@ -137,6 +171,8 @@ class Encoding:
 
     def notes_on(self, reading: Reading) -> list[str]:
         """How columns were matched, if by position."""
+        if self.lags:
+            return replace(self, inputs=self.sources, lags=None).notes_on(reading)
         if self._has_names(reading):
             return []
         found = self._columns_in(reading)

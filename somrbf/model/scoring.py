@@ -23,6 +23,8 @@ from somrbf.tables.notations import COMMA
 from somrbf.tables.reading import Reading, ReadOptions, read_batches
 from somrbf.tables.writing import write_rows
 
+VERSION = "model_version"
+
 
 @dataclass
 class Scored:
@@ -39,6 +41,9 @@ def score_file(
     gradient: bool,
     coverage: float = COVERAGE,
     receipts: Path | None = None,
+    *,
+    query: str | None = None,
+    version: int | str | None = None,
 ) -> Scored:
     """Write the table's rows with their predictions to a file, or without one to standard output."""
     scored = Scored()
@@ -48,22 +53,24 @@ def score_file(
     usual_mark = "comma" if any(each.notation == COMMA for each in model.encoding.inputs) else None
 
     def batches(path: str) -> Iterator[tuple[Reading, dict[str, Any]]]:
-        for reading in read_batches(path, options):
+        for reading in read_batches(path, options, whole=bool(model.encoding.lags)):
             checkpoint()
             columns = model.columns(reading, gradient, coverage)
+            if version:
+                columns[VERSION] = pa.repeat(version, len(reading.table))
             scored.notes += [*reading.notes, *([] if scored.rows else model.encoding.notes_on(reading))]
             scored.rows += len(reading.table)
             scored.flagged += pc.sum(pc.binary_length(columns[FLAG]).cast(pa.bool_())).as_py() or 0
             mark = reading.decimal_mark or (usual_mark if reading.separator != "," else None)
             yield replace(reading, decimal_mark=mark), columns
 
-    with on_disk(table) as path:
+    with on_disk(table, query) as path:
         if not out:
             with TemporaryFile() as rows:  # so that an error in a late row leaves no half of a table
                 write_rows(rows, "rows.csv", batches(path))
                 rows.seek(0)
                 shutil.copyfileobj(rows, sys.stdout.buffer)
-        elif (file := Folder.at(out)) == Folder.at(table):
+        elif (file := Folder.at(out)) == Folder.at(path if query else table):
             raise InputError(f"{file} is the table that is being read. Copy it, or write elsewhere.")
         else:
             with replacing_output(file, receipts or default_receipts()) as draft:

@@ -97,7 +97,7 @@ class TableModel:
         -------
         lower, upper : ndarray of shape (rows,), or (rows, targets) for several
         """
-        lower, upper = interval(*self._with_margins(self.encode(table), coverage), self.floors)
+        lower, upper = interval(*self.with_margins(self.encode(table), coverage), self.floors)
         return self._shaped(lower), self._shaped(upper)
 
     def columns(self, table: Any, gradient: bool = False, coverage: float = COVERAGE) -> dict[str, Any]:
@@ -117,7 +117,7 @@ class TableModel:
         """
         encoded = self.encode(table)
         X, endings = encoded.values, self._endings
-        predictions, margins = self._with_margins(encoded, coverage)
+        predictions, margins = self.with_margins(encoded, coverage)
         lower, upper = interval(predictions, margins, self.floors)
         columns: dict[str, Any] = {}
         for at, name in enumerate(PREDICTION + ending for ending in endings):
@@ -149,7 +149,7 @@ class TableModel:
         -------
         rmse : ndarray of shape (targets,)
         """
-        _, margins = self._with_margins(self.encoding.marked(X), COVERAGE)
+        _, margins = self.with_margins(self.encoding.marked(X), COVERAGE)
         return np.sqrt(np.mean(margins**2, axis=0)) / NORMAL_QUANTILE
 
     @cached_property
@@ -172,8 +172,20 @@ class TableModel:
             self.predictor.predict(X) if len(X) else np.empty((0, len(self.targets))), self.floors
         )
 
-    def _with_margins(self, encoded: Encoded, coverage: float) -> tuple[Floats, Floats]:
-        """The predictions, and half the width of their intervals."""
+    def with_margins(self, encoded: Encoded, coverage: float) -> tuple[Floats, Floats]:
+        """Predict rows that are already encoded.
+
+        Parameters
+        ----------
+        encoded : Encoded
+        coverage : float
+            The share of new rows that the intervals hold.
+
+        Returns
+        -------
+        predictions, margins : ndarray of shape (rows, targets)
+            A margin is half the width of an interval.
+        """
         check_coverage(coverage)
         predictions = self._predict(encoded.values)
         if not len(predictions):
@@ -208,7 +220,7 @@ class TableModel:
         """Also says whether the columns have names."""
         if hasattr(table, "items"):
             # A data frame, or one row of it, or a dict. Other columns may hold anything.
-            wanted = {name_key(each.name) for each in (*self.encoding.inputs, *self.encoding.constants)}
+            wanted = {name_key(each.name) for each in (*self.encoding.sources, *self.encoding.constants)}
             named = {str(name): values for name, values in table.items() if name_key(str(name)) in wanted}
             if named or not all(isinstance(name, int) for name, _ in table.items()):
                 return pa.table({name: _column(values) for name, values in named.items()}), True

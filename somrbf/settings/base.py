@@ -39,6 +39,7 @@ Share = Annotated[float, Field(gt=0, le=1)]
 Auto = Literal["auto"]
 # Marks a setting that names a file or a folder, so that it can be made independent of the working directory.
 PATH: Any = {"x-path": True}
+_SQLITE = "sqlite:///"
 
 
 def setting(default: Any, help: str, **constraints: Any) -> Any:
@@ -79,7 +80,9 @@ class Settings(BaseModel):
         changes: dict[str, Any] = {}
         for name, field in type(self).model_fields.items():
             if (value := getattr(self, name)) and field.json_schema_extra == PATH:
-                changes[name] = value if "://" in value else str(folder / Path(value).expanduser())
+                scheme = _SQLITE if value.startswith(_SQLITE) else ""
+                path = value.removeprefix(scheme)
+                changes[name] = value if "://" in path else scheme + str(folder / Path(path).expanduser())
             elif value and name in ("manifold", "functions", "models"):
                 files = [_in_folder(each, folder) for each in _listed(value)]
                 changes[name] = files if isinstance(value, list) else files[0]

@@ -17,9 +17,11 @@ class JobSettings(Settings):
 
 
 class RetrainSettings(JobSettings):
-    """Challenge a job's model with its table's new rows, and promote a better one."""
+    """Score a job's model on its table's new rows, and learn from those that are sound."""
 
-    force: bool = setting(False, "Fit the table as it stands, and promote the model without a challenge.")
+    force: bool = setting(
+        False, "Fit the table as it stands, with any rows that were set aside, and promote the model."
+    )
 
 
 class RollbackSettings(JobSettings):
@@ -41,7 +43,7 @@ class ScoreSettings(JobSettings):
 
 
 class RetrainJob(FitSettings):
-    fresh_rows: int = setting(40, "The fewest new labelled rows that a challenge waits for.", ge=10)
+    fresh_rows: int = setting(20, "The fewest new labelled rows that a refit waits for.", ge=10)
 
 
 class ScoreJob(ScoringSettings):
@@ -57,9 +59,11 @@ class Timetable(Settings):
     cron: str | None = setting(None, 'When to run, as a cron expression such as "0 2 * * *".')
     interval: float | None = setting(None, "Seconds between runs, in place of cron.", ge=10)
     timezone: str = setting("UTC", 'The time zone of the schedule, such as "Europe/London".')
-    keep_runs: Count | None = setting(None, "How many of its folders in runs/ to keep; by default all.")
+    keep_runs: Count | None = setting(
+        None, "How many of its runs to keep, in runs/ and on the server; by default all."
+    )
     notify: str | None = setting(
-        None, 'A Prefect block to tell of failures and promotions, as "slack-webhook/alerts".'
+        None, 'A Prefect block to tell of failures, alarms and promotions, as "slack-webhook/alerts".'
     )
 
 

@@ -1,11 +1,13 @@
 """The settings of the commands that work on a user's table."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, model_validator
 
-from somrbf.settings.base import PATH, Names, RunSettings, Settings, Texts, setting
+from somrbf.settings.base import PATH, Names, RunSettings, Settings, Texts, setting, split
 from somrbf.settings.models import MapSettings, ModelSettings
+
+_QUERY = "The SQL that selects the rows, if the table is a database's URL."
 
 
 class ReadSettings(Settings):
@@ -42,8 +44,11 @@ class TableSettings(ReadSettings):
     positional = ("table",)
 
     table: str = setting(
-        ..., "A table's file, such as CSV, Excel or Parquet, or a folder or pattern.", json_schema_extra=PATH
+        ...,
+        "A table's file, such as CSV, Excel or Parquet; a folder or pattern; or a database's URL.",
+        json_schema_extra=PATH,
     )
+    query: str | None = setting(None, _QUERY)
     target: Texts = setting([], "A column to predict. Repeatable.")
     features: Texts = setting([], "The input columns; by default all that are usable.")
     ignore: Texts = setting([], "Columns to leave out.")
@@ -57,6 +62,9 @@ class TableSettings(ReadSettings):
     ordered: bool | None = setting(
         None,
         "Whether the rows follow each other in time, so that tests are on later rows; by default detected.",
+    )
+    lags: Annotated[list[str], BeforeValidator(split)] = setting(
+        [], "Earlier readings to add as inputs, in steps of the log: auto, or a list like 1,2,5-8,flow=12."
     )
 
 
@@ -108,4 +116,5 @@ class PredictSettings(ScoringSettings):
     positional = ("model", "table")
 
     table: str = setting(..., "The rows to score, in any format that fit reads.")
+    query: str | None = setting(None, _QUERY)
     out: str | None = setting(None, "A .csv, .tsv or .parquet file; by default CSV goes to standard output.")

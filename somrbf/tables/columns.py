@@ -25,6 +25,7 @@ from somrbf.tables.notations import Column
 from somrbf.tables.reading import Reading
 
 MAX_CATEGORIES = 50
+EMPTY_ROWS = "Most inputs are missing"
 _IGNORED, _NOT_A_FEATURE, _CONSTANT = "named by --ignore", "not among --features", "it is constant"
 
 
@@ -135,7 +136,7 @@ def select_columns(
         problems.append(f"{reading.name} has no column left to use as an input. Name some with --features.")
     if strict and problems:
         raise InputError(problems[0])
-    warnings = (*_near_copies(table, inputs, targets), *_empty_rows(table, used, targets))
+    warnings = (*_near_copies(table, inputs, targets), *empty_rows(table, used, targets))
     return Selection(tuple(inputs), tuple(targets), tuple(records), tuple(notes), warnings, tuple(problems))
 
 
@@ -149,6 +150,11 @@ def _counts(column: Column) -> tuple[int, int]:
     values = column.drop_null().to_numpy() if pa.types.is_integer(column.type) else as_floats(column)
     values = np.sort(values[~np.isnan(values)])
     return len(column) - len(values), int(np.count_nonzero(values[1:] != values[:-1])) + bool(len(values))
+
+
+def is_constant(column: Column) -> bool:
+    missing, distinct = _counts(column)
+    return _why_unusable(column_kind(column.type), len(column) - missing, missing, distinct) == _CONSTANT
 
 
 def _why_unusable(kind: str, filled: int, missing: int, distinct: int) -> str | None:
@@ -243,7 +249,7 @@ def _notes(record: ColumnRecord, column: Column) -> list[str]:
     return notes
 
 
-def _empty_rows(table: pa.Table, inputs: list[ColumnRecord], targets: list[str]) -> list[str]:
+def empty_rows(table: pa.Table, inputs: list[ColumnRecord], targets: list[str]) -> list[str]:
     gaps, labelled = np.zeros(len(table), np.intp), np.ones(len(table), bool)
     for each in inputs:
         if each.missing and each.distinct > 1:  # the absence of a tick is a value
@@ -253,7 +259,7 @@ def _empty_rows(table: pa.Table, inputs: list[ColumnRecord], targets: list[str])
     if not (count := int((labelled & (2 * gaps > len(inputs))).sum())):
         return []
     return [
-        f"Most inputs are missing in {counted(count, 'row')} of {labelled.sum():,}. Such rows are filled in, "
+        f"{EMPTY_ROWS} in {counted(count, 'row')} of {labelled.sum():,}. Such rows are filled in, "
         "and count in the held-out error; delete them to measure it on the others."
     ]
 

@@ -20,7 +20,7 @@ from somrbf.tables.inference import Candidates, choose_notations, convert, find_
 from somrbf.tables.kinds import ColumnMetadata, as_floats, column_kind
 from somrbf.tables.limits import check_limit
 from somrbf.tables.missing_codes import codes_by_column, with_codes_missing
-from somrbf.tables.names import counted, is_positional, listed, match_names, quoted
+from somrbf.tables.names import counted, find_names, is_positional, listed, match_names, quoted
 from somrbf.tables.notations import COMMA, POINT, REGIONAL, WHOLE, Column, parse
 from somrbf.tables.options import ReadOptions
 from somrbf.tables.parse_errors import near_parse
@@ -141,12 +141,16 @@ def read(path: PathLike, options: ReadOptions = ReadOptions()) -> Reading:  # no
     return replace(_whole(name, chunks, options), as_written=None, as_typed=None)
 
 
-def read_batches(path: PathLike, options: ReadOptions = ReadOptions()) -> Iterator[Reading]:  # noqa: B008
+def read_batches(
+    path: PathLike,
+    options: ReadOptions = ReadOptions(),  # noqa: B008
+    whole: bool = False,
+) -> Iterator[Reading]:
     """At least one batch, all with one schema. Each note comes once, with the batch that it concerns."""
     with unchanged(files := source_files(path)):
         name, chunks = _name(path), _chunks(files, options, streaming=True)
-        first = list(islice(chunks, 2))
-        if len(first) == 1:
+        first = list(chunks if whole else islice(chunks, 2))
+        if whole or len(first) == 1:
             yield _whole(name, first, options)
             return
         # A first pass settles each column's type, which the last row of a file can still change.
@@ -154,10 +158,11 @@ def read_batches(path: PathLike, options: ReadOptions = ReadOptions()) -> Iterat
         schema, units = first[0].cells.schema, dict[str, str]()
         for chunk in chain(first, chunks):
             schema, units = _shared_schema([schema, chunk.cells.schema], name), chunk.units | units
-            for column, found in _infer_columns(chunk.cells, name, options).items():
+            for column, found in _infer_columns(_conformed(chunk, schema).cells, name, options).items():
                 columns[column] = columns.get(column, found).joined(found)
         plan = _plan(columns, first[0].has_header, options)
         for chunk in _chunks(files, options, streaming=True):
+            chunk = _conformed(chunk, schema)
             yield _convert(name, [replace(chunk, units=units)], chunk.cells.cast(schema), plan, options)
             plan = replace(plan, notes=())
 
@@ -167,32 +172,55 @@ def _name(path: PathLike) -> str:
 
 
 def _chunks(files: list[Path], options: ReadOptions, streaming: bool) -> Iterator[Chunk]:
-    """Every file's rows, under the first file's names and in its order of columns."""
-    first: Chunk | None = None
+    """Every file's rows, with each column spelled as it was at first."""
+    widest: Chunk | None = None
     units: dict[str, tuple[str, str]] = {}  # by column, the first that was stated, and its file
     for file in files:
         for chunk in file_chunks(file, options, streaming, may_convert=len(files) == 1 and not streaming):
             if len(files) > 1:
                 chunk = replace(chunk, notes=[f"{file.name}: {note}" for note in chunk.notes])
-            first = first or chunk
-            names, own = first.cells.column_names, chunk.cells.column_names
-            if own != names:
-                if len(own) != len(names) or chunk.has_header != first.has_header:
-                    odd = sorted(set(own) ^ set(names))
-                    raise InputError(
-                        f"{file.name} and {first.file.name} do not share the columns {listed(odd)}. "
-                        "Give every file the same columns, even if empty, or move the odd file away."
-                    )
-                spellings = dict(zip(match_names(names, own, file.name), names, strict=True))
-                chunk = replace(
-                    chunk,
-                    cells=chunk.cells.select(list(spellings)).rename_columns(names),
-                    units={spellings[name]: unit for name, unit in chunk.units.items()},
-                    percent_columns=[spellings[name] for name in chunk.percent_columns],
-                )
+            if widest and chunk.cells.column_names != widest.cells.column_names:
+                chunk = _spelled_alike(chunk, widest)
+            widest = widest if widest and widest.cells.num_columns >= chunk.cells.num_columns else chunk
             for name, unit in chunk.units.items():
                 check_unit(name, file.name, unit, *units.setdefault(name, (unit, file.name)))
             yield chunk
+
+
+def _spelled_alike(chunk: Chunk, other: Chunk) -> Chunk:
+    """A log may gain columns. Where each file has one that the other lacks, it may have been renamed."""
+    names, own = other.cells.column_names, chunk.cells.column_names
+    if len(own) == len(names) and chunk.has_header == other.has_header:
+        match_names(names, own, chunk.file.name)
+    spellings = {its: name for name, its in find_names(names, own, chunk.file.name).items()}
+    if not (chunk.has_header and other.has_header) or len(spellings) < min(len(own), len(names)):
+        raise InputError(
+            f"{chunk.file.name} and {other.file.name} do not share the columns "
+            f"{listed(sorted(set(own) ^ set(names)))}. "
+            "Give every file the same columns, even if empty, or move the odd file away."
+        )
+    odd = [name for name in own if name not in spellings] or [n for n in names if n not in spellings.values()]
+    note = (
+        f"Only one of {other.file.name} and {chunk.file.name} has {listed(odd)}; the other's cells are gaps."
+    )
+    spellings = {name: spellings.get(name, name) for name in own}
+    return replace(
+        chunk,
+        cells=chunk.cells.rename_columns(list(spellings.values())),
+        notes=[*chunk.notes, note] if odd else chunk.notes,
+        units={spellings[name]: unit for name, unit in chunk.units.items()},
+        percent_columns=[spellings[name] for name in chunk.percent_columns],
+    )
+
+
+def _conformed(chunk: Chunk, schema: pa.Schema) -> Chunk:
+    """With the schema's columns, in its order. Those that it lacks are empty."""
+    cells, own = chunk.cells, set(chunk.cells.column_names)
+    if cells.column_names == schema.names:
+        return chunk
+    columns = [cells[each.name] if each.name in own else pa.nulls(len(cells), each.type) for each in schema]
+    fields = [cells.field(each.name) if each.name in own else each for each in schema]
+    return replace(chunk, cells=pa.table(columns, schema=pa.schema(fields)))
 
 
 def _shared_schema(schemas: list[pa.Schema], name: str) -> pa.Schema:
@@ -204,6 +232,7 @@ def _shared_schema(schemas: list[pa.Schema], name: str) -> pa.Schema:
 
 def _whole(name: str, chunks: list[Chunk], options: ReadOptions) -> Reading:
     schema = _shared_schema([chunk.cells.schema for chunk in chunks], name)
+    chunks = [_conformed(chunk, schema) for chunk in chunks]
     cells = pa.concat_tables(chunk.cells.cast(schema) for chunk in chunks)
     plan = _plan(_infer_columns(cells, name, options), chunks[0].has_header, options)
     return _convert(name, chunks, cells, plan, options)

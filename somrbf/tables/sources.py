@@ -25,24 +25,45 @@ _ARROW_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 PACKED = {*_ARROW_CODECS, ".xz", ".zip"}
 
 
+class NoTableError(InputError):
+    """A name, folder or pattern stands for no file."""
+
+
 def source_files(path: PathLike) -> list[Path]:
     """The file itself, the tables in a folder, or the files that match a pattern, in order of name."""
     place = Path(path).expanduser()
     if os.path.isfile(place):  # noqa: PTH113 - unlike Path.is_file, it never raises
         return [place]
     if os.path.isdir(place):  # noqa: PTH112
-        found = [file for file in place.glob("*") if is_table(file.name)]
+        found = [file for file in _listing(place) if is_table(file.name)]
         nothing = f"The folder {path} holds no tables. Name a file, or a pattern such as {place / '*/*.csv'}."
     else:
         # A folder that exists is taken literally, although its name may hold brackets.
         root = next(filter(os.path.isdir, place.parents), Path())
         pattern = Path(glob.escape(str(root))) / (place.relative_to(root) if root.parts else place)
+        # glob takes a folder that it may not list for an empty one.
+        for above in (pattern, *pattern.parents)[: len(place.parts) - len(root.parts)]:
+            folders = f"{above if above.name == '**' else above.parent}{os.sep}"
+            for folder in glob.glob(folders, recursive=True):  # noqa: PTH207
+                _listing(Path(folder))
         found = [Path(name) for name in glob.glob(str(pattern), recursive=True)]  # noqa: PTH207
         nothing = f"There is no file {path}. Check its name and folder."
     files = sorted(file for file in found if file.is_file() and not _is_hidden(file.name))
     if not files:
-        raise InputError(nothing)
+        raise NoTableError(nothing)
     return files
+
+
+def _listing(folder: Path) -> list[Path]:
+    try:
+        entries = list(folder.iterdir())
+        for entry in entries[:1]:
+            entry.lstat()
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise InputError(f"The folder {folder} cannot be listed: {error.strerror}.") from error
+    return entries
 
 
 def is_table(name: str) -> bool:

@@ -1,26 +1,36 @@
 """A user's table with each column's role settled, and the samples that are cut from it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 
-from somrbf.core.arrays import Floats, Integers
+from somrbf.core.arrays import Flags, Floats, Integers
 from somrbf.core.distinct_rows import duplicate_codes
 from somrbf.core.errors import InputError
 from somrbf.evaluation.sample import Labels, Sample, Split
 from somrbf.evaluation.splits import Structure
 from somrbf.model.encoding import Encoding, fit_encoding
 from somrbf.settings import TableSettings
-from somrbf.tables.columns import Selection, find_column, select_columns, target_values
+from somrbf.tables.columns import (
+    EMPTY_ROWS,
+    Selection,
+    empty_rows,
+    find_column,
+    is_constant,
+    select_columns,
+    target_values,
+)
 from somrbf.tables.description import Description, describe
 from somrbf.tables.kinds import as_floats
 from somrbf.tables.labels import as_labels
-from somrbf.tables.names import counted, quoted
+from somrbf.tables.names import counted, find_names, quoted
 from somrbf.tables.reading import Reading, ReadOptions, read
 from somrbf.tables.row_hashes import hash_rows
-from somrbf.training.ordering import order_of
+from somrbf.training.lab_rows import find_lab_rows, join_lab_rows
+from somrbf.training.lag_choice import with_lags
+from somrbf.training.ordering import check_lags, order_of
 from somrbf.training.roles import columns_named, refuse_gaps, subject_columns, subject_warning
 
 
@@ -34,6 +44,8 @@ class Dataset:
     fractions: dict[str, Floats]  # as in `Reading`
     tested_on: str = "held-out rows"  # as in "RMSE 2 on …"
     subject: str | None = None  # A column that plainly names subjects or batches, if they are not the groups.
+    lags: list[str] = field(default_factory=list)  # as --lags gives them
+    clock: list[str] = field(default_factory=list)  # the columns of the times; with none, each row is a step
 
     @property
     def group_count(self) -> int | None:
@@ -57,8 +69,24 @@ class Dataset:
         )
 
     def encoding(self, rows: Integers) -> Encoding:
-        """Fills and categories, learned from these rows alone."""
-        return fit_encoding(self.table.take(rows), self.inputs, self.targets, self.constants)
+        """Fills, categories and lags, learned from these rows alone."""
+        table = self.table.take(rows)
+        plain = fit_encoding(table, self.inputs, self.targets, self.constants)
+        if not self.lags:
+            return plain
+        times = self.structure.times if self.clock else np.arange(len(self.table), dtype=float)
+        assert times is not None
+        return with_lags(plain, table, times[rows], self.lags, self.clock)
+
+    def without_labels(self, rows: Flags) -> "Dataset":
+        """These rows keep their readings, which are other rows' history."""
+        table = self.table
+        for name in self.targets:
+            cells = table[name].take(pa.array(np.arange(len(table)), mask=rows))
+            table = table.set_column(table.column_names.index(name), table.field(name), cells)
+        return replace(
+            self, table=table, structure=replace(self.structure, labelled=self.structure.labelled & ~rows)
+        )
 
     def sample(self, train: Integers, test: Integers) -> Sample:
         values = self.encoding(train).encode(self.table).values
@@ -78,13 +106,16 @@ class Dataset:
         return Sample(Split(values[train], values[test]), labels)
 
 
-def examine(settings: TableSettings, path: str, strict: bool) -> tuple[Reading, Selection]:
+def examine(
+    settings: TableSettings, path: str, strict: bool, inputs: Sequence[str] = ()
+) -> tuple[Reading, Selection]:
+    """With `inputs`, no other column is one."""
     reading = read(path, ReadOptions(**settings.read_options()))
     clock = [] if settings.time is None else columns_named(reading, [settings.time])
     selection = select_columns(
         reading,
         targets=columns_named(reading, settings.target),
-        features=columns_named(reading, settings.features),
+        features=_pinned(reading, inputs, settings, clock) or columns_named(reading, settings.features),
         ignore=columns_named(reading, settings.ignore),
         reserved=clock if settings.group is None else [settings.group, *clock],
         not_missing=settings.not_missing,
@@ -94,11 +125,19 @@ def examine(settings: TableSettings, path: str, strict: bool) -> tuple[Reading, 
     return reading, replace(selection, warnings=(*selection.warnings, *map(subject_warning, subjects)))
 
 
-def load_dataset(settings: TableSettings, path: str) -> tuple[Dataset, Description]:
-    reading, selection = examine(settings, path, strict=True)
+def _pinned(reading: Reading, inputs: Sequence[str], settings: TableSettings, clock: list[str]) -> list[str]:
+    """Those that the table has, and its constants, which a model watches although they are no inputs."""
+    table = reading.table
+    found = list(find_names(inputs, table.column_names, reading.name).values())
+    if not found or settings.features:
+        return found
+    taken = {*clock, *columns_named(reading, [*settings.target, *filter(None, [settings.group])])}
+    return found + [name for name in table.column_names if name not in taken and is_constant(table[name])]
+
+
+def load_dataset(settings: TableSettings, path: str, only: Sequence[str] = ()) -> tuple[Dataset, Description]:
+    reading, selection = examine(settings, path, strict=True, inputs=only)
     table, inputs, targets = reading.table, list(selection.inputs), list(selection.targets)
-    encoding = fit_encoding(table, inputs)
-    duplicates = duplicate_codes(encoding.encode(table).values)
     gaps = np.isnan(target_values(table, targets))
     labelled = gaps.sum(axis=1) < max(1, len(targets))
     strata = duplicate_codes(gaps.astype(float)) if gaps[labelled].any() else None
@@ -106,9 +145,21 @@ def load_dataset(settings: TableSettings, path: str) -> tuple[Dataset, Descripti
     if settings.group is not None:
         refuse_gaps(reading, group := find_column(reading, settings.group), "--group")
         groups = _codes(table[group])
-    order = order_of(reading, selection, settings, labelled)
-    notes, warnings = [], [*order.warnings, *_overloads(table, encoding)]
-    if repeats := len(table) - int(duplicates.max()) - 1:
+    lab_rows, notes = find_lab_rows(table, inputs, labelled), []
+    order = order_of(reading, selection, settings, labelled, has_lab_rows=bool(lab_rows.any()))
+    clock = columns_named(reading, [settings.time] if settings.time else [])
+    check_lags(settings, order, lab_rows)
+    if lab_rows.any() and order.times is not None:
+        table, times, lab_rows = join_lab_rows(table, inputs, clock, lab_rows, order.times, groups)
+        order = order._replace(times=times)
+        notes.append(f"Joined {counted(int(lab_rows.sum()), 'row')} of lab values to the latest readings.")
+        others = (each for each in selection.warnings if not each.startswith(EMPTY_ROWS))
+        used = [each for each in selection.columns if each.role == "input"]
+        selection = replace(selection, warnings=(*others, *empty_rows(table, used, targets)))
+    encoding = fit_encoding(table, inputs)
+    duplicates = duplicate_codes(encoding.encode(table).values)
+    warnings = [*order.warnings, *_overloads(table, encoding)]
+    if (repeats := len(table) - int(duplicates.max()) - 1 - int(lab_rows.sum())) > 0:
         notes.append(
             f"{counted(repeats, 'row')} repeat the inputs of another, exactly or nearly, and stay on its "
             "side of every split."
@@ -131,7 +182,16 @@ def load_dataset(settings: TableSettings, path: str) -> tuple[Dataset, Descripti
     tested_on = ", from ".join(filter(None, [order.tested_on, unseen])) or "held-out rows"
     structure = Structure(duplicates, labelled, groups, order.times, strata)
     dataset = Dataset(
-        table, inputs, targets, structure, selection.constants, reading.fractions, tested_on, subject
+        table,
+        inputs,
+        targets,
+        structure,
+        selection.constants,
+        reading.fractions,
+        tested_on,
+        subject,
+        settings.lags,
+        clock,
     )
     return dataset, describe(reading, selection)
 

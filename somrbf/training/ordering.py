@@ -26,7 +26,9 @@ class Order(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
-def order_of(reading: Reading, selection: Selection, settings: TableSettings, labelled: Flags) -> Order:
+def order_of(
+    reading: Reading, selection: Selection, settings: TableSettings, labelled: Flags, has_lab_rows: bool
+) -> Order:
     """When each row was taken, if the table is a log."""
     table, inputs, targets = reading.table, list(selection.inputs), list(selection.targets)
     if settings.time is not None:
@@ -35,7 +37,8 @@ def order_of(reading: Reading, selection: Selection, settings: TableSettings, la
         return Order(
             _times(reading, columns_named(reading, [settings.time])), f"later rows by {settings.time}"
         )
-    if not (settings.ordered or (settings.ordered is None and settings.group is None and targets)):
+    is_log = settings.ordered or (settings.ordered is None and (has_lab_rows or bool(settings.lags)))
+    if not (is_log or (settings.ordered is None and settings.group is None and targets)):
         return Order()
     dates = [name for name in inputs if column_kind(table[name].type) == "date"]
     for name in dates:
@@ -45,13 +48,28 @@ def order_of(reading: Reading, selection: Selection, settings: TableSettings, la
             why = f"{quoted(name)} is an input, so the error and the intervals come from later rows. {_OFF}"
             return Order(np.interp(np.arange(len(days)), dated, days[dated]), f"later rows by {name}", (why,))
     rows = np.arange(len(table), dtype=float)
-    if settings.ordered:
+    if is_log:
         return Order(rows, "later rows")
     if looks_like_a_log(table, inputs, targets):
         why = "The rows follow each other as a log's do, so the error and the intervals come from later rows."
         return Order(rows, "later rows", (f"{why} {_OFF}",))
     few = "has too few dates to test on later ones, so the error holds only for dates among the known ones."
     return Order(warnings=tuple(f"{quoted(name)} {few}" for name in dates))
+
+
+def check_lags(settings: TableSettings, order: Order, lab_rows: Flags) -> None:
+    """A step back must lead to one reading."""
+    if not settings.lags:
+        return
+    if order.times is None or (settings.time is None and (lab_rows.any() or settings.group)):
+        raise InputError(
+            "--lags counts steps back in time. Pass --time with the column that orders the rows."
+        )
+    if settings.time and 2 * len(np.unique(order.times[~lab_rows])) <= (~lab_rows).sum():
+        raise InputError(
+            f"--lags needs one reading at a time, but most rows share their {quoted(settings.time)} with "
+            "another. Give --time a finer column, or fit each unit's log on its own."
+        )
 
 
 def _times(reading: Reading, names: list[str]) -> Floats:

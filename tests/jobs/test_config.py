@@ -47,6 +47,8 @@ def test_a_mistake_in_one_job_stops_no_other(home, tmp_path):
         (FIT + 'corn = "0 2 * * *"', 'jobs.a.corn is not a setting .* "cron"'),
         (FIT + 'cron = "0 25 * * *"', "jobs.a.cron: .* not a cron expression"),
         (FIT + 'cron = "0 2 * * *"\ninterval = 60', "jobs.a has both"),
+        (FIT + 'cron = "0 0 2 * * *"', "jobs.a.cron: .* more than five fields"),
+        (FIT + 'cron = "0 2 31 4 *"', "jobs.a.cron: .* never comes"),
         (FIT + "interval = 0", "jobs.a.interval is 0"),
         (FIT + 'timezone = "Europe/Londres"', "jobs.a.timezone"),
         (FIT + 'notify = "alerts"', "jobs.a.notify"),

@@ -6,12 +6,15 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from commands import measurements
+from prefect import get_client
+from prefect.client.schemas.filters import ArtifactFilter, FlowRunFilter
 from served import webhook
 
 from somrbf import InputError
 from somrbf.flows.cli import main
 from somrbf.flows.retrain import retrain
 from somrbf.flows.score import score
+from somrbf.jobs.config import workspace_tag
 from somrbf.jobs.registry import JobStore, find_model
 
 JOBS = """
@@ -23,14 +26,6 @@ model = "rbf-full"
 folds = 2
 keep_runs = 2
 notify = "custom-webhook/alerts"
-
-[jobs.timed]
-flow = "retrain"
-table = "timed.csv"
-target = "yield"
-time = "day"
-model = "rbf"
-folds = 2
 
 [jobs.inbox]
 flow = "score"
@@ -90,27 +85,31 @@ def test_with_too_few_fresh_rows_it_waits_and_reports_their_drift():
     rows = measurements(20, seed=1)
     rows.loc[:4, "heat"] += 500
     verdict = retrained_with(rows.assign(**{"yield": rows["yield"].where(rows.heat < 500)}))
-    assert "Waiting: 15 fresh rows, and a challenge needs 40" in verdict
+    assert "Waiting: 15 fresh rows, and a refit needs 20" in verdict
     assert "Drift of the inputs: 25% of 20 new rows" in verdict
 
 
-def test_a_worse_challenger_is_not_promoted_and_its_rows_decide_only_once():
-    spoiled_then_sound = pd.concat([shifted(15, seed=2), measurements(30, seed=3)])
-    assert "Not promoted: the challenger was not significantly better on 30" in retrained_with(
-        spoiled_then_sound
-    )
-    assert "Waiting: 1 fresh rows" in retrained_with(measurements(1, seed=4))
+def test_shuffled_targets_are_set_aside_with_one_alarm(notices, capsys):
+    rows = measurements(60, seed=2)
+    verdict = retrained_with(rows.assign(**{"yield": rows["yield"].to_numpy()[::-1]}))
+    assert verdict.startswith("Not promoted") and "ALARM: 75 new rows are set aside" in verdict
+    assert retrain(job="kiln", return_state=True).name == "Alarm"
+    assert notices[1:] == ["somrbf: kiln raised an alarm"]
+    assert main(["jobs"]) == 0 and "  ALARM: 75 new rows are set aside" in capsys.readouterr().out
 
 
-def test_a_real_drift_is_followed_and_can_be_rolled_back(capsys):
+def test_a_real_drift_is_learned_without_the_spoiled_rows_and_can_be_rolled_back(capsys):
     verdict = retrained_with(shifted(150, seed=5))
-    assert verdict.startswith("Promoted version 2 of kiln: the challenger won")
-    now, then = re.search(r"version 1 has RMSE (\S+) on 151 fresh rows, and had (\S+) ", verdict).groups()
-    assert float(now) == pytest.approx(1, abs=0.05) and 0.05 < float(then) < 0.2
-    assert bias() > 0.3
+    assert verdict.startswith("Promoted version 2 of kiln: it has learned from 150 fresh rows")
+    assert "collapsed" in verdict and "set aside," not in verdict
+    assert len(find_model("kiln")[0].row_hashes) == 270 and bias() > 0.3
+    last = pd.read_parquet(JobStore("kiln").path / "history.parquet").iloc[-1]
+    assert (last.version, last.promoted, last.rows) == (1, 2, 150) and last.coverage < 0.05
+    assert (last.rmse, last.bias) == pytest.approx((1, 1), abs=0.05) and 0.05 < last.stated_rmse < 0.2
     assert main(["rollback", "kiln"]) == 0 and abs(bias()) < 0.05
     assert JobStore("kiln").model_path(2).is_dir()
     assert "version 1 stays" in retrain(job="kiln").text
+    assert "Waiting: 1 fresh row," in retrained_with(measurements(1, seed=4))
     assert main(["rollback", "kiln"]) == 2 and "no earlier model" in capsys.readouterr().err
 
 
@@ -128,7 +127,7 @@ def test_a_rollback_can_be_undone_and_the_jobs_command_shows_it(capsys):
 def test_a_new_column_makes_no_row_fresh_and_a_lost_one_is_refused():
     rows = pd.read_csv("rows.csv", dtype=str)
     rows.assign(load=measurements(len(rows), seed=6).flow).to_csv("rows.csv", index=False)
-    assert "Waiting: 0 fresh rows" in retrain(job="kiln").text
+    assert "Waiting: 1 fresh row," in retrain(job="kiln").text
     rows.drop(columns="heat").to_csv("rows.csv", index=False)
     with pytest.raises(InputError, match='has lost "heat"'):
         retrain(job="kiln")
@@ -136,38 +135,11 @@ def test_a_new_column_makes_no_row_fresh_and_a_lost_one_is_refused():
 
 def test_only_the_latest_runs_are_kept():
     assert len(list(Path("data/somrbf/runs").iterdir())) == 2
-
-
-def test_with_a_time_column_the_latest_rows_decide_wherever_they_stand():
-    old = measurements().assign(day=range(120))
-    old.to_csv("timed.csv", index=False)
-    retrain(job="timed")
-    # The table is newest first, and only its earlier new rows are spoiled.
-    new = pd.concat([shifted(30, seed=7), measurements(30, seed=8)]).assign(day=range(120, 180))
-    pd.concat([old, new])[::-1].to_csv("timed.csv", index=False)
-    figures = re.search(r"on 30 fresh rows \(RMSE (\S+) against (\S+) ", retrain(job="timed").text)
-    assert float(figures[2]) < min(0.5, float(figures[1]))
-
-
-def test_a_model_follows_its_jobs_settings_and_its_tables_corrections():
-    def retrained(rows, more="", **options):
-        job = '[jobs.own]\nflow = "retrain"\ntable = "own.csv"\ntarget = "yield"\nmodel = "rbf"\nfolds = 2\n'
-        Path("somrbf.toml").write_text(JOBS + job + more)
-        rows.to_csv("own.csv", index=False)
-        return retrain(job="own", **options).text
-
-    rows, honest = measurements(), 'ignore = "leak"'
-    rows["leak"] = rows["yield"] + rows.flow / 10
-    retrained(rows)
-    assert "version 2 of own: the job's settings have changed" in retrained(rows, honest)
-    assert "leak" not in [each.name for each in find_model("own")[0].encoding.inputs]
-    assert "Waiting: 0 fresh rows" in retrained(rows, f"{honest}\nfresh_rows = 50\nworkers = 1")
-    assert "version 3 of own: the table has lost 10 rows" in retrained(rows[10:], honest)
-    # A table that is cut short, or a window that moves, promotes nothing unasked.
-    assert "Version 3 stays" in retrained(rows[60:], honest)
-    moved = pd.concat([rows[15:], measurements(5, seed=1).assign(leak=0)])
-    assert "Version 3 stays" in (verdict := retrained(moved, honest)) and "changed 5 rows" in verdict
-    assert "version 4 of own: it was forced" in retrained(moved, honest, force=True)
+    with get_client(sync_client=True) as client:
+        own = FlowRunFilter.model_validate({"tags": {"all_": ["job:kiln", workspace_tag()]}})
+        assert len(client.read_flow_runs(flow_run_filter=own)) == 2
+        keys = ArtifactFilter.model_validate({"key": {"like_": "kiln-%-plot"}})
+        assert len({each.flow_run_id for each in client.read_artifacts(artifact_filter=keys)}) <= 2
 
 
 def test_two_runs_of_a_job_never_overlap():
@@ -186,10 +158,25 @@ def test_each_file_is_scored_once_and_a_bad_one_stops_no_other(notices):
     assert notices[-1] == "somrbf: inbox failed"
     assert pd.read_csv("scored/c.parquet.scored.csv").prediction.count() == 7
     count, reminder = score(job="inbox").verdict
-    assert count.startswith("Scored 0") and reminder.startswith("a.csv is still unscored")
+    assert count.startswith("Scored 0") and reminder.startswith("ALARM: a.csv is still unscored")
+    assert score(job="inbox", return_state=True).name == "Alarm"
+    assert notices[-2:] == ["somrbf: inbox failed", "somrbf: inbox raised an alarm"]
     for name in ("a.csv", "b.csv"):
         measurements(8).to_csv(f"inbox/{name}", index=False)
     assert [line[:13] for line in score(job="inbox").verdict[1:]] == ["a.csv: 8 rows", "b.csv: 8 rows"]
+    assert not JobStore("inbox").state().alarms
+
+
+def test_scores_name_their_version_and_outlast_the_reuse_of_a_name():
+    assert pd.read_csv("scored/b.csv.1.scored.csv").model_version.tolist() == [1] * 6
+    measurements(3, seed=1).to_csv("inbox/b.csv", mode="a", header=False, index=False)
+    Path("inbox/notes.docx").touch()
+    assert score(job="inbox").verdict[-1] == 'Passed over, as no tables: "notes.docx".'
+    # A file that has only grown leaves no copy.
+    assert (
+        len(pd.read_csv("scored/b.csv.scored.csv")) == 11 and not Path("scored/b.csv.2.scored.csv").exists()
+    )
+    Path("inbox/notes.docx").unlink()
 
 
 def test_a_file_whose_output_was_blocked_is_scored_once_the_way_is_clear():
@@ -216,4 +203,7 @@ def test_a_pattern_may_match_nothing_but_its_folder_must_exist():
     assert score(job="inbox").verdict == ["Scored 0 new or changed files with version 1 of the job kiln."]
     Path("somrbf.toml").write_text(JOBS.replace('folder = "inbox"', 'folder = "inbx/*.csv"'))
     with pytest.raises(InputError, match=r"There is no folder .*inbx"):
+        score(job="inbox")
+    Path("somrbf.toml").write_text(JOBS.replace('folder = "inbox"', 'folder = "rows.csv/*.csv"'))
+    with pytest.raises(InputError, match=r"There is no folder .*rows.csv"):
         score(job="inbox")

@@ -93,7 +93,7 @@ def test_run_takes_paths_from_the_callers_folder_and_shows_the_results_in_the_ui
     (run,) = served.runs(id={"any_": [record(inner / "results")["flow_run"]]})
     assert run["name"] == "paper study, 2 repetitions, seed 0" and set(run["tags"]) == {"somrbf", "study"}
     artifacts = served.api("/artifacts/filter", artifacts={"flow_run_id": {"any_": [run["id"]]}})
-    assert any(re.fullmatch(r"study-[a-z-]+-errors-plot", each["key"] or "") for each in artifacts)
+    assert any(re.fullmatch(r"study-[a-z-]*errors-plot", each["key"] or "") for each in artifacts)
     (verdict,) = (each["data"] for each in artifacts if each["key"] == "study-verdict")
     assert f"Report: {inner}/results/report.html" in html.unescape(verdict)
     # The logs are there by the time that the run ends.

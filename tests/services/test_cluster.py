@@ -146,3 +146,29 @@ def test_a_run_survives_the_loss_of_a_worker(cluster, tmp_path):
             reached().kill()
         assert run.wait(240) == 0, run.stderr.read()
     assert_frame_equal(result("results"), result(study(**HELD_STUDY).folder), check_exact=True)
+
+
+def test_a_scheduler_without_somrbf_is_named_in_one_line(tmp_path):
+    (tmp_path / "somrbf.py").write_text("raise ModuleNotFoundError(name='somrbf')")
+    (port,) = free_ports(1)
+    command = [
+        *DASK,
+        "scheduler",
+        "--port",
+        port,
+        "--host",
+        LOOPBACK,
+        "--no-dashboard",
+        "--dashboard-address",
+        f"{LOOPBACK}:0",
+    ]
+    with (
+        started(command, cwd=tmp_path, **SHOWN),
+        Client(address := f"tcp://{LOOPBACK}:{port}", timeout=120, set_as_default=False),
+    ):
+        failed = somrbf("study", *QUICK, "--dask", address)
+    assert (
+        failed.returncode == 2
+        and failed.stderr.count("\n") == 1
+        and "scheduler lacks somrbf" in failed.stderr
+    )

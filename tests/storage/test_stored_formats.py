@@ -76,8 +76,8 @@ def test_a_stored_job_keeps_its_versions_and_knows_its_table(job, server):
 
 def test_a_stored_job_recognises_the_rows_that_it_has_learned_from(job, server):
     with Path("kiln.csv").open("a") as table:
-        table.write("0.6,0.8,1.0,x,4.77\n")
-    assert "Waiting: 1 fresh row" in somrbf("retrain", "kiln").stdout
+        table.write("0.6,0.8,1.0,x,4.77" + ",100" * (",t\n" in Path("kiln.csv").read_text()) + "\n")
+    assert "On 1 new row of y, version 2" in somrbf("retrain", "kiln").stdout
 
 
 def test_a_job_from_a_newer_format_is_refused(job):

@@ -1,0 +1,98 @@
+"""How a job's models have fared, run by run."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from somrbf.evaluation.calibration import COVERAGE
+from somrbf.reports.document import Figure, Section, Table, number
+from somrbf.reports.drawing import BLUE, GREY, ORANGE, RED, label, panels
+
+_MOST_RUNS, _MOST_LISTED = 500, 20
+_TITLES = {
+    "rmse": "RMSE on new rows",
+    "bias": "Bias: measured less predicted",
+    "coverage": "Coverage of the 90% intervals",
+    "input_drift": "New rows off the known manifold",
+}
+
+
+def history_sections(history: pa.Table) -> list[Section]:
+    records = history.to_pylist()
+    if not any(each["rows"] or each["input_drift"] is not None for each in records):
+        return []
+    targets = dict.fromkeys(each["target"] for each in records if each["time"] == records[-1]["time"])
+    plots = [_plot([each for each in records if each["target"] == name][-_MOST_RUNS:]) for name in targets]
+    return [Section("History", [*plots, _table(records[::-1][:_MOST_LISTED])])]
+
+
+def _plot(records: list[dict[str, Any]]) -> Figure:
+    from matplotlib import dates, ticker
+
+    times = dates.date2num([each["time"] for each in records])
+
+    def line(axes: Any, name: str, *style: str, **more: Any) -> None:
+        values = np.array([each[name] for each in records], float)
+        axes.plot(times[~np.isnan(values)], values[~np.isnan(values)], *style, **more)
+
+    def draw(axes: Any, name: str) -> None:
+        promotions = times[[bool(each["promoted"]) for each in records]]
+        edge = axes.get_xaxis_transform()
+        axes.plot(
+            promotions, 0 * promotions, "^", color=ORANGE, transform=edge, clip_on=False, label="promotion"
+        )
+        for time in times[[bool(each["alarm"]) for each in records]]:
+            axes.axvline(time, color=RED, alpha=0.35, linewidth=3, label="alarm")
+        line(axes, name, ".-", color=BLUE, label="realised")
+        if name == "rmse":
+            line(axes, "stated_rmse", "--", color=GREY, label="stated")
+            axes.set_ylim(bottom=0)
+        elif name != "input_drift":
+            axes.axhline(COVERAGE if name == "coverage" else 0, linestyle="--", color=GREY)
+        if name in ("coverage", "input_drift"):
+            axes.set_ylim(-0.05, 1.05)
+            axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
+        axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=7))
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+        axes.set_title(_TITLES[name])
+
+    caption = (
+        f"The predictions of {label(records[0]['target'], 80)} on new rows, by the time of each run (UTC)."
+    )
+    return panels(caption, list(_TITLES), draw, columns=2, size=(5.0, 2.1), main=True, sharex=True)
+
+
+def _table(records: list[dict[str, Any]]) -> Table:
+    def cells(record: dict[str, Any]) -> list[str]:
+        figures = [
+            "" if record[name] is None else number(record[name]) for name in ("rmse", "stated_rmse", "bias")
+        ]
+        shares = [
+            "" if record[name] is None else f"{record[name]:.0%}" for name in ("coverage", "input_drift")
+        ]
+        counts = [str(record[name] or "") for name in ("set_aside", "promoted")]
+        start = [
+            f"{record['time']:%Y-%m-%d %H:%M}",
+            record["target"],
+            str(record["version"] or ""),
+            f"{record['rows']:,}",
+        ]
+        return [*start, *figures, *shares, *counts, "alarm" if record["alarm"] else ""]
+
+    header = [
+        "run (UTC)",
+        "target",
+        "version",
+        "new rows",
+        "RMSE",
+        "stated",
+        "bias",
+        "coverage",
+        "input drift",
+        "set aside",
+        "promoted",
+        "",
+    ]
+    marks = [["bad" if each["alarm"] else ""] * len(header) for each in records]
+    return Table("The latest runs.", header, list(map(cells, records)), marks, main=True)
