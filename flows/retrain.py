@@ -45,6 +45,7 @@ from somrbf.tasks.retraining import set_rows_aside, track_misses
 from somrbf.tasks.tables import take_rows
 from somrbf.training.dataset import Dataset
 
+_UNCHANGED = "The table is unchanged, so version {} stays."
 # The settings that say which columns are inputs.
 _COLUMNS = {"target", "features", "ignore", "group", "time", "query", "sheet", "header", "skip_rows"}
 
@@ -59,13 +60,9 @@ def retrain(named: RetrainSettings) -> Outcome:
     with on_disk(settings.table, settings.query) as path:
         handled = _digests(file_digests(path), settings)
     is_unchanged = {key: before.handled.get(key) == handled[key] for key in handled}
-    if (
-        current
-        and is_unchanged["table"]
-        and is_unchanged["settings"]
-        and not (named.force or before.in_doubt)
-    ):
-        stays = f"The table is unchanged, so version {before.lineage[-1]} stays."
+    # A state of format 1 has no digest of the columns, and its model may not be the table's.
+    if current and all(is_unchanged.values()) and not (named.force or before.in_doubt):
+        stays = _UNCHANGED.format(before.lineage[-1])
         return Outcome([stays, *alarm_lines(before.alarms)], state=ALARM if before.alarms else KEPT)
     inputs = before.inputs or (inputs_of(current) if current else [])
     inputs = inputs if is_unchanged["settings"] or is_unchanged["columns"] else []
@@ -189,7 +186,12 @@ class _Retraining:
 
     def _keep(self, finding: str) -> Outcome:
         self.store.record(self.state)
-        verdict = [f"{finding} Version {self.state.lineage[-1]} stays."]
+        version, is_unchanged = (
+            self.state.lineage[-1],
+            self.state.handled["table"] == self.before.handled["table"],
+        )
+        is_plain = is_unchanged and not self.state.alarms
+        verdict = [_UNCHANGED.format(version) if is_plain else f"{finding} Version {version} stays."]
         return self._finish(Report(f"Retraining {self.store.name}", verdict, []), KEPT)
 
     def _promote(self, reason: str, excluded: Flags, current: TableModel | None = None) -> Outcome:

@@ -57,7 +57,7 @@ class Misses:
             pull = inverse - np.outer(weights, weights)
             fading = [np.vdot(pull * gaps, each) for each in (parts[1], sum(parts[2:]))]
             slopes = np.r_[[np.vdot(pull, each) for each in parts], fading / np.exp(logs[_PARTS:])]
-            return weights @ misses / size + log_determinant, slopes
+            return float(weights @ misses / size + log_determinant), slopes
 
         start = np.log([0.5, 0.1, 0.1, 0.1, 0.1, 3, count / 3])
         bounds = [_VARIANCES] * _PARTS + [(0, np.log(count)), (np.log(3), np.log(10 * count))]

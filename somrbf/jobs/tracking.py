@@ -27,9 +27,9 @@ def with_scores(earlier: list[Floats], rows: Forecasts) -> list[Floats]:
 def track(model: TableModel, dataset: Dataset, excluded: Flags, scores: list[Floats], batch: int) -> Tracking:
     """The correction is for as many rows to come as came in the last batch. Only a log gets one."""
     calibrations = list(model.calibrations)
-    for target, own in enumerate(scores):
-        if len(own) >= _FEWEST_SCORES:
-            calibrations[target] = Calibration.of(own)
+    for target, realised in enumerate(scores):
+        if len(realised) >= _FEWEST_SCORES:
+            calibrations[target] = Calibration.of(realised)
     if dataset.structure.times is None:
         return Tracking(None, tuple(calibrations))
     latest = np.zeros(len(excluded), bool)

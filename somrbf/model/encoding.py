@@ -85,7 +85,7 @@ class Encoded:
         texts = ["far from the training data", *(f"{name} {end}" for end in endings for name in self.inputs)]
         texts += [f"{name} differs from its constant training value" for name in self.changed]
         own = np.arange(len(self.inputs)) < len(self.inputs) - self.lagged
-        more = {"lacks its history": self.filled[:, ~own].any(axis=1), **(more or {})}
+        more = {"lacks its history": np.asarray(self.filled[:, ~own].any(axis=1)), **(more or {})}
         texts += more
         far = np.zeros(len(self.values), bool) if far is None else far
         flags = [far, self.outside, self.between, self.unseen, self.filled & own, *self.changed.values()]

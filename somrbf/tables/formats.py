@@ -67,6 +67,8 @@ def _chunks(file: Path, options: ReadOptions, streaming: bool, may_convert: bool
     as_ascii = start[2:200].replace(b"\0", b"") if start.startswith(_UTF_16) else b""
     for signature, kind in _NOT_TABLES.items():
         if re.match(signature, start) or re.match(signature, as_ascii):
+            if "SQLite" in kind:
+                raise InputError(f"{file.name} is {kind}. Give it as sqlite:///{file}, and pass --query.")
             raise InputError(
                 f"{file.name} is {kind}, which somrbf does not read. Save its table as CSV or Parquet."
             )

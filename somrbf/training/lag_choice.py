@@ -97,7 +97,7 @@ class _Blocks:
 
     def errors(self, columns: list[int]) -> Floats:
         """Each stretch's squared error, when the others train."""
-        own = self.products[:, *np.ix_([*columns, -1], [*columns, -1])]
+        own = self.products.take([*columns, -1], axis=1).take([*columns, -1], axis=2)
         others = own.sum(axis=0) - own
         penalty = _SMOOTHING * others[:, :1, :1] * np.eye(len(columns))
         slopes = np.linalg.solve(others[:, :-1, :-1] + penalty, others[:, :-1, -1:])[..., 0]

@@ -138,8 +138,9 @@ def test_only_the_latest_runs_are_kept():
     with get_client(sync_client=True) as client:
         own = FlowRunFilter.model_validate({"tags": {"all_": ["job:kiln", workspace_tag()]}})
         assert len(client.read_flow_runs(flow_run_filter=own)) == 2
-        keys = ArtifactFilter.model_validate({"key": {"like_": "kiln-%-plot"}})
-        assert len({each.flow_run_id for each in client.read_artifacts(artifact_filter=keys)}) <= 2
+        keys = ArtifactFilter.model_validate({"key": {"like_": "kiln-%"}})
+        for artifact in client.read_artifacts(artifact_filter=keys):
+            assert not artifact.flow_run_id or client.read_flow_run(artifact.flow_run_id)
 
 
 def test_two_runs_of_a_job_never_overlap():
