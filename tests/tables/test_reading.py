@@ -314,7 +314,8 @@ def test_a_folder_or_pattern_joins_files_by_column_name(save, tmp_path):
     assert reading.table.to_pydict() == {"x": [1, 3.5], "y": [2, 4]}
     assert reading.place(1) == "Row 2 of b.csv"
     save("x,y,z\n1,2,3\n", "in/c.csv")
-    with pytest.raises(InputError, match=r'c\.csv and a\.csv .* "z"'):
+    save("x,w\n1,2\n", "in/d.csv")
+    with pytest.raises(InputError, match=r'd\.csv and c\.csv .* "w"'):
         read(tmp_path / "in")
     with pytest.raises(InputError, match="There is no file"):
         read(tmp_path / "out/*.csv")
