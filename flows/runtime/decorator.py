@@ -66,10 +66,7 @@ def settings_flow(name: str, run_name: Callable[[Any], str]) -> Callable[[Wiring
             with logged(), lease(running_folder(), str(flow_run.id)), _in_the_callers_terms():
                 with _as_job(name, _tag_run(name)):
                     outcome = wiring(kind.validated(values))
-                text = worded.get()(outcome.text)
-                get_run_logger().log(logging.WARNING if outcome.state == ALARM else logging.INFO, text)
-            # The state's message is what the UI lists, and what `somrbf run` prints.
-            return Completed(name=outcome.state, message=text, data=outcome)
+                return _completed(outcome)
 
         def run(**values: Any) -> Any:
             if not deployment.id:
@@ -99,6 +96,13 @@ def settings_flow(name: str, run_name: Callable[[Any], str]) -> Callable[[Wiring
         )
 
     return decorate
+
+
+def _completed(outcome: Outcome) -> State[Outcome]:
+    text = worded.get()(outcome.text)
+    get_run_logger().log(logging.WARNING if outcome.state == ALARM else logging.INFO, text)
+    # The state's message is what the UI lists, and what `somrbf run` prints.
+    return Completed(name=outcome.state, message=text, data=outcome)
 
 
 def _signature(kind: type[Settings]) -> inspect.Signature:
