@@ -50,6 +50,9 @@ def specify_networks(prepared: Prepared, effort: Effort) -> Plan[list[Specificat
     starts = [(sample.head(_SMALL), frame, max(effort.steps * 2 // 3, 6)) for frame in frames]
     scaled = yield from compute("auto-scales", "auto: scales", learn_scales, starts)
     plain = {frame: learned for frame, learned in zip(frames, scaled, strict=True) if learned}
+    if "principal" in plain and len(training) > _SMALL and not prepared.is_factorial:
+        # With enough rows, a full metric is the same from either start.
+        recipes = tuple(recipe for recipe in recipes if recipe != STRAIGHT)
     if not (usable := [recipe for recipe in recipes if recipe.frame in plain]):
         return []
     calls = [(sample, plain[recipe.frame].distance, recipe, poles, effort.steps) for recipe in usable]
