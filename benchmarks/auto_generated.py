@@ -24,7 +24,7 @@ from somrbf.synthetic.functions import PAPER_FUNCTIONS
 
 # Andras (2014), Table I: the error of predicting zero, less the best network's gain over that.
 PUBLISHED = dict(zip(PAPER_FUNCTIONS, [2342, 706, 7.09, 8.22, 7.66, 2.23, 3.89, 7.19, 77.6], strict=False))
-SEEDS = range(5)
+SEEDS = range(20, 25)
 
 
 def roll():

@@ -5,6 +5,7 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy.linalg import blas
 
 from somrbf.auto import cholesky, pairs
 from somrbf.core.arrays import Floats, Integers
@@ -127,9 +128,10 @@ class Covariance:
         matrix, points = np.zeros((len(coordinates), len(centres))), self.points(coordinates)
         blocks = to_blocks(points if centres is coordinates else self.points(centres))
         pairs.fill(points, blocks, self.form, upper, np.empty(WIDTH), matrix)
-        if len(self.trend):
-            trend = self.trend_terms(coordinates) @ self.trend_terms(centres).T
-            matrix += np.triu(trend) if upper else trend
+        if len(self.trend) and upper:
+            blas.dsyrk(1.0, self.trend_terms(centres), 1.0, matrix.T, lower=True, overwrite_c=True)
+        elif len(self.trend):
+            matrix += self.trend_terms(coordinates) @ self.trend_terms(centres).T
         return matrix
 
     def factor(self, training: TrainingSet) -> Floats:

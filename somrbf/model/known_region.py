@@ -15,6 +15,7 @@ from somrbf.network.neurons import Neurons
 _LANDMARKS, _CANDIDATES = 512, 20_000
 # A row is far beyond this multiple of the distance within which this share of held-out rows has a landmark.
 _MARGIN, _USUAL_SHARE = 1.25, 0.99
+_LEAST_REACH = 1e-6
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,12 @@ class KnownRegion:
     def _layer(self) -> Neurons:
         return Neurons.at(self.landmarks)
 
-    def excludes(self, X: Floats) -> Flags:
-        far = np.empty(len(X), bool)
+    def distance(self, X: Floats) -> Floats:
+        """From each row to the nearest landmark, in units of `reach`, so 1 is the region's edge."""
+        squares = np.empty(len(X))
         for chunk in row_chunks(len(X), 4 * len(self.landmarks)):
-            far[chunk] = self._layer.distances(self.scaling.apply(X[chunk])).min(axis=1) > self.reach**2
-        return far
+            squares[chunk] = self._layer.distances(self.scaling.apply(X[chunk])).min(axis=1)
+        return np.sqrt(squares) / max(self.reach, _LEAST_REACH)
+
+    def excludes(self, X: Floats) -> Flags:
+        return self.distance(X) > 1

@@ -20,7 +20,7 @@ from somrbf.tables.names import listed, name_key, positional_name
 from somrbf.tables.reading import Reading
 
 PREDICTION = "prediction"
-FLAG = f"{PREDICTION}_flag"
+FLAG, DISTANCE = f"{PREDICTION}_flag", f"{PREDICTION}_distance"
 
 
 @dataclass(frozen=True)
@@ -126,10 +126,12 @@ class TableModel:
                 f"{name}_lower": lower[:, at],
                 f"{name}_upper": upper[:, at],
             }
-        far, floored = self.known.excludes(X), predictions <= self.floors
+        distance = self.known.distance(X)
+        far, floored = distance > 1, predictions <= self.floors
         held = floored & (far | encoded.outside.any(axis=1))[:, None]
         texts = (f"{target} held at 0" for target in self.targets)
         columns[FLAG] = encoded.flags(far, dict(zip(texts, held.T, strict=True)))
+        columns[DISTANCE] = distance
         if gradient:
             slopes = self.predictor.gradient(X) if len(X) else np.empty((*X.shape, len(endings)))
             slopes, spans = np.where(floored[:, None], 0.0, slopes), self.encoding.spans
@@ -159,6 +161,7 @@ class TableModel:
             return [""]
         names = [
             FLAG,
+            DISTANCE,
             *(f"{PREDICTION}_{each}{end}" for each in self.targets for end in ("", "_lower", "_upper")),
         ]
         names += [f"slope_{target}_{each.name}" for target in self.targets for each in self.encoding.inputs]

@@ -15,6 +15,7 @@ from somrbf.training.catalogue import BASELINES, ORACLE
 
 # The oracle is left off the axis where its error is below this share of every other.
 _OFF_SCALE = 0.2
+_MOST_FOLDS = 0.8
 _OPPOSITE = {"better": "worse", "worse": "better", "tie": "tie"}
 _MARKS = {"better": "good", "worse": "bad", "tie": ""}
 
@@ -49,8 +50,9 @@ class Contest:
         return {**test, **turned, "model": model, "baseline": other, "verdict": _OPPOSITE[test["verdict"]]}
 
     def beats_mean(self, model: str) -> bool:
-        """Significantly, or by half on every fold: on a skewed target the mean errs too erratically."""
-        plainly = self.varies and (self.errors[model] < self.errors["mean"] / 2).all()
+        """Significantly, or by half overall and on most folds: on a skewed target the mean errs erratically."""
+        halved = self.errors[model] < self.errors["mean"] / 2
+        plainly = self.varies and halved.mean() >= _MOST_FOLDS and self.error(model) < self.error("mean") / 2
         return bool(plainly) or self.verdict(model, "mean") == "better"
 
     def verdict(self, model: str, other: str) -> str:

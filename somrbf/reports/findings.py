@@ -68,7 +68,8 @@ def relative_error(target: str, tested: HeldOutRows) -> list[str]:
     if not tested.spans_decades:
         return []
     half, nearly_all = (
-        f"{number(each, 2)}%" for each in np.quantile(100 * tested.misses / tested.actual, [0.5, 0.9])
+        f"{number(max(each, 0.001), 2)}%"
+        for each in np.quantile(100 * tested.misses / tested.actual, [0.5, 0.9])
     )
     return [
         f"{target} spans {number(np.ptp(np.log10(tested.actual)), 2)} decades. Its relative error is under "

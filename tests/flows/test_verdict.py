@@ -152,7 +152,7 @@ def test_no_output_column_takes_anothers_name(other):
     x = np.random.default_rng(0).uniform(0, 1, 30)
     folder = fit(table=written(x=x, y=x, **{other: x + 7}), target=["y", other], model="mean", folds=2).folder
     columns = load(folder).columns({"x": 0.5})
-    assert len(columns) == 7 and columns["prediction_(y)_lower"] < 1 < columns[f"prediction_({other})"]
+    assert len(columns) == 8 and columns["prediction_(y)_lower"] < 1 < columns[f"prediction_({other})"]
 
 
 def test_the_plots_name_units():
