@@ -11,7 +11,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt --editable ".[dev,dask]"
+	$(BIN)/python -m pip install --quiet --constraint requirements-dev.txt --editable ".[dev,dask,onnx]"
 	touch $@
 
 study: $(INSTALLED)
@@ -24,6 +24,7 @@ test: $(INSTALLED)
 test-services: export PATH := $(PATH):$(CURDIR)/.venv/services/bin
 test-services: $(INSTALLED)
 	scripts/install-services .venv/services
+	scripts/install-export-tools .venv/export-tools
 	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/services
 
 test-wheel:
@@ -33,7 +34,7 @@ test-wheel:
 test-lowest: $(INSTALLED)
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --only-binary :all: \
-		--extra dask --output-file $(LOWEST)/requirements.txt pyproject.toml
+		--extra dask --extra onnx --output-file $(LOWEST)/requirements.txt pyproject.toml
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --requirements $(LOWEST)/requirements.txt \
 		--editable . hypothesis pandas pytest xlsxwriter
 	$(LOWEST)/bin/pytest $(LOWEST_TESTS)

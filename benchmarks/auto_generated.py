@@ -1,14 +1,12 @@
-"""Accuracy on generated problems: the paper's roll, smooth functions, awkward targets and few labels."""
+"""Accuracy on generated problems: the paper's roll, awkward targets and few labels."""
 
 import argparse
 
 import numpy as np
 from auto_problems import (
-    BOXES,
     Problem,
     auto,
     friedman,
-    gaussian_process,
     geometric_mean,
     heading,
     in_box,
@@ -35,15 +33,6 @@ def roll():
         ratios.append(published / error)
         show(f"`{name}`", str(published), error, ratios[-1])
     show("geometric mean", "", "", geometric_mean(ratios))
-
-
-def smooth():
-    heading("function", "rows", "Gaussian process MSE", "auto")
-    for function in BOXES:
-        for rows in (200, 1000):
-            problem = in_box(function, rows, seed=0)
-            peer = gaussian_process(problem.X.shape[1])
-            show(function.__name__, rows, problem.fit(peer)[0], problem.fit(auto())[0])
 
 
 def _awkward_problems(seed):
@@ -99,7 +88,7 @@ def unlabelled():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (roll, smooth, awkward, unlabelled)}
+    parts = {part.__name__: part for part in (roll, awkward, unlabelled)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parts[parser.parse_args().part]()

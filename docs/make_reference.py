@@ -33,7 +33,8 @@ success, 2 for bad input, 130 after Ctrl-C and 1 for any other failure.
 | `som-rbf-full` | positions on the map | every row; this is `SOMRBFRegressor()` |
 | `oracle-rbf` | the true position on the manifold; studies only | `--n-centres` random rows |
 | `zero`, `mean` | none | |
-| `ridge`, `extra-trees`, `boosting`, `module:Class` | the scaled inputs; compared, never saved | |
+| `ridge` | the scaled inputs; a plane with tuned smoothing | |
+| `extra-trees`, `boosting`, `module:Class` | the scaled inputs; compared, never saved | |
 
 By default `compare` runs `rbf`, `som-rbf`, `svm-rbf`, `bsom-rbf`, `rbf-full`, `auto` and `mean`. Under the
 `paper` protocol a network has no constant term, no smoothing and fixed widths; under `tuned` it has a

@@ -12,8 +12,9 @@ _EXPORTS = {
     "RBFRegressor": "somrbf.network.regressor",
     "SOM": "somrbf.projection.som",
     "SOMRBFRegressor": "somrbf.network.two_step",
+    "export_onnx": "somrbf.export.files",
     "intrinsic_dimension": "somrbf.projection.dimension",
-    "load": "somrbf.storage.model_files",
+    "load": "somrbf.jobs.loading",
     "paired_test": "somrbf.evaluation.significance",
     "read_table": "somrbf.tables.reading",
     "save": "somrbf.storage.model_files",
@@ -23,13 +24,14 @@ if TYPE_CHECKING:
     from somrbf.auto.regressor import AutoRBFRegressor as AutoRBFRegressor
     from somrbf.core.errors import InputError as InputError
     from somrbf.evaluation.significance import paired_test as paired_test
+    from somrbf.export.files import export_onnx as export_onnx
+    from somrbf.jobs.loading import load as load
     from somrbf.network.classifier import RBFClassifier as RBFClassifier
     from somrbf.network.regressor import RBFRegressor as RBFRegressor
     from somrbf.network.two_step import SOMRBFRegressor as SOMRBFRegressor
     from somrbf.projection.bayesian_som import BayesianSOM as BayesianSOM
     from somrbf.projection.dimension import intrinsic_dimension as intrinsic_dimension
     from somrbf.projection.som import SOM as SOM
-    from somrbf.storage.model_files import load as load
     from somrbf.storage.model_files import save as save
     from somrbf.tables.reading import read_table as read_table
 else:

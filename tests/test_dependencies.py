@@ -36,7 +36,8 @@ def imported_modules():
 
 
 def test_the_libraries_that_are_imported_are_those_that_are_declared():
-    declared = {*map(distribution, PROJECT["dependencies"] + PROJECT["optional-dependencies"]["dask"])}
+    extras = PROJECT["optional-dependencies"]
+    declared = {*map(distribution, PROJECT["dependencies"] + extras["dask"] + extras["onnx"])}
     tops = {module.partition(".")[0] for module in imported_modules()} - {"somrbf", *sys.stdlib_module_names}
     providers = packages_distributions()
     assert {distribution(providers.get(top, [top])[0]) for top in tops} == declared

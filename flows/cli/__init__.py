@@ -25,6 +25,7 @@ class Command(NamedTuple):
 COMMANDS = {
     **{name: Command(kind) for name, kind in settings.FLOW_SETTINGS.items()},
     "predict": Command(settings.PredictSettings, "predict"),
+    "export": Command(settings.ExportSettings, "export"),
     "describe": Command(settings.TableSettings, "describe"),
     "rollback": Command(settings.RollbackSettings, "rollback"),
     "jobs": Command(settings.JobListSettings, "jobs"),

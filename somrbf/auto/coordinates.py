@@ -15,7 +15,7 @@ PIECES = len(_LEVELS) - 1
 _SHORTEST_PIECE = 1e-6
 # A value is wild when it lies this many times the span of the middle 90% beyond them.
 _WILD = 10
-_MARGIN = 0.5
+MARGIN = 0.5
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Coordinates:
         along: Floats = rows @ axes
         ends = np.array([_tame_range(np.unique(values)) for values in along.T]).T
         ends += room * np.ptp(ends, axis=0) * [[-1], [1]]
-        along = level_off(along, ends[0], ends[1], _MARGIN)[0]
+        along = level_off(along, ends[0], ends[1], MARGIN)[0]
         mean, spread = along.mean(axis=0), along.std(axis=0)
         knots = [np.quantile(np.unique(values), _LEVELS) for values in ((along - mean) / spread).T[:warped]]
         spaced = np.reshape(knots, (-1, PIECES + 1)) + _SHORTEST_PIECE * np.arange(PIECES + 1)
@@ -67,7 +67,7 @@ class Coordinates:
 
     def unwarped(self, rows: Floats) -> tuple[Floats, Floats]:
         """The values that the warps take, and the slopes that levelling off has left them."""
-        return level_off(rows @ self.axes - self.origin, self.ends[0], self.ends[1], _MARGIN)
+        return level_off(rows @ self.axes - self.origin, self.ends[0], self.ends[1], MARGIN)
 
     def pieces(self, along: Floats) -> Floats:
         """How far each row has come along each piece from the origin, as (rows, warped axes, pieces)."""
@@ -88,8 +88,14 @@ class Coordinates:
 
     def _corners(self, places: Floats) -> tuple[Floats, Floats]:
         """The gap to each inner knot, and its size with the corner at 0 rounded."""
-        lengths, gaps = np.diff(self.knots), places - self.knots[:, 1:-1]
-        return gaps, np.sqrt(gaps**2 + (np.minimum(lengths[:, :-1], lengths[:, 1:]) / 2) ** 2)
+        gaps = places - self.knots[:, 1:-1]
+        return gaps, np.sqrt(gaps**2 + self.roundings**2)
+
+    @property
+    def roundings(self) -> Floats:
+        """The radius of each inner knot's corner."""
+        lengths = np.diff(self.knots)
+        return np.minimum(lengths[:, :-1], lengths[:, 1:]) / 2
 
 
 def _tame_range(distinct: Floats) -> Floats:

@@ -17,7 +17,7 @@ from somrbf.network.neurons import weight_blocks
 CONSTANT, SIBLINGS, NOISE = 4, 5, 6
 # Noise that is always there, as a share of the signal's variance: it keeps the matrix definite.
 NOISE_FLOOR = 1e-13
-_LARGEST_EXPONENT = 300.0
+LARGEST_EXPONENT = 300.0
 _LARGEST_SHARE = 1 - 1e-6
 
 
@@ -99,7 +99,7 @@ class Covariance:
 
     def points(self, coordinates: Floats) -> Floats:
         steps = coordinates[:, : len(self.rates)] * np.exp(self.rates)
-        rising = np.exp(steps.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT, out=steps))
+        rising = np.exp(steps.clip(-LARGEST_EXPONENT, LARGEST_EXPONENT, out=steps))
         return np.concatenate([coordinates @ self.metric, steps, rising, 1 / rising], axis=1)
 
     def scatter_terms(self, coordinates: Floats) -> Floats:

@@ -25,7 +25,7 @@ from somrbf.core.threads import over_rows
 
 # In typical squared radii of a cell: where the score's logarithm levels off, and the excess over the nearest
 # cell that always silences another. Without the second, a far row would wake every cell.
-_CORE, _FARTHEST_EXCESS = 0.01, 30.0
+CORE, FARTHEST_EXCESS = 0.01, 30.0
 _PAIRS_AT_ONCE = 65_536
 _WORK_PER_ROW = 5000
 
@@ -91,7 +91,7 @@ class Gates:
         roots = np.sqrt(shares.weights)
         means = np.bincount(shares.rows, roots * values) / np.bincount(shares.rows, roots)
         gaps = (coordinates @ self.chart)[shares.rows] - self.prototypes[shares.cells]
-        rises = 1 / (((gaps**2).sum(axis=1) + _CORE) * self.overlap) + 1 / _FARTHEST_EXCESS
+        rises = 1 / (((gaps**2).sum(axis=1) + CORE) * self.overlap) + 1 / FARTHEST_EXCESS
         return (4 * roots * (means[shares.rows] - values) * rises)[:, None] * gaps @ self.chart.T
 
 
@@ -121,7 +121,7 @@ def _share_out(
             least = minimum(least, distance)
         nearest, start = lowest(least), count
         # τ is at most 1 above the nearest cell's score, so no cell beyond this has any weight.
-        bound = min((nearest + _CORE) * np.exp(overlap), nearest + _FARTHEST_EXCESS)
+        bound = min((nearest + CORE) * np.exp(overlap), nearest + FARTHEST_EXCESS)
         for block in range(len(prototypes)):
             waiting = load(squared[block]) <= bound
             while waiting:
@@ -129,7 +129,7 @@ def _share_out(
                 waiting &= waiting - np.uint64(1)
                 excess = squared[block, lane] - nearest
                 rows[count], cells[count] = row, block * WIDTH + lane
-                weights[count] = np.log1p(excess / (nearest + _CORE)) / overlap + excess / _FARTHEST_EXCESS
+                weights[count] = np.log1p(excess / (nearest + CORE)) / overlap + excess / FARTHEST_EXCESS
                 count += 1
         _entmax(weights[start:count])
     return len(places), count

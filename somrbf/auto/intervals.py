@@ -34,10 +34,14 @@ class Intervals:
         """For the results of `std`."""
         return self._raw.normalised()
 
+    @cached_property
+    def usual_factor(self) -> float:
+        return self._raw.factor(COVERAGE)
+
     @property
     def usual_std(self) -> float:
         """Of a row like those that were held out."""
-        return self._raw.factor(COVERAGE) * float(self.deviations.mean()) / NORMAL_QUANTILE
+        return self.usual_factor * float(self.deviations.mean()) / NORMAL_QUANTILE
 
     def std(self, rows: Floats, predictions: Floats, among_members: Floats, noisy: bool) -> Floats:
         """That of a normal error with the same 90% interval. `among_members` is their variance."""
@@ -45,10 +49,10 @@ class Intervals:
             deviations = self.uncertainty.deviations(rows, predictions, noisy)
         else:
             deviations = np.full(len(rows), 1.0 if noisy else len(self.errors) ** -0.5)
-        margins = self._raw.factor(COVERAGE) * np.sqrt(deviations**2 + self.disagreement * among_members)
-        stds = np.minimum(margins, self._widest) / NORMAL_QUANTILE
+        margins = self.usual_factor * np.sqrt(deviations**2 + self.disagreement * among_members)
+        stds = np.minimum(margins, self.widest) / NORMAL_QUANTILE
         return self.support.widened(stds, rows) if self.support else stds
 
     @cached_property
-    def _widest(self) -> float:
+    def widest(self) -> float:
         return max(_WIDEST_MARGIN, np.abs(self.errors).max())

@@ -9,7 +9,7 @@ from somrbf.auto.coordinates import level_off
 from somrbf.core.arrays import Flags, Floats
 from somrbf.core.predictor import Predictor
 
-_MARGIN = 0.03
+MARGIN = 0.03
 _LEAST_SAVING = 1e-3
 
 
@@ -20,10 +20,10 @@ class Limited:
     high: float
 
     def predict(self, rows: Floats) -> Floats:
-        return level_off(self.inner.predict(rows), self.low, self.high, _MARGIN)[0]
+        return level_off(self.inner.predict(rows), self.low, self.high, MARGIN)[0]
 
     def gradient(self, rows: Floats) -> Floats:
-        slopes = level_off(self.inner.predict(rows), self.low, self.high, _MARGIN)[1]
+        slopes = level_off(self.inner.predict(rows), self.low, self.high, MARGIN)[1]
         return slopes[:, None] * self.inner.gradient(rows)
 
 
@@ -32,7 +32,7 @@ def limit_if_better(candidate: Candidate, targets: Floats, is_validation: Flags)
     # A held-out row must not set its own limit.
     low = np.where(own == ordered[0], ordered[1], ordered[0])
     high = np.where(own == ordered[-1], ordered[-2], ordered[-1])
-    errors = own - level_off(own - candidate.errors, low, high, _MARGIN)[0]
+    errors = own - level_off(own - candidate.errors, low, high, MARGIN)[0]
     if errors @ errors >= (1 - _LEAST_SAVING) * (candidate.errors @ candidate.errors):
         return candidate
     return replace(

@@ -14,14 +14,14 @@ _FOLDS = 10
 
 @dataclass(frozen=True)
 class LinearModel:
-    slopes: Floats
-    intercept: float
+    slopes: Floats  # (columns,), or (columns, targets)
+    intercept: float | Floats
 
     def predict(self, rows: Floats) -> Floats:
         return rows @ self.slopes + self.intercept
 
     def gradient(self, rows: Floats) -> Floats:
-        return np.broadcast_to(self.slopes, rows.shape)
+        return np.broadcast_to(self.slopes, (len(rows), *self.slopes.shape))
 
 
 def fit_linear_models(training: TrainingSet, is_validation: Flags) -> list[Candidate]:

@@ -7,18 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from somrbf.auto.components import Components
 from somrbf.auto.intervals import Intervals
 from somrbf.core.arrays import Floats, Integers, tree_of
 from somrbf.core.importance import permutation_importance
 from somrbf.core.overloads import Overloads
 from somrbf.core.predictor import Predictor
 from somrbf.core.scaling import Scaling
+from somrbf.evaluation.calibration import Calibration
 
 if TYPE_CHECKING:
     from somrbf.auto.outliers import Peaks
 
 # In standard deviations. Every network is flat long before this, and no square of it overflows.
-_FARTHEST = 1e12
+FARTHEST = 1e12
 _ROWS_AT_ONCE = 200_000
 
 
@@ -101,24 +103,72 @@ class Blend:
     def _scaled(self, X: Floats) -> Floats:
         with np.errstate(over="ignore"):
             rows = self.scaling.apply(self.overloads.filled(X) if self.overloads else X)
-        return rows.clip(-_FARTHEST, _FARTHEST)
+        return rows.clip(-FARTHEST, FARTHEST)
 
 
 @dataclass(frozen=True)
 class AutoModel:
+    """A blend for each target or, with `components`, for each of the shapes that the targets are made of."""
+
     blends: tuple[Blend, ...]
     flat: bool  # Whether y had one dimension.
+    components: Components | None = None
 
     def predict(self, X: Floats) -> Floats:
-        return self.by_target(lambda blend: blend.predict(X))
+        values = self._values(X)
+        return self.components.combine(values) if self.components else values
 
     def gradient(self, X: Floats) -> Floats:
-        return self.by_target(lambda blend: blend.gradient(X))
+        slopes = self._by_blend(lambda blend: blend.gradient(X))
+        return self.components.combine_gradients(self._values(X), slopes) if self.components else slopes
 
     def std(self, X: Floats, noisy: bool = True) -> Floats:
-        return self.by_target(lambda blend: blend.std(X, noisy))
+        stds = self._by_blend(lambda blend: blend.std(X, noisy))
+        return self.components.combine_stds(self._values(X), stds) if self.components else stds
 
-    def by_target(self, find: Callable[[Blend], Any]) -> Any:
-        """Results with targets on a last axis, unless y had none."""
+    @property
+    def floors(self) -> Floats:
+        return self.components.floors if self.components else np.array([each.floor for each in self.blends])
+
+    @property
+    def held_out_error(self) -> Any:
+        errors = self._by_blend(lambda blend: blend.held_out_error)
+        return self.components.usual(np.sqrt(errors)) ** 2 if self.components else errors
+
+    @property
+    def usual_stds(self) -> Floats:
+        """For each target, that of a row like those that were held out."""
+        stds = np.array([blend.unit * blend.intervals.usual_std for blend in self.blends])
+        return self.components.usual(stds) if self.components else stds
+
+    @cached_property
+    def leaders(self) -> list[Blend]:
+        """For each target, the blend that most of its error comes from."""
+        if not self.components:
+            return list(self.blends)
+        errors = np.sqrt([[blend.held_out_error] for blend in self.blends]) * np.abs(self.components.shapes)
+        return [self.blends[at] for at in errors.argmax(axis=0)]
+
+    @property
+    def calibrations(self) -> tuple[Calibration, ...]:
+        return tuple(blend.intervals.calibration for blend in self.leaders)
+
+    @property
+    def importances(self) -> Floats:
+        """Summed over the targets, each in units of its own variance."""
+        weights = np.ones(len(self.blends))
+        if self.components:
+            units, mixture = np.array([[blend.unit] for blend in self.blends]), self.components
+            parts = (
+                units * (mixture.shapes + np.eye(len(units), 1) * mixture.amplified * mixture.offsets)
+            ) ** 2
+            weights = (parts / (parts.sum(axis=0) + mixture.rest**2 + 1e-300)).sum(axis=1)
+        return weights @ [blend.importances for blend in self.blends]
+
+    def _values(self, X: Floats) -> Floats:
+        return self._by_blend(lambda blend: blend.predict(X))
+
+    def _by_blend(self, find: Callable[[Blend], Any]) -> Any:
+        """Results on a last axis, unless y had none."""
         results = [find(blend) for blend in self.blends]
         return results[0] if self.flat else np.stack(results, axis=-1)

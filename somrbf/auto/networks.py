@@ -9,7 +9,7 @@ from somrbf.auto.atlas import Atlas, CellSize, build_atlas, single_cell
 from somrbf.auto.blend import Candidate, blend_weights
 from somrbf.auto.cells import FittedCells, fit_cells, join_cells
 from somrbf.auto.distance import Distance, Learned
-from somrbf.auto.effort import FEW_ROWS, FOR_FACTORIALS, STRAIGHT, Effort
+from somrbf.auto.effort import FEW_ROWS, FOR_FACTORIALS, STRAIGHT, Effort, Recipe
 from somrbf.auto.limits import limit_if_better
 from somrbf.auto.powers import PowerTransform, Transformed
 from somrbf.auto.preparation import Prepared
@@ -50,9 +50,10 @@ def specify_networks(prepared: Prepared, effort: Effort) -> Plan[list[Specificat
     starts = [(sample.head(_SMALL), frame, max(effort.steps * 2 // 3, 6)) for frame in frames]
     scaled = yield from compute("auto-scales", "auto: scales", learn_scales, starts)
     plain = {frame: learned for frame, learned in zip(frames, scaled, strict=True) if learned}
-    if "principal" in plain and len(training) > _SMALL and not prepared.is_factorial:
-        # With enough rows, a full metric is the same from either start.
-        recipes = tuple(recipe for recipe in recipes if recipe != STRAIGHT)
+    if len(plain) > 1 and len(training) > _SMALL:
+        # With enough rows a full metric can be learned from either start, so only the better one goes on.
+        worse = min(plain, key=lambda frame: plain[frame].evidence)
+        recipes = tuple(recipe for recipe in recipes if recipe != Recipe(worse, STRAIGHT.extras))
     if not (usable := [recipe for recipe in recipes if recipe.frame in plain]):
         return []
     calls = [(sample, plain[recipe.frame].distance, recipe, poles, effort.steps) for recipe in usable]

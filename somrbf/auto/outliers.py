@@ -114,10 +114,10 @@ class Peaks:
         return self.correction.gradient(rows)
 
     def std(self, rows: Floats) -> Floats:
-        return self._envelope.predict(rows)
+        return self.envelope.predict(rows)
 
     @cached_property
-    def _envelope(self) -> Correction:
+    def envelope(self) -> Correction:
         network = self.correction.network
         wide = replace(network.layer.neurons, widths=_UNSURE_WIDTH * self.gaps)
         return Correction.of(wide, np.abs(self.predict(wide.centres)))

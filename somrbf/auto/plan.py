@@ -1,5 +1,6 @@
 """The whole fit, as a plan of calls to pure stages."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +9,7 @@ from sklearn.utils import check_random_state
 
 from somrbf.auto.assembly import assemble, with_far_rows
 from somrbf.auto.blend import Candidate
+from somrbf.auto.components import Components, Shapes, amplitudes_of, related_targets
 from somrbf.auto.effort import EFFORTS, Effort
 from somrbf.auto.linear import fit_linear_models
 from somrbf.auto.model import AutoModel, Blend
@@ -23,6 +25,7 @@ from somrbf.core.training_set import TrainingSet
 from somrbf.evaluation.calibration import floors_of
 
 _LEAST_ROWS_FOR_NETWORKS = 5
+_TRIAL_SHAPES = 2
 _LINEAR_CELLS = 2_000_000
 # Projecting can pay only where labels are few, and the rows without one add to the picture.
 _MOST_LABELS_TO_PROJECT, _LEAST_UNLABELLED_SHARE, _MOST_UNLABELLED = 2500, 0.25, 20_000
@@ -45,10 +48,46 @@ def fit_auto(
         table = table.subset(table.weights > 0)
     if len(empty := np.flatnonzero(np.isnan(table.targets).all(axis=0))):
         raise InputError(f"No row is labelled: target {empty[0]} is NaN throughout.")
-    seed, blends = int(check_random_state(random_state).randint(2**31 - 1)), []
-    for target in table.targets.T:
-        blends.append((yield from _fit_target(replace(table, targets=target), EFFORTS[effort], seed)))
-    return AutoModel(tuple(blends), flat=y.ndim == 1)
+    seed = int(check_random_state(random_state).randint(2**31 - 1))
+
+    def fit(target: Floats) -> Plan[Blend]:
+        return _fit_target(replace(table, targets=target), EFFORTS[effort], seed)
+
+    blends: list[Blend] = []
+    components, related = None, related_targets(table.targets)
+    if related.any():
+        amplitude, shapes, blends = yield from _fit_shapes(table.targets[:, related], fit)
+        components = Components.of(shapes, len(blends), bool(amplitude), related, floors_of(table.targets))
+        blends = amplitude + blends
+    for target in table.targets.T[~related]:
+        blends.append((yield from fit(target)))
+    return AutoModel(tuple(blends), y.ndim == 1, components)
+
+
+def _fit_shapes(
+    targets: Floats, fit: Callable[[Floats], Plan[Blend]]
+) -> Plan[tuple[list[Blend], Shapes, list[Blend]]]:
+    """The amplitude's blend if it pays, the shapes, and a blend for each that is worth keeping."""
+
+    def extend(shapes: Shapes, blends: list[Blend], most: int | None = None) -> Plan[list[Blend]]:
+        for scores in shapes.scores.T[len(blends) : most]:
+            blends = [*blends, (yield from fit(scores))]
+            if (count := shapes.worth_keeping([blend.held_out_error for blend in blends])) is not None:
+                return blends[:count]
+        return blends
+
+    amplitude, shapes = [], Shapes.of(targets)
+    blends = yield from extend(shapes, [], _TRIAL_SHAPES)
+    # Loads and stiffnesses often just scale a curve, and then drop out of its shapes.
+    if (amplitudes := amplitudes_of(shapes.scaling.factor * targets)) is not None:
+        scaled = Shapes.of(targets / amplitudes[:, None], shapes.scaling.factor)
+        own, others = (yield from fit(amplitudes)), (yield from extend(scaled, [], _TRIAL_SHAPES))
+        error = own.held_out_error * scaled.size + sum(blend.held_out_error for blend in others)
+        if others and error < sum(blend.held_out_error for blend in blends):
+            amplitude, shapes, blends = [own], scaled, others
+    if len(blends) == _TRIAL_SHAPES:
+        blends = yield from extend(shapes, blends)
+    return amplitude, shapes, blends
 
 
 def _fit_target(table: TrainingSet, effort: Effort, seed: int) -> Plan[Blend]:

@@ -73,12 +73,12 @@ class PowerTransform:
 
     def undo(self, standardised: Floats) -> Floats:
         images = standardised * self.spreads + self.means
-        bounded = images.clip(*self._image_ends)
+        bounded = images.clip(*self.image_ends)
         inside = np.fmin(np.fmax(inv_boxcox(bounded, self.powers), self.ends[0]), self.ends[1])
         return self.poles + self.units * (inside + (images - bounded) * inside ** (1 - self.powers))
 
     @cached_property
-    def _image_ends(self) -> Floats:
+    def image_ends(self) -> Floats:
         return boxcox(self.ends, self.powers)
 
 

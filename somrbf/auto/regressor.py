@@ -21,6 +21,7 @@ class AutoRBFRegressor(LabelledScoreMixin, MultiOutputMixin, RegressorMixin, Bas
     """RBF networks on learned distances, blended by their held-out errors.
 
     A large table is divided by a SOM into cells with a network each, so time and memory grow linearly.
+    Many related targets, such as the points of a curve, are fitted through their leading components.
 
     Parameters
     ----------
@@ -130,10 +131,8 @@ class AutoRBFRegressor(LabelledScoreMixin, MultiOutputMixin, RegressorMixin, Bas
         check_coverage(coverage)
         rows = new_rows(self, X)
         model = self.model_
-        factors = model.by_target(lambda blend: blend.intervals.calibration.factor(coverage))
-        return interval(
-            model.predict(rows), factors * model.std(rows), model.by_target(lambda blend: blend.floor)
-        )
+        factors = np.array([each.factor(coverage) for each in model.calibrations])
+        return interval(model.predict(rows), factors * model.std(rows), model.floors)
 
     def gradient(self, X: ArrayLike) -> Floats:
         """The prediction's slope along each column, in the original units.
@@ -153,18 +152,18 @@ class AutoRBFRegressor(LabelledScoreMixin, MultiOutputMixin, RegressorMixin, Bas
     def feature_importances_(self) -> Floats:
         """Each column's share of the change in the prediction when it is shuffled, as (columns,)."""
         check_is_fitted(self)
-        effects = np.sum([blend.importances for blend in self.model_.blends], axis=0)
+        effects = self.model_.importances
         return effects / (effects.sum() or 1)
 
     @property
     def held_out_error_(self) -> Any:
         """The mean squared error to expect on a new row: a float, or (targets,)."""
         check_is_fitted(self)
-        return self.model_.by_target(lambda blend: blend.held_out_error)
+        return self.model_.held_out_error
 
     @property
     def members_(self) -> Any:
         """The weight of each member of the blend, by name; a list of such for several targets."""
         check_is_fitted(self)
-        each = [dict(zip(blend.names, blend.weights.tolist(), strict=True)) for blend in self.model_.blends]
+        each = [dict(zip(blend.names, blend.weights.tolist(), strict=True)) for blend in self.model_.leaders]
         return each[0] if self.model_.flat else each

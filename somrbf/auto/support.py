@@ -17,7 +17,7 @@ from somrbf.core.levels import nearest_level
 from somrbf.core.training_set import TrainingSet
 
 # The learned settings are less sure outside the rows: a deviation grows by this factor for each span beyond.
-_GROWTH_PER_SPAN = 4.0
+GROWTH_PER_SPAN = 4.0
 # The error halfway between two levels, as a share of that at a level which is left out.
 HALFWAY_SHARE = 0.4
 # In deviations of the target. Tables hold some six digits, so no finer error can be vouched for.
@@ -35,7 +35,7 @@ class Support:
     def widened(self, deviations: Floats, rows: Floats) -> Floats:
         spans = np.ptp(self.ends, axis=0)
         beyond = (rows - rows.clip(*self.ends)) / np.where(spans, spans, np.inf)
-        variances = (deviations * (1 + _GROWTH_PER_SPAN * np.abs(beyond).max(axis=1).clip(max=1))) ** 2
+        variances = (deviations * (1 + GROWTH_PER_SPAN * np.abs(beyond).max(axis=1).clip(max=1))) ** 2
         for column in np.flatnonzero(self.halfway_errors):
             edges, values = self.levels[column].ravel(), rows[:, column]
             steps = np.interp(values, edges, np.arange(len(edges)) // 2)

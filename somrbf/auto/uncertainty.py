@@ -35,22 +35,26 @@ class Uncertainty:
         _, variances = held_out(factor, sample.targets, sample.groups)
         return factor, variances + covariance.noise(sample.rows) - covariance.noise_of(sample)
 
+    @property
+    def whitening(self) -> Floats:
+        return self._solved[0]
+
     @cached_property
-    def _floor(self) -> float:
+    def floor(self) -> float:
         """Rows outside the sample fill its gaps, so nearness to a row of the sample means less."""
         return (self.unseen + 1e-3) * float(np.median(self._solved[1]))
 
     def held_out_deviations(self, rows: Floats, predictions: Floats) -> Floats:
         """For training rows, which start with those of the sample."""
         count = len(self.sample)
-        within = self._in_target_units(self._solved[1] + self._floor, predictions[:count])
+        within = self._in_target_units(self._solved[1] + self.floor, predictions[:count])
         return np.append(
             within, self.deviations(rows[count:], predictions[count:]) if len(rows) > count else []
         )
 
     def deviations(self, rows: Floats, predictions: Floats, noisy: bool = True) -> Floats:
         """Of a new measurement or, unless `noisy`, of the function itself."""
-        covariance, whitening = self.covariance, self._solved[0]
+        covariance, whitening = self.covariance, self.whitening
         coordinates = self.coordinates.apply(self.inputs.apply(rows) if self.inputs else rows, levelled=False)
         unexplained = covariance.signal + (covariance.trend_terms(coordinates) ** 2).sum(axis=1)
 
@@ -62,7 +66,7 @@ class Uncertainty:
 
         in_threads(explain, row_chunks(len(rows), len(self.sample)))
         if noisy:
-            variances = unexplained.clip(0) + covariance.noise(coordinates) + self._floor
+            variances = unexplained.clip(0) + covariance.noise(coordinates) + self.floor
         else:
             # The variance of a smooth function falls about as the root of the number of rows.
             variances = unexplained.clip(0) * np.sqrt(1 - self.unseen)

@@ -7,6 +7,9 @@ import numpy as np
 
 from somrbf.core.arrays import Floats
 
+# From this many on, targets are taken as the points of a curve or a field.
+MANY_TARGETS = 20
+
 
 class Predictor(Protocol):
     """A fitted function. Results have targets on a last axis, unless it was fitted to a flat `y`.

@@ -46,15 +46,20 @@ class Input:
         """A row of encoded values for each label. Two labels need just one column."""
         return np.eye(len(self.labels), len(self.fill))
 
+    @property
+    def tolerance(self) -> float:
+        """A level that was written with other digits, or measured again, is still that level."""
+        return max(np.diff(self.levels).min() / 100, 1.5 * self.jitter)
+
     def nearest_known(self, numbers: Floats) -> Floats:
         """The numbers held to the training range, or moved to the nearest level."""
         if len(self.levels) < 2:
             return numbers.clip(self.low, self.high)
         levels = np.array(self.levels)
         nearest = levels[nearest_level(numbers, levels)]
-        # A level that was written with other digits, or measured again, is still that level.
-        tolerance = max(np.diff(levels).min() / 100, 1.5 * self.jitter)
-        return np.where(np.abs(numbers - nearest) > tolerance, nearest, numbers.clip(self.low, self.high))
+        return np.where(
+            np.abs(numbers - nearest) > self.tolerance, nearest, numbers.clip(self.low, self.high)
+        )
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,13 @@ def std_for_untried(predict: Predict, encoding: Encoding, encoded: Encoded, pred
     return np.abs(shifts)
 
 
+def stand_ins(known: KnownRegion) -> Floats:
+    """For each column, rows that span its range. Whole rows lend values, so linked inputs stay linked."""
+    rows = known.scaling.undo(known.landmarks)
+    ranks = (2 * np.arange(_STAND_INS) + 1) * len(rows) // (2 * _STAND_INS)
+    return rows[np.argsort(rows, axis=0, kind="stable")[ranks].T]
+
+
 def std_for_unknown(
     predict: Predict, encoding: Encoding, encoded: Encoded, known: KnownRegion, predictions: Floats
 ) -> Floats:
@@ -31,10 +38,8 @@ def std_for_unknown(
     stds, unknown = np.zeros_like(predictions), encoded.filled | encoded.unseen
     if len(rows := np.flatnonzero(unknown.any(axis=1))):
         cells = unknown[rows].repeat([len(each.fill) for each in encoding.inputs], axis=1)
-        # Whole training rows lend values, so linked inputs stay linked. They span the first gap's range.
-        lenders, first_gap = known.scaling.undo(known.landmarks), cells.argmax(axis=1)
-        ranks = (2 * np.arange(_STAND_INS) + 1) * len(lenders) // (2 * _STAND_INS)
-        for chosen in np.argsort(lenders, axis=0, kind="stable")[ranks]:
-            moved = np.where(cells, lenders[chosen[first_gap]], encoded.values[rows])
+        lenders, first_gap = stand_ins(known), cells.argmax(axis=1)
+        for turn in range(_STAND_INS):
+            moved = np.where(cells, lenders[first_gap, turn], encoded.values[rows])
             stds[rows] = np.hypot(stds[rows], (predict(moved) - predictions[rows]) / _STAND_INS**0.5)
     return stds

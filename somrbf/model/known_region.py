@@ -41,16 +41,26 @@ class KnownRegion:
         outlying = rows[_LANDMARKS:][gaps[_LANDMARKS:] > reach]
         return cls(scaling, np.concatenate([landmarks, outlying]), reach)
 
+    @classmethod
+    def around(cls, scaling: Scaling, landmarks: Floats, rows: Floats) -> Self:
+        """With the reach that holds nearly all these scaled rows, which are no landmarks."""
+        gaps = np.sqrt(Neurons.at(landmarks).distances(rows).min(axis=1))
+        return cls(scaling, landmarks, _MARGIN * float(np.quantile(gaps, _USUAL_SHARE)))
+
     @cached_property
     def _layer(self) -> Neurons:
         return Neurons.at(self.landmarks)
+
+    @property
+    def unit(self) -> float:
+        return max(self.reach, _LEAST_REACH)
 
     def distance(self, X: Floats) -> Floats:
         """From each row to the nearest landmark, in units of `reach`, so 1 is the region's edge."""
         squares = np.empty(len(X))
         for chunk in row_chunks(len(X), 4 * len(self.landmarks)):
             squares[chunk] = self._layer.distances(self.scaling.apply(X[chunk])).min(axis=1)
-        return np.sqrt(squares) / max(self.reach, _LEAST_REACH)
+        return np.sqrt(squares) / self.unit
 
     def excludes(self, X: Floats) -> Flags:
         return self.distance(X) > 1

@@ -1,5 +1,6 @@
 """What `somrbf fit` saves: a fitted model with all that it takes to score a user's table."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -27,8 +28,8 @@ FLAG, DISTANCE = f"{PREDICTION}_flag", f"{PREDICTION}_distance"
 class TableModel:
     """A model of some columns of a table, as `somrbf.load` gives it for the folder of a fit.
 
-    Its methods take an Arrow table, a data frame, a dict or an array. Columns are found by name, and those of
-    an array by position.
+    Its methods take an Arrow table, a data frame, a dict, a list of dicts or an array. Columns are found by
+    name, and those of an array by position.
 
     Attributes
     ----------
@@ -131,14 +132,13 @@ class TableModel:
         held = floored & (far | encoded.outside.any(axis=1))[:, None]
         texts = (f"{target} held at 0" for target in self.targets)
         columns[FLAG] = encoded.flags(far, dict(zip(texts, held.T, strict=True)))
-        columns[DISTANCE] = distance
         if gradient:
             slopes = self.predictor.gradient(X) if len(X) else np.empty((*X.shape, len(endings)))
             slopes, spans = np.where(floored[:, None], 0.0, slopes), self.encoding.spans
             numeric = [each for each in self.encoding.inputs if each.kind != "category"]
             for (target, ending), each in product(enumerate(endings), numeric):
                 columns[f"slope{ending}_{each.name}"] = slopes[:, spans[each.name].start, target]
-        return columns
+        return columns | {DISTANCE: distance}
 
     def expected_rmse(self, X: Floats) -> Floats:
         """The error to expect on rows that have every input, from the width of their intervals.
@@ -221,6 +221,9 @@ class TableModel:
 
     def _as_arrow(self, table: Any) -> tuple[pa.Table, bool]:
         """Also says whether the columns have names."""
+        if isinstance(table, list | tuple) and all(isinstance(each, Mapping) for each in table):
+            names = dict.fromkeys(name for record in table for name in record) or self.encoding.spans
+            table = {name: [record.get(name) for record in table] for name in names}
         if hasattr(table, "items"):
             # A data frame, or one row of it, or a dict. Other columns may hold anything.
             wanted = {name_key(each.name) for each in (*self.encoding.sources, *self.encoding.constants)}

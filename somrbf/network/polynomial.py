@@ -16,7 +16,7 @@ def term_count(columns: int, degree: int) -> int:
 
 
 @cache
-def _factors(columns: int, degree: int) -> Integers:
+def monomial_factors(columns: int, degree: int) -> Integers:
     """Each monomial as `degree` factors, numbered from 1; factor 0 is the number one."""
     terms = list(combinations_with_replacement(range(columns + 1), degree)) if degree >= 0 else []
     return np.array(terms, np.intp).reshape(len(terms), max(degree, 0))
@@ -30,14 +30,14 @@ def monomials(rows: Floats, degree: int) -> Floats:
     """The matrix P, as (rows, terms). The constant comes first."""
     if degree <= 0:
         return np.ones((len(rows), degree + 1))
-    return _with_ones(rows)[:, _factors(rows.shape[1], degree)].prod(axis=2)
+    return _with_ones(rows)[:, monomial_factors(rows.shape[1], degree)].prod(axis=2)
 
 
 def polynomial_gradient(rows: Floats, degree: int, coefficients: Floats) -> Floats:
     """The slopes of p, as (rows, columns, targets)."""
     padded = _with_ones(rows)
     slopes = np.zeros((*padded.shape, coefficients.shape[1]))
-    for factors, coefficient in zip(_factors(rows.shape[1], degree), coefficients, strict=True):
+    for factors, coefficient in zip(monomial_factors(rows.shape[1], degree), coefficients, strict=True):
         for place, factor in enumerate(factors):
             slopes[:, factor] += np.outer(padded[:, np.delete(factors, place)].prod(axis=1), coefficient)
     return slopes[:, 1:]

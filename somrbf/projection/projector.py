@@ -13,7 +13,7 @@ from somrbf.core.scaling import Scaling
 from somrbf.projection.base import Projection
 from somrbf.projection.embeddings import make_projection
 
-_FADE_STARTS_AT = 2
+FADE_STARTS_AT, FADE_ENDS_AFTER = 2, 30
 _UNFADED_SHARE = 0.99
 _MAX_HELD_OUT = 2000
 _SMALLEST_NOISE = 1e-12
@@ -45,11 +45,11 @@ class Projector:
             return _SMALLEST_NOISE
         held_out, rest = np.split(rows, [min(len(rows) // 5 + 1, _MAX_HELD_OUT)])
         distances = _measuring(clone(self.projection)).fit(rest).distance_from_manifold(held_out)
-        return max(float(np.quantile(distances, _UNFADED_SHARE)) / _FADE_STARTS_AT, _SMALLEST_NOISE)
+        return max(float(np.quantile(distances, _UNFADED_SHARE)) / FADE_STARTS_AT, _SMALLEST_NOISE)
 
     def fading(self, X: Floats, noise: float) -> Floats:
         """A factor for each row: 1 within 2σ of the manifold, and a Gaussian tail beyond."""
-        return np.exp(-(np.clip(self.distance(X) / noise - _FADE_STARTS_AT, 0, 30) ** 2))
+        return np.exp(-(np.clip(self.distance(X) / noise - FADE_STARTS_AT, 0, FADE_ENDS_AFTER) ** 2))
 
 
 def default_projection(random_state: Any = None) -> Projection:

@@ -10,12 +10,12 @@ from somrbf.core.arrays import Floats, Integers
 from somrbf.core.threads import in_threads, row_chunks, single_thread
 from somrbf.projection.rows import NearestPoints
 
-_WINNER_SHARPNESS = 8
+WINNER_SHARPNESS = 8
 _PATCH_PROBES = 100
-_RIDGE = 1e-3
+RIDGE = 1e-3
 # How far a patch's plane extends from its middle, in root mean square spreads of its positions.
-_PLANE_EXTENT = 3.0
-_TINY = 1e-300
+PLANE_EXTENT = 3.0
+TINY = 1e-300
 
 
 @dataclass(frozen=True)
@@ -66,13 +66,13 @@ class Surface:
 
     def _patches(self, rows: Floats) -> tuple[Integers, Floats]:
         """Each row's nearest points, and their weights as (rows, 1, points)."""
-        gaps, near = self._nearest(rows, self._patch_size)
-        squares = (gaps / np.maximum(gaps[:, -1:], _TINY)) ** 2 + 1e-12
+        gaps, near = self._nearest(rows, self.patch_size)
+        squares = (gaps / np.maximum(gaps[:, -1:], TINY)) ** 2 + 1e-12
         weights = np.maximum(1 - squares, 1e-12) ** 2  # points that are all equally far share alike
         # Where the surface folds, a mean over two sheets lies on neither. The winner's sheet is preferred.
         closeness = weights / squares
-        winning = _shares((closeness / closeness[:, :1]) ** _WINNER_SHARPNESS)
-        apart = (self.positions[near] - winning @ self.positions[near]) / self._patch_radius
+        winning = _shares((closeness / closeness[:, :1]) ** WINNER_SHARPNESS)
+        apart = (self.positions[near] - winning @ self.positions[near]) / self.patch_radius
         return near, _shares(weights / (1 + np.sum(apart**2, axis=2)) ** 3)
 
     def _place(self, rows: Floats) -> Floats:
@@ -83,24 +83,24 @@ class Surface:
         near, weights = self._patches(rows)
         points = self.points[near] - rows[:, None]
         offset = -weights @ points
-        steps = (self.positions[near] - weights @ self.positions[near]) / self._patch_radius
+        steps = (self.positions[near] - weights @ self.positions[near]) / self.patch_radius
         weighted = steps.mT * weights
         covariance = weighted @ steps
         tangents = _ridge_solve(covariance, weighted @ (points + offset))
         step = _ridge_solve(tangents @ tangents.mT, tangents @ offset.mT).mT
-        longest = _PLANE_EXTENT * np.sqrt(np.trace(covariance, axis1=1, axis2=2))[:, None, None]
-        step *= longest / np.maximum(np.linalg.norm(step, axis=2, keepdims=True), longest + _TINY)
+        longest = PLANE_EXTENT * np.sqrt(np.trace(covariance, axis1=1, axis2=2))[:, None, None]
+        step *= longest / np.maximum(np.linalg.norm(step, axis=2, keepdims=True), longest + TINY)
         return np.linalg.norm(offset - step @ tangents, axis=2)[:, 0]
 
     @property
-    def _patch_size(self) -> int:
+    def patch_size(self) -> int:
         return min(self.neighbours + 1, len(self.points))
 
     @cached_property
-    def _patch_radius(self) -> float:
+    def patch_radius(self) -> float:
         """How far the positions of a patch usually spread where nothing is folded."""
         probes = self.positions[:: len(self.positions) // _PATCH_PROBES + 1]
-        radii = NearestPoints(self.positions)(probes, self._patch_size)[0][:, -1]
+        radii = NearestPoints(self.positions)(probes, self.patch_size)[0][:, -1]
         return float(max(np.median(radii), 1e-6 * np.ptp(self.positions)) or 1)
 
     @cached_property
@@ -114,5 +114,5 @@ def _shares(weights: Floats) -> Floats:
 
 def _ridge_solve(matrices: Floats, sides: Floats) -> Floats:
     """Solve each system, leaving out the directions that its matrix hardly spans."""
-    size = np.trace(matrices, axis1=1, axis2=2)[:, None, None] + _TINY
-    return np.linalg.solve(matrices / size + _RIDGE * np.eye(matrices.shape[1]), sides / size)
+    size = np.trace(matrices, axis1=1, axis2=2)[:, None, None] + TINY
+    return np.linalg.solve(matrices / size + RIDGE * np.eye(matrices.shape[1]), sides / size)

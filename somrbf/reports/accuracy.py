@@ -10,7 +10,7 @@ from somrbf.evaluation.calibration import COVERAGE, NORMAL_QUANTILE
 from somrbf.model.calibration import HeldOutRows
 from somrbf.reports.comparison import rmse
 from somrbf.reports.document import Figure, Section, Table, number, p_value
-from somrbf.reports.drawing import BLUE, GREY, label, panels
+from somrbf.reports.drawing import BLUE, GREY, label, log_axis, panels
 from somrbf.reports.errors import Contest
 
 _MOST_POINTS, _MOST_MISSES = 4000, 10
@@ -92,6 +92,8 @@ def _scatter(names: list[str], by_target: list[HeldOutRows]) -> Figure:
             axes.set(xlabel=f"actual {name}", ylabel="predicted")
             if by_target[target].spans_decades and guess.min() > 0:
                 axes.set(xscale="log", yscale="log")
+                log_axis(axes.xaxis)
+                log_axis(axes.yaxis)
         elif kind == "Residuals":
             axes.plot(guess[shown], (truth - guess)[shown], ".", **dots)
             axes.axhline(0, color=GREY, linewidth=1)

@@ -50,7 +50,7 @@ class Contest:
         return {**test, **turned, "model": model, "baseline": other, "verdict": _OPPOSITE[test["verdict"]]}
 
     def beats_mean(self, model: str) -> bool:
-        """Significantly, or by half overall and on most folds: on a skewed target the mean errs erratically."""
+        """Significantly, or by half overall and on most folds: the mean of a skewed target is erratic."""
         halved = self.errors[model] < self.errors["mean"] / 2
         plainly = self.varies and halved.mean() >= _MOST_FOLDS and self.error(model) < self.error("mean") / 2
         return bool(plainly) or self.verdict(model, "mean") == "better"

@@ -6,10 +6,12 @@ import numpy as np
 
 from somrbf.analysis.importance import importances, response
 from somrbf.core.arrays import Floats, Integers
+from somrbf.core.predictor import MANY_TARGETS
 from somrbf.evaluation.sample import Sample
 from somrbf.model.table_model import TableModel
 from somrbf.reports import findings
 from somrbf.reports.accuracy import Tested, accuracy_section, with_unit
+from somrbf.reports.curves import curves_report
 from somrbf.reports.document import Figure, Report, Section, joined
 from somrbf.reports.drawing import BLUE, GREY, label, moment_ticks, panels
 from somrbf.reports.errors import Contest
@@ -33,6 +35,8 @@ def fit_report(
 ) -> Report:
     """`subjects` are a column that names them, and the contests on new ones."""
     labels = whole.labels
+    if len(labels.names) >= MANY_TARGETS:
+        return curves_report(model, description, tested, subjects, whole)
     X = whole.inputs.train[labels.labelled]
     effects = importances(model, X)
     curves: list[Any] = [

@@ -2,6 +2,7 @@
 
 # ruff: noqa: F401
 from somrbf.settings.base import RunSettings, Settings
+from somrbf.settings.export import ExportSettings
 from somrbf.settings.models import MapSettings, ModelSettings
 from somrbf.settings.operating import (
     CacheSettings,

@@ -73,7 +73,9 @@ class TableMapSettings(RunSettings, MapSettings, TableSettings):
 
 
 class ValidationSettings(RunSettings, ModelSettings, TableSettings):
-    target: Texts = setting(..., "The column to predict. Repeat it for several.", min_length=1)
+    target: Texts = setting(
+        ..., 'The column to predict. Repeat it for several, or give a pattern: "stress_*".', min_length=1
+    )
     folds: int = setting(5, "Folds of cross-validation.", ge=2, le=100)
 
 
@@ -115,6 +117,6 @@ class PredictSettings(ScoringSettings):
 
     positional = ("model", "table")
 
-    table: str = setting(..., "The rows to score, in any format that fit reads.")
+    table: str = setting(..., "The rows to score, in any format that fit reads; - for standard input.")
     query: str | None = setting(None, _QUERY)
     out: str | None = setting(None, "A .csv, .tsv or .parquet file; by default CSV goes to standard output.")

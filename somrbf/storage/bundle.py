@@ -6,7 +6,9 @@ A writer that dies leaves the previous manifest and all of its files whole. So d
 import hashlib
 import json
 import re
+from collections import Counter
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,7 +43,16 @@ class Bundle:
     tree: Tree
 
     def load(self, naming: Naming = CURRENT_NAMES) -> Any:
-        return from_tree(self.tree, lambda leaf: from_parquet(self.content(leaf), leaf), naming)
+        uses, repeated = Counter(map(str, self.leaves())), {}
+
+        def read(leaf: Tree) -> Any:
+            if uses[key := str(leaf)] == 1:
+                return from_parquet(self.content(leaf), leaf)
+            if key not in repeated:
+                repeated[key] = from_parquet(self.content(leaf), leaf)
+            return copy(repeated[key])
+
+        return from_tree(self.tree, read, naming)
 
     def content(self, leaf: Tree) -> bytes:
         """A leaf's Parquet file, checked against its digest."""
@@ -69,15 +80,20 @@ def write_bundle(
     durable: bool = False,
 ) -> Bundle:
     added: list[str] = []
+    # Thousands of targets may share one array. It is kept here, so that no other takes its identity.
+    written: dict[tuple[int, str], tuple[Any, Tree]] = {}
 
     def write_leaf(leaf: Any, name: str) -> Tree:
+        if (id(leaf), name) in written:
+            return written[id(leaf), name][1]
         content, about = to_parquet(leaf)
         digest = digest_of(content)
         file = f"{name.strip('_')}-{digest[:16]}.parquet"
         if not folder.has(file):
             added.append(file)
         folder.write(file, content, durable)
-        return {**about, "file": file, "sha256": digest}
+        written[id(leaf), name] = leaf, {**about, "file": file, "sha256": digest}
+        return written[id(leaf), name][1]
 
     try:
         manifest = {**header, "value": to_tree(value, write_leaf, naming)}

@@ -78,30 +78,7 @@ def remove_model(folder: Folder) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read what `save` or `somrbf fit` wrote. No code in the files is run.
-
-    Parameters
-    ----------
-    path : str or path
-        The model's folder or s3:// URL, or that of the run that holds it.
-
-    Returns
-    -------
-    estimator or TableModel
-        The estimator that was saved, or the `TableModel` of a fit.
-
-    Raises
-    ------
-    InputError
-        If there is no model, or it is damaged, or it has a later release's format.
-
-    Examples
-    --------
-    >>> from somrbf import RBFRegressor, load, save
-    >>> save(RBFRegressor("cubic").fit([[0], [1], [2]], [1, 3, 5]), "line")
-    >>> load("line").predict([[3]]).round(6)
-    array([7.])
-    """
+    """The model in a folder, or in a run's folder."""
     folder = Folder(Folder.at(path).url.removesuffix(f"/{MANIFEST}"))
     if not folder.has(MANIFEST) and (folder / MODEL).has(MANIFEST):
         folder /= MODEL

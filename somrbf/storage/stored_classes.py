@@ -27,6 +27,7 @@ class StoredClass:
 STORED_CLASSES = {
     "somrbf.auto.atlas:Atlas": StoredClass("auto.atlas:Atlas"),
     "somrbf.auto.cells:Patchwork": StoredClass("auto.cells:LocalNetworks", {"similarities": "covariances"}),
+    "somrbf.auto.components:Components": StoredClass("auto.components:Components"),
     "somrbf.auto.coordinates:Coordinates": StoredClass("auto.coordinates:Coordinates"),
     "somrbf.auto.gates:Gates": StoredClass("auto.gates:Gates"),
     "somrbf.auto.intervals:Intervals": StoredClass("auto.intervals:Intervals"),
@@ -57,6 +58,7 @@ STORED_CLASSES = {
     "somrbf.jobs.registry:JobState": StoredClass("jobs.registry:JobState"),
     "somrbf.model.lags:Lags": StoredClass("model.lags:Lags"),
     "somrbf.model.lags:Window": StoredClass("model.lags:Window"),
+    "somrbf.model.compact_network:CompactNetwork": StoredClass("model.compact_network:CompactNetwork"),
     "somrbf.network.basis:Basis": StoredClass("network.basis:Basis"),
     "somrbf.network.classifier:RBFClassifier": StoredClass("network.classifier:RBFClassifier"),
     "somrbf.network.network:Layer": StoredClass("network.network:Layer"),

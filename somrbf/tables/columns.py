@@ -1,5 +1,6 @@
 """Which columns are inputs, which are targets, and why the others are set aside."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 
 from somrbf.core.arrays import Floats
 from somrbf.core.errors import InputError
+from somrbf.core.predictor import MANY_TARGETS
 from somrbf.tables.diagnostics import (
     NEAR_COPY_CORRELATION,
     correlation,
@@ -268,16 +270,19 @@ def _near_copies(table: pa.Table, inputs: list[str], targets: list[str]) -> list
     inputs, targets = (
         [n for n in names if column_kind(table[n].type) == "number"] for names in (inputs, targets)
     )
-    notes = []
+    copies, columns = defaultdict(list), {name: as_floats(table[name]) for name in inputs}
     for target, values in zip(targets, target_values(table, targets).T, strict=True):
-        scores = {name: correlation(as_floats(table[name]), values) for name in inputs}
+        scores = {name: correlation(column, values) for name, column in columns.items()}
         for name in sorted(inputs, key=lambda name: -abs(scores[name]))[:3]:
             if abs(scores[name]) >= NEAR_COPY_CORRELATION:
-                notes.append(
-                    f"{quoted(name)} is a near copy of the target {quoted(target)} (correlation "
-                    f"{scores[name]:.3f}). If it is not known beforehand, pass --ignore {quoted(name)}."
-                )
-    return notes
+                copies[name].append(f"the target {quoted(target)} (correlation {scores[name]:.3f})")
+    # A boundary condition sets a few points of a field, which is no leak.
+    return [
+        f"{quoted(name)} is a near copy of {found[0]}. "
+        f"If it is not known beforehand, pass --ignore {quoted(name)}."
+        for name, found in copies.items()
+        if len(targets) < MANY_TARGETS or 2 * len(found) > len(targets)
+    ]
 
 
 def check_magnitude(values: Floats, reading: Reading, name: str) -> None:

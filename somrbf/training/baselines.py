@@ -1,4 +1,4 @@
-"""What our models are measured against: constants, and other libraries' regressors."""
+"""What our models are measured against: constants, a plane, and other libraries' regressors."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from somrbf.auto.linear import LinearModel
 from somrbf.core.arrays import Floats
 from somrbf.core.errors import InputError
 from somrbf.core.plans import Call, Plan
@@ -34,16 +35,29 @@ def fit_constant(rows: Split, labels: Labels, zero: bool) -> Fitted:
     return Fitted(Constant(np.zeros_like(labels.means) if zero else labels.means))
 
 
-def _ridge() -> Any:
-    from sklearn.linear_model import RidgeCV
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
+class Ridge(ModelKind):
+    def plan(self, problem: Problem) -> Plan[Call]:
+        yield []
+        return Call("baseline", "train {models}", fit_ridge, (problem.sample.inputs, problem.sample.labels))
 
-    return make_pipeline(StandardScaler(), RidgeCV(np.logspace(-6, 6, 25)))
+
+def fit_ridge(rows: Split, labels: Labels) -> Fitted:
+    """Fit a plane to each target, with the smoothing that leaving out rows favours."""
+    from sklearn.linear_model import RidgeCV
+
+    slopes, intercepts = np.empty((rows.train.shape[1], len(labels.names))), np.empty(len(labels.names))
+    for targets in labels.sharing_rows():
+        known = ~np.isnan(labels.train[:, targets[0]])
+        scaling, y = Scaling.of(rows.train[known], standardize=True), labels.train[known][:, targets]
+        ridge = RidgeCV(np.logspace(-6, 6, 25), alpha_per_target=True).fit(
+            scaling.apply(rows.train[known]), y
+        )
+        slopes[:, targets] = (ridge.coef_.reshape(len(targets), -1) * scaling.factor).T
+        intercepts[targets] = ridge.intercept_ - scaling.offset @ slopes[:, targets]
+    return Fitted(LinearModel(slopes, intercepts))
 
 
 PEERS: dict[str, Callable[[], Any]] = {
-    "ridge": _ridge,
     "extra-trees": Plugin("sklearn.ensemble:ExtraTreesRegressor").call,
     "boosting": Plugin("sklearn.ensemble:HistGradientBoostingRegressor").call,
 }

@@ -6,7 +6,7 @@ from somrbf.core.errors import InputError, suggestion
 from somrbf.core.plugins import is_plugin
 from somrbf.settings import ModelSettings
 from somrbf.training.auto import Auto
-from somrbf.training.baselines import PEERS, Mean, Peer, Zero
+from somrbf.training.baselines import PEERS, Mean, Peer, Ridge, Zero
 from somrbf.training.model_kind import ModelKind
 from somrbf.training.networks import SingleNetwork
 
@@ -25,6 +25,7 @@ MODELS: dict[str, ModelKind] = {
     "som-rbf-full": SingleNetwork("positions", "all", "thin_plate"),
     ORACLE: SingleNetwork("latent"),
     "auto": Auto(),
+    "ridge": Ridge(),
     **{name: Peer(name) for name in PEERS},
 }
 TABLE_MODELS = tuple(name for name, kind in MODELS.items() if kind.fits_tables)

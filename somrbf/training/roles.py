@@ -1,5 +1,6 @@
 """The columns that name a table's subjects, or that a setting names."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,14 +13,26 @@ from somrbf.tables.reading import Reading
 
 
 def columns_named(reading: Reading, texts: list[str]) -> list[str]:
-    """Commas separate names, unless they are part of one."""
+    """Commas separate names, and * stands for any text, unless they are part of a name."""
     names = []
     for text in texts:
         try:
             names.append(find_column(reading, text))
         except InputError:
-            names += [find_column(reading, part) for part in text.split(",")]
+            names += [name for part in text.split(",") for name in _matching(reading, part)]
     return names
+
+
+def _matching(reading: Reading, text: str) -> list[str]:
+    try:
+        return [find_column(reading, text)]
+    except InputError:
+        pattern = re.compile(
+            ".*".join(map(re.escape, re.split(r"\*+", text.strip()))), re.IGNORECASE | re.DOTALL
+        )
+        if not (names := list(filter(pattern.fullmatch, reading.table.column_names))):
+            raise
+        return names
 
 
 def refuse_gaps(reading: Reading, name: str, option: str) -> None:

@@ -51,6 +51,7 @@ def test_predict_keeps_the_users_rows_and_adds_a_set_of_columns_for_each_target(
         *(name.strip() for name in table.columns),
         *added,
         "prediction_flag",
+        "prediction_distance",
     ]
     assert list(out.id) == list(table.id)
     assert_allclose(out[["prediction_yield", "prediction_cost"]], load(fitted).predict(new_rows()))
@@ -92,7 +93,7 @@ def test_a_model_of_a_german_log_reads_and_writes_a_short_one_alike(server, caps
     assert "on later rows by day" in " ".join(capsys.readouterr().out.split())
     Path("new.csv").write_text("day;load\n02/05/2024;1,500\n")
     assert main(["predict", "may", "new.csv"]) == 0
-    day, load, prediction, *_, flag = capsys.readouterr().out.splitlines()[1].split(";")
+    day, load, prediction, *_, flag, _ = capsys.readouterr().out.splitlines()[1].split(";")
     assert (day, load, prediction, flag) == ("02/05/2024", "1,500", "15,75", "")
 
 

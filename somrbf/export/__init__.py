@@ -1,0 +1,1 @@
+"""Models that need no Python, and models that hold no training rows."""

@@ -1,0 +1,139 @@
+"""The report of a fit to many targets, such as the points of a curve, which speaks of them as a whole."""
+
+import math
+import re
+from itertools import takewhile
+from operator import eq
+from typing import Any
+
+import numpy as np
+
+from somrbf.analysis.importance import importances
+from somrbf.core.arrays import Floats
+from somrbf.evaluation.calibration import COVERAGE
+from somrbf.evaluation.sample import Sample
+from somrbf.model.table_model import TableModel
+from somrbf.reports.accuracy import Tested, with_unit
+from somrbf.reports.document import Figure, Report, Section, number
+from somrbf.reports.drawing import BLUE, GREY, ORANGE, label, log_axis, panels
+from somrbf.reports.errors import Contest
+from somrbf.reports.reading import reading_section, warnings_in
+from somrbf.tables.description import Description
+from somrbf.tables.names import quoted
+
+_MOST_BARS = 15
+
+
+def curves_report(
+    model: TableModel,
+    description: Description,
+    tested: Tested,
+    subjects: tuple[str, list[Contest]] | None,
+    whole: Sample,
+) -> Report:
+    names = list(model.targets)
+    stem, places = _stem_and_places(names)
+    what = f"{len(names):,} targets from {names[0]} to {names[-1]}"
+    rows = np.unique(np.concatenate([each.rows for each in tested.by_target]))
+    actual, predicted, margins = np.full((3, len(rows), len(names)), np.nan)
+    for at, each in enumerate(tested.by_target):
+        own = np.searchsorted(rows, each.rows)
+        actual[own, at], predicted[own, at], margins[own, at] = (
+            each.actual,
+            each.predicted,
+            tested.margins(at),
+        )
+    misses = np.abs(actual - predicted)
+    inside = np.mean((misses <= margins + 1e-12 * np.abs(actual))[~np.isnan(actual)])
+    held = f"Its {COVERAGE:.0%} intervals hold {inside:.0%} of those values."
+    verdict = [f"{_headline(model.name, what, tested)} {held}"]
+    if subjects:
+        ours, means = (number(_rmse(subjects[1], each)) for each in (model.name, "mean"))
+        verdict.append(
+            f"On new values of {quoted(subjects[0])}, it has RMSE {ours}, against {means} for the mean."
+        )
+    units = set(model.encoding.target_units)
+    axes_names = {
+        "xlabel": "point along the curve",
+        "ylabel": label(with_unit(stem, units.pop() if len(units) == 1 else "")),
+    }
+    figures: list[Any] = [
+        _held_out_curves(places, rows, actual, predicted, margins, axes_names),
+        _error_along(places, model.name, tested.contests, axes_names),
+    ]
+    sections = [
+        Section("How accurate is it?", figures),
+        Section("Which inputs matter?", [_importances(model, whole.inputs.train[whole.labels.labelled])]),
+        reading_section(description),
+    ]
+    return Report(f"A model of {what}", [*verdict, *warnings_in(description)], sections)
+
+
+def _stem_and_places(names: list[str]) -> tuple[str, Floats]:
+    """What the names start with, and the numbers that follow if they rise, or else places from 1."""
+    stem = "".join(
+        first for first, _ in takewhile(lambda pair: eq(*pair), zip(min(names), max(names), strict=False))
+    )
+    stem = stem.rstrip("0123456789.")
+    found = [re.fullmatch(r"(-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)\D*", name[len(stem) :]) for name in names]
+    numbers = np.array([float(each[1]) for each in found if each])
+    rising = len(numbers) == len(names) and (np.diff(numbers) > 0).all()
+    return stem.rstrip(" _-=@([") or "the targets", numbers if rising else np.arange(1.0, len(names) + 1)
+
+
+def _rmse(contests: list[Contest], model: str) -> float:
+    return math.sqrt(np.mean([each.error(model) for each in contests]))
+
+
+def _headline(model: str, what: str, tested: Tested) -> str:
+    ours, means = _rmse(tested.contests, model), _rmse(tested.contests, "mean")
+    errors = f"RMSE {number(ours)} on {tested.kind}, against {number(means)} for their means"
+    varying = [each for each in tested.contests if each.varies]
+    lost = [each.target for each in varying if not each.beats_mean(model)]
+    if 2 * len(lost) >= len(varying) or ours >= means:
+        return f"{model} does not clearly beat the means of most of the {what}: {errors}."
+    explained = math.floor(1000 * (1 - (ours / means) ** 2)) / 10
+    but = f", but does not clearly beat the mean of {len(lost):,}, such as {lost[0]}" if lost else ""
+    return f"{model} predicts the {what} with {errors}: it explains {explained:g}% of the variance{but}."
+
+
+def _held_out_curves(
+    places: Floats, rows: Any, actual: Floats, predicted: Floats, margins: Floats, names: dict[str, str]
+) -> Figure:
+    errors = np.sqrt(np.nanmean((actual - predicted) ** 2, axis=1))
+    order = np.argsort(errors, kind="stable")
+
+    def draw(axes: Any, panel: tuple[str, int]) -> None:
+        title, at = panel
+        band = predicted[at] - margins[at], predicted[at] + margins[at]
+        axes.fill_between(places, *band, color=BLUE, alpha=0.2, linewidth=0, label=f"{COVERAGE:.0%} interval")
+        axes.plot(places, actual[at], color=ORANGE, label="actual")
+        axes.plot(places, predicted[at], "--", color=BLUE, label="predicted")
+        axes.set(title=f"{title}: data row {rows[at] + 1:,}, RMSE {number(errors[at])}", **names)
+
+    shown = [("Best", order[0]), ("Typical", order[len(order) // 2]), ("Worst", order[-1])]
+    return panels("Rows that the model had not seen.", shown, draw, columns=3, size=(3.9, 3.0), main=True)
+
+
+def _error_along(places: Floats, model: str, contests: list[Contest], names: dict[str, str]) -> Figure:
+    def draw(axes: Any, _: int) -> None:
+        for each, colour in (("mean", GREY), (model, BLUE)):
+            errors = np.sqrt([contest.error(each) if contest.varies else np.nan for contest in contests])
+            axes.plot(places, errors, color=colour, label=each)
+        axes.set(xlabel=names["xlabel"], ylabel=f"RMSE of {names['ylabel']}, log scale", yscale="log")
+        log_axis(axes.yaxis)
+
+    return panels("The held-out error at each point.", [0], draw, columns=1, size=(7.5, 3.0), main=True)
+
+
+def _importances(model: TableModel, X: Floats) -> Figure:
+    effects = np.sqrt(np.mean(importances(model, X) ** 2, axis=1))
+    order = np.argsort(-effects, kind="stable")[:_MOST_BARS]
+
+    def draw(axes: Any, _: int) -> None:
+        axes.barh(range(len(order)), effects[order], color=BLUE)
+        axes.set_yticks(range(len(order)), [label(model.encoding.inputs[at].name) for at in order])
+        axes.set(xlabel="change in the predictions", ylim=(len(order) - 0.5, -0.5))
+
+    caption = "How far the predictions typically move when one input is shuffled."
+    return panels(caption, [0], draw, columns=1, size=(5.4, 0.7 + 0.17 * len(order)))
