@@ -68,3 +68,8 @@ def test_the_command_reference_is_current():
 def test_links_lead_to_files(page):
     targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8"))
     assert not [target for target in targets if not (page.parent / target).exists()]
+
+
+def test_the_commands_of_the_page_on_exports_run(checkout):
+    printed = run_shell("\n".join(blocks(ROOT / "docs" / "export.md", "sh")))
+    assert "Wrote beam.onnx" in printed and "holds no training row" in printed
