@@ -24,5 +24,10 @@ deployments:
   - { name: pool, entrypoint: somrbf.flows.compare.compare, work_pool: *pool }
   - { name: pool, entrypoint: somrbf.flows.fit.fit, work_pool: *pool }
   - { name: pool, entrypoint: somrbf.flows.map.map, work_pool: *pool }
+  - { name: pool, entrypoint: somrbf.flows.design.design, work_pool: *pool }
+  - { name: pool, entrypoint: somrbf.flows.suggest.suggest, work_pool: *pool }
+  - { name: pool, entrypoint: somrbf.flows.optimize.optimize, work_pool: *pool }
+  - { name: pool, entrypoint: somrbf.flows.campaign.campaign, work_pool: *pool }
+  - { name: pool, entrypoint: somrbf.flows.sensitivity.sensitivity, work_pool: *pool }
   - { name: pool, entrypoint: somrbf.flows.retrain.retrain, work_pool: *pool }
   - { name: pool, entrypoint: somrbf.flows.score.score, work_pool: *pool }

@@ -18,11 +18,15 @@ _EXPORTS = {
     "paired_test": "somrbf.evaluation.significance",
     "read_table": "somrbf.tables.reading",
     "save": "somrbf.storage.model_files",
+    "sobol_indices": "somrbf.analysis.sobol",
+    "suggest": "somrbf.design.suggest",
 }
 
 if TYPE_CHECKING:
+    from somrbf.analysis.sobol import sobol_indices as sobol_indices
     from somrbf.auto.regressor import AutoRBFRegressor as AutoRBFRegressor
     from somrbf.core.errors import InputError as InputError
+    from somrbf.design.suggest import suggest as suggest
     from somrbf.evaluation.significance import paired_test as paired_test
     from somrbf.export.files import export_onnx as export_onnx
     from somrbf.jobs.loading import load as load

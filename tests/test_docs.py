@@ -57,6 +57,17 @@ def test_the_tutorial_goes_as_it_says(checkout):
         assert phrase in printed
 
 
+def test_the_design_tutorial_reaches_its_optimum(checkout):
+    printed = run_shell("\n".join(blocks(ROOT / "docs" / "design-tutorial.md", "sh")))
+    for phrase in (
+        "the fins are too close",
+        "and simulated",
+        "temperature depends most on flow",
+        "Proposed 3 runs",
+    ):
+        assert phrase in printed
+
+
 def test_the_command_reference_is_current():
     reference = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))
     assert reference["PAGE"].read_text("utf-8") == reference["reference"](), (

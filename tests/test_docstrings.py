@@ -12,6 +12,7 @@ import pytest
 from numpydoc.docscrape import NumpyDocString
 
 import somrbf
+from somrbf.analysis.sobol import SobolIndices
 from somrbf.evaluation.significance import PairedTest
 from somrbf.flows.runtime.run import Outcome
 from somrbf.model.table_model import TableModel
@@ -27,10 +28,12 @@ def imported_in_the_manual():
 
 
 FLOWS = [getattr(import_module(f"somrbf.flows.{name}"), name) for name in FLOW_SETTINGS]
-RESULTS = [MapQuality, Outcome, PairedTest, TableModel]
+RESULTS = [MapQuality, Outcome, PairedTest, SobolIndices, TableModel]
 EXPORTS = [getattr(somrbf, name) for name in somrbf.__all__]
 SHOWN = [*EMBEDDINGS.values(), make_projection, *imported_in_the_manual()]
-PUBLIC = {each.__name__: each for each in (*EXPORTS, *SHOWN, *FLOWS, *RESULTS)}
+PUBLIC = {each.__name__: each for each in (*EXPORTS, *SHOWN, *RESULTS)}
+# A flow may share its name with a function.
+PUBLIC |= {f"flows.{each.__name__}": each for each in FLOWS}
 
 
 def with_members(name):

@@ -2,8 +2,12 @@
 
 import re
 import string
+from contextlib import suppress
+from typing import Any
 
 from prefect.artifacts import create_image_artifact, create_markdown_artifact
+from prefect.client.schemas.actions import ArtifactUpdate
+from prefect.context import FlowRunContext
 
 from somrbf.reports.document import Report, Table
 
@@ -41,3 +45,16 @@ def _markdown(table: Table) -> str:
         f"| {' | '.join(map(escaped, row))} |" for row in [table.header, *table.rows[:_MOST_ROWS]]
     )
     return "\n".join([header, "|---" * len(table.header) + "|", *rows])
+
+
+class StatusLine:
+    """One artifact, whose text changes while the flow runs."""
+
+    def __init__(self, key: str, description: str) -> None:
+        self._artifact: Any = create_markdown_artifact("Nothing yet.", key, description)
+
+    def show(self, text: str) -> None:
+        context: Any = FlowRunContext.get()
+        # An absent server must not end the work.
+        with suppress(Exception):
+            context.client.update_artifact(self._artifact, ArtifactUpdate(data=escaped(text)))

@@ -80,9 +80,13 @@ class Run(Submitter):
     started: float = field(default_factory=time.monotonic)
 
     def finish(
-        self, report: Pending | Report, tables: dict[str, Pending] | None = None, model: Any = None
+        self,
+        report: Pending | Report,
+        tables: dict[str, Pending] | None = None,
+        model: Any = None,
+        files: dict[str, bytes] | None = None,
     ) -> Outcome:
-        """Write the report, the tables and a model to the run's folder, and show them in the UI."""
+        """Write the report, tables, model and other files to the run's folder, and show them in the UI."""
         self.wait()
         document: Report = self.value(report) if isinstance(report, Pending) else report
         parameters = self.settings.model_dump(mode="json")
@@ -102,7 +106,7 @@ class Run(Submitter):
             "verdict": document.verdict,
         }
         bundles = {f"{name}.parquet": self.stored(table).bundle for name, table in (tables or {}).items()}
-        files = {name: bundle.content(bundle.tree) for name, bundle in bundles.items()}
+        files = {name: bundle.content(bundle.tree) for name, bundle in bundles.items()} | (files or {})
         write_run(self.folder, {**files, REPORT: render_page(document, record).encode()}, record, model)
         more = [] if model is None else [f"Model: {self.folder / MODEL}"]
         verdict = [*map(worded.get(), document.verdict), *more, f"Report: {self.folder / REPORT}"]
@@ -119,7 +123,7 @@ def _versions() -> dict[str, str]:
 def start_run(name: str, settings: RunSettings, tables: tuple[str, ...]) -> Iterator[Run]:
     """A run that will write these tables. A folder that cannot take them is refused before any work."""
     folder = Folder.at(settings.out) if settings.out else new_run_folder(name)
-    check_writable(folder, [REPORT, *(f"{table}.parquet" for table in tables)])
+    check_writable(folder, [REPORT, *(table if "." in table else f"{table}.parquet" for table in tables)])
     check_no_model(folder, name)
     cache, stop = Cache.at(settings.cache), Event()
     deadline = stop_timer(lambda: 1)

@@ -2,7 +2,7 @@
 
 import queue
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -88,6 +88,11 @@ class Submitter:
 
     def value(self, pending: Pending) -> Any:
         return self.stored(pending).bundle.load()
+
+    def first_finished(self, several: Collection[Pending]) -> Pending:
+        while not (ready := [each for each in several if each._future in self._results]):
+            self._collect()
+        return ready[0]
 
     def wait(self) -> None:
         while len(self._results) < self._tasks:

@@ -2,6 +2,14 @@
 
 # ruff: noqa: F401
 from somrbf.settings.base import RunSettings, Settings
+from somrbf.settings.design import (
+    CampaignSettings,
+    DesignSettings,
+    OptimizeSettings,
+    SavedModelSettings,
+    SensitivitySettings,
+    SuggestSettings,
+)
 from somrbf.settings.export import ExportSettings
 from somrbf.settings.models import MapSettings, ModelSettings
 from somrbf.settings.operating import (
@@ -31,6 +39,11 @@ FLOW_SETTINGS: dict[str, type[Settings]] = {
     "compare": CompareSettings,
     "fit": FitSettings,
     "map": TableMapSettings,
+    "design": DesignSettings,
+    "suggest": SuggestSettings,
+    "optimize": OptimizeSettings,
+    "campaign": CampaignSettings,
+    "sensitivity": SensitivitySettings,
     "retrain": RetrainSettings,
     "score": ScoreSettings,
 }

@@ -83,7 +83,7 @@ class Settings(BaseModel):
                 scheme = _SQLITE if value.startswith(_SQLITE) else ""
                 path = value.removeprefix(scheme)
                 changes[name] = value if "://" in path else scheme + str(folder / Path(path).expanduser())
-            elif value and name in ("manifold", "functions", "models"):
+            elif value and name in ("manifold", "functions", "models", "simulator"):
                 files = [_in_folder(each, folder) for each in _listed(value)]
                 changes[name] = files if isinstance(value, list) else files[0]
         return self.model_copy(update=changes)

@@ -53,9 +53,20 @@ class ScoreJob(ScoringSettings):
 
 
 class Timetable(Settings):
-    flow: Literal["study", "sweep", "compare", "fit", "map", "retrain", "score"] = setting(
-        ..., "What the job runs."
-    )
+    flow: Literal[
+        "study",
+        "sweep",
+        "compare",
+        "fit",
+        "map",
+        "design",
+        "suggest",
+        "optimize",
+        "campaign",
+        "sensitivity",
+        "retrain",
+        "score",
+    ] = setting(..., "What the job runs.")
     cron: str | None = setting(None, 'When to run, as a cron expression such as "0 2 * * *".')
     interval: float | None = setting(None, "Seconds between runs, in place of cron.", ge=10)
     timezone: str = setting("UTC", 'The time zone of the schedule, such as "Europe/London".')

@@ -58,10 +58,11 @@ def check_writable(folder: Folder, names: list[str]) -> dict[str, str]:
 
 
 def check_no_model(folder: Folder, flow: str) -> None:
-    """Only a fit replaces a model, and only that of an earlier fit. Any other run would orphan it."""
-    if flow == "fit":
+    """Only a flow that saves a model replaces one, and only its own. Any other run would orphan it."""
+    if saves := flow in ("fit", "campaign"):
         check_replaceable(folder / MODEL)
-    if (folder / MODEL).has(MANIFEST) and not (flow == "fit" and read_record(folder)):
+    record = read_record(folder)
+    if (folder / MODEL).has(MANIFEST) and not (saves and record and record.get("flow", flow) == flow):
         raise InputError(f"{folder} holds a model, which this run may not replace. Choose another --out.")
 
 

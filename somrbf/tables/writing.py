@@ -1,6 +1,8 @@
 """Writing a user's rows back with new columns beside them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from io import BytesIO
 from itertools import chain, count
 from pathlib import Path
 from typing import IO, Any, TypeAlias
@@ -45,6 +47,15 @@ def write_rows(sink: IO[bytes], name: str, batches: Batches) -> int:
     if suffix in PARQUET:
         return _write_parquet((_joined(each, added, typed=True) for each, added in batches), sink)
     return _write_text(batches, sink, "\t" if suffix == ".tsv" else "")
+
+
+def table_bytes(table: pa.Table, name: str, separator: str = "", decimal_mark: str | None = None) -> bytes:
+    """A whole file of a table of our own, as `write_rows` would write it."""
+    no_columns = replace(Reading.of(pa.table({})), separator=separator, decimal_mark=decimal_mark)
+    write_rows(
+        sink := BytesIO(), name, [(no_columns, dict(zip(table.column_names, table.columns, strict=True)))]
+    )
+    return sink.getvalue()
 
 
 def _joined(reading: Reading, added: Mapping[str, Any], typed: bool) -> pa.Table:

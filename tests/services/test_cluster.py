@@ -1,12 +1,14 @@
 """A Dask scheduler, two workers that share no folder, and an S3 server, all on loopback."""
 
 import os
+import signal
 import sys
 from contextlib import ExitStack
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from campaigns import calls, held_process, write_problem
 from commands import SMALL_STUDY, SOMRBF, measurements, options, result, somrbf
 from distributed import Client
 from pandas.testing import assert_frame_equal
@@ -19,11 +21,14 @@ from served import (
     QUICK_STUDY,
     SHOWN,
     closed_gate,
+    eventually,
     free_ports,
+    have_ended,
     started,
 )
 
 from somrbf import InputError
+from somrbf.flows.campaign import campaign
 from somrbf.flows.cli import main
 from somrbf.flows.compare import compare
 from somrbf.flows.fit import fit
@@ -135,6 +140,19 @@ def test_a_worker_never_answers_for_an_edited_file_with_the_old_code(cluster):
 
     assert run_with(1).returncode == 0
     assert "Restart Python, or with --dask the workers" in run_with(22).stderr
+
+
+def test_a_campaign_runs_on_the_cluster_and_an_interrupt_ends_its_simulators(cluster):
+    settings = write_problem("on_dask") | {"budget": 7, "dask": cluster, "cache": f"{BUCKET}/campaign"}
+    Path("closed").touch()
+    with started([*SOMRBF, "campaign", settings.pop("space"), *options(**settings)]) as process:
+        held = held_process()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+    eventually(lambda: have_ended([held]))
+    Path("closed").unlink()
+    campaign(space="space.toml", **settings, out=f"{BUCKET}/searched")
+    assert len(calls()) == len(set(calls())) == (BUCKET / "searched").read("runs.csv").count(b"\n") - 1 == 7
 
 
 def test_a_run_survives_the_loss_of_a_worker(cluster, tmp_path):

@@ -1,0 +1,1 @@
+"""Choosing runs and designs: spaces, goals, the search for them, and users' simulators."""

@@ -1,0 +1,169 @@
+"""Pictures and tables of runs and designs."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from somrbf.core.arrays import Flags, Floats
+from somrbf.design.goal import Objective
+from somrbf.design.slices import Slice
+from somrbf.design.space import Space, Variable
+from somrbf.reports.document import Figure, Table, number
+from somrbf.reports.drawing import BLUE, GREY, ORANGE, RED, label, log_axis, panels
+
+_MOST_ROWS, _MOST_PAIRED, _MOST_DOTS = 200, 6, 1000
+_STAR = {
+    "marker": "*",
+    "markersize": 15,
+    "color": ORANGE,
+    "markeredgecolor": "black",
+    "linestyle": "",
+    "clip_on": False,
+}
+
+
+def cell(value: Any) -> str:
+    return "" if value is None else number(value, 5) if isinstance(value, float) else str(value)
+
+
+def shown(caption: str, table: pa.Table, main: bool = False) -> Table:
+    """Without its empty columns."""
+    names = [name for name in table.column_names if set(table[name].to_pylist()) - {None, ""}]
+    rows = [[cell(row[name]) for name in names] for row in table[:_MOST_ROWS].to_pylist()]
+    more = f" The first {_MOST_ROWS} of {len(table):,} rows are shown." * (len(table) > _MOST_ROWS)
+    return Table(caption + more, names, rows, main=main)
+
+
+def spelled_out(row: dict[str, Any]) -> str:
+    return ", ".join(f"{name} = {cell(value)}" for name, value in row.items())
+
+
+def _name_axes(axes: Any, variables: tuple[Variable, ...]) -> None:
+    for axis, scale, each in zip(
+        (axes.xaxis, axes.yaxis), (axes.set_xscale, axes.set_yscale), variables, strict=False
+    ):
+        axis.set_label_text(label(each.name))
+        if each.log:
+            scale("log")
+            log_axis(axis)
+        elif 0 < len(each.choices) <= 12:
+            axis.set_ticks(range(len(each.choices)), [label(choice, 10) for choice in each.labels])
+        elif each.is_whole:
+            axis.get_major_locator().set_params(integer=True)
+
+
+def pair_plots(space: Space, earlier: Floats, new: Floats) -> list[Figure]:
+    free = space.free[:_MOST_PAIRED]
+
+    def draw(axes: Any, pair: tuple[int, ...]) -> None:
+        for rows, colour, name in ((earlier, GREY, "earlier"), (new, BLUE, "new")):
+            if len(rows := rows[:_MOST_DOTS]):
+                heights = rows[:, pair[1]] if len(pair) > 1 else np.zeros(len(rows))
+                axes.plot(rows[:, pair[0]], heights, "o", markersize=3.5, color=colour, label=name)
+        _name_axes(axes, tuple(space.variables[at] for at in pair))
+
+    which = f"the first {_MOST_PAIRED}" if len(space.free) > _MOST_PAIRED else "the"
+    pairs = list(combinations(free, min(2, len(free))))
+    return [panels(f"The runs, over each pair of {which} inputs.", pairs, draw, main=True)] if free else []
+
+
+def contours(slices: list[Slice], through: str, dots: str) -> list[Figure]:
+    def draw(axes: Any, cut: Slice) -> None:
+        across, runs = cut.grid[..., 0], cut.runs[:_MOST_DOTS]
+        if len(cut.variables) == 1:
+            axes.plot(across, cut.heights, color=GREY, linestyle=":")
+            axes.plot(across, np.where(cut.allowed, cut.heights, np.nan), color=BLUE)
+            axes.plot(runs[:, 0], np.full(len(runs), cut.heights.min()), "|", color="black", label=dots)
+            axes.plot(cut.design, np.interp(cut.design, across, cut.heights), label=through, **_STAR)
+            axes.set_ylabel(label(cut.output))
+        else:
+            up = cut.grid[..., 1]
+            # Levels at quantiles show the floor of a valley as well as its walls.
+            levels = np.unique(np.quantile(cut.heights, np.linspace(0, 1, 13)))
+            levels = levels if len(levels) > 1 else levels + np.array([-1, 1]) * (abs(levels[0]) or 1)
+            colours = colormaps["viridis"](np.linspace(0, 1, len(levels) - 1))
+            filled = axes.contourf(across, up, cut.heights, levels, colors=colours)
+            axes.figure.colorbar(filled, label=label(cut.output), format=lambda value, _: number(value, 4))
+            if not cut.allowed.all():
+                axes.contourf(across, up, cut.allowed, [-1, 0.5], colors="white", alpha=0.65)
+            axes.plot(
+                *runs.T, "o", markersize=3.5, color="white", markeredgecolor="black", mew=0.6, label=dots
+            )
+            axes.plot(*cut.design, label=through, **_STAR)
+            axes.set(xlim=(across.min(), across.max()), ylim=(up.min(), up.max()))
+        _name_axes(axes, cut.variables)
+
+    from matplotlib import colormaps
+
+    caption = (
+        f"The prediction, with the other inputs held at the {through}. Pale parts are ruled out. "
+        f"The {dots} are shown wherever their other inputs lie."
+    )
+    return [panels(caption, slices, draw, columns=3, size=(3.7, 3.0), main=True)] if slices else []
+
+
+def progress_plot(
+    objectives: tuple[Objective, ...], columns: dict[str, Floats], solves: Flags, failed: Flags
+) -> Figure:
+    numbers = np.arange(1, len(solves) + 1)
+
+    def draw(axes: Any, objective: Objective) -> None:
+        values = np.where(failed, np.nan, columns[objective.name])
+        losses = np.where(solves, objective.loss(values), np.inf)
+        leaders = np.maximum.accumulate(np.where(losses <= np.minimum.accumulate(losses), numbers - 1, 0))
+        axes.step(
+            numbers,
+            np.where(solves[leaders], values[leaders], np.nan),
+            ORANGE,
+            where="post",
+            label="best so far",
+        )
+        for rows, colour, name in (
+            (solves, BLUE, "feasible"),
+            (~solves & np.isfinite(values), GREY, "not feasible"),
+        ):
+            if rows.any():
+                axes.plot(numbers[rows], values[rows], "o", markersize=4, color=colour, label=name)
+        if failed.any():
+            edge = axes.get_xaxis_transform()
+            axes.plot(
+                numbers[failed],
+                0 * numbers[failed],
+                "x",
+                color=RED,
+                transform=edge,
+                clip_on=False,
+                label="failed",
+            )
+        if np.nanmax(values) > 30 * np.nanmin(values) > 0:
+            axes.set_yscale("log")
+            log_axis(axes.yaxis)
+        axes.xaxis.get_major_locator().set_params(integer=True)
+        axes.set(xlabel="run", ylabel=label(objective.name))
+
+    return panels("Each run's result, in order.", objectives, draw, columns=3, size=(5.0, 2.5), main=True)
+
+
+def front_plot(
+    objectives: tuple[Objective, ...],
+    front: dict[str, Floats],
+    others: dict[str, Floats],
+    dots: str,
+    ends: dict[str, Floats],
+) -> Figure:
+    """`ends` has the (2, designs) intervals of some objectives."""
+
+    def draw(axes: Any, pair: tuple[str, str]) -> None:
+        across, up = pair
+        axes.plot(others[across], others[up], "o", markersize=3.5, color=GREY, alpha=0.5, label=dots)
+        bars = [np.abs(ends[name] - front[name]) if name in ends else None for name in (up, across)]
+        axes.errorbar(front[across], front[up], *bars, fmt="o", color=BLUE, elinewidth=0.7, label="front")
+        axes.set(xlabel=label(across), ylabel=label(up))
+
+    pairs = list(combinations([each.name for each in objectives], 2))
+    caption = "The Pareto front: on it, one objective can gain only if another loses."
+    return panels(
+        caption + " Bars are 90% intervals." * bool(ends), pairs, draw, columns=3, size=(3.7, 3.0), main=True
+    )

@@ -1,0 +1,122 @@
+"""The reports of a first design, of suggestions and of a campaign."""
+
+import numpy as np
+import pyarrow as pa
+
+from somrbf.core.arrays import Floats
+from somrbf.design.acquisition import Acquisition
+from somrbf.design.domain import Domain
+from somrbf.design.goal import Goal
+from somrbf.design.next_runs import LEAST_RUNS
+from somrbf.design.run_table import RunTable
+from somrbf.design.runs import CHANCE, Runs
+from somrbf.design.space import Space
+from somrbf.design.suggestions import standing_of
+from somrbf.reports.design_plots import (
+    cell,
+    contours,
+    front_plot,
+    pair_plots,
+    progress_plot,
+    shown,
+    spelled_out,
+)
+from somrbf.reports.document import Report, Section
+from somrbf.reports.reading import reading_section
+from somrbf.tables.names import counted
+
+
+def design_report(space: Space, earlier: Floats, values: Floats, wanted: int) -> Report:
+    between = f", between {counted(len(earlier), 'earlier run')}" * bool(len(earlier))
+    verdict = [f"Spread {counted(len(values), 'run')} over {counted(len(space.free), 'input')}{between}."]
+    sections = [
+        Section(
+            "The design",
+            [*pair_plots(space, earlier, values), shown("The new runs.", pa.table(space.columns(values)))],
+        )
+    ]
+    return Report("First runs", [*verdict, *_shortfall(len(values), wanted)], sections)
+
+
+def _shortfall(count: int, wanted: int) -> list[str]:
+    return [f"The space has no other design, so {wanted - count:,} of the {wanted:,} runs are left over."] * (
+        count < wanted
+    )
+
+
+def best_so_far(domain: Domain, goal: Goal, runs: Runs) -> str:
+    best, states = (
+        runs.best(domain, goal),
+        {"finished": runs.finished, "pending": runs.pending, "failed": runs.failed},
+    )
+    counts = ", ".join(f"{rows.sum():,} {state}" for state, rows in states.items() if rows.any()) or "none"
+    if not goal.objectives:
+        return f"Runs: {counts}."
+    if not len(best):
+        return f"No run is feasible yet (runs: {counts})."
+    if len(goal.objectives) > 1:
+        return f"The Pareto front has {counted(len(best), 'run')} (runs: {counts})."
+    name, row = goal.objectives[0].name, best[0]
+    value = cell(float(runs.columns(domain.space)[name][row]))
+    design = spelled_out(domain.space.keywords(runs.values[row]))
+    return f"The best {name} is {value}, at {design} (runs: {counts})."
+
+
+def _progress(modelled: Acquisition) -> list[Section]:
+    runs, goal, space, standing = modelled.runs, modelled.goal, modelled.domain.space, standing_of(modelled)
+    columns, best, sections = runs.columns(space), standing.best, []
+    if goal.objectives and runs.finished.any():
+        sections.append(
+            Section("Progress", [progress_plot(goal.objectives, columns, standing.solves, runs.failed)])
+        )
+    if len(best):
+        front, others = (
+            {name: own[rows] for name, own in columns.items()} for rows in (best, standing.solves)
+        )
+        outputs = {name: pa.array(front[name], from_pandas=True) for name in runs.outputs}
+        table = shown("As measured.", pa.table(space.columns(runs.values[best]) | outputs), main=True)
+        plots = (
+            [front_plot(goal.objectives, front, others, "feasible runs", {})]
+            if len(goal.objectives) > 1
+            else []
+        )
+        sections.append(Section("The best so far", [*plots, table]))
+    if plots := contours(standing.slices, "best run" if len(best) else "centre", "runs"):
+        sections.append(Section("The model", [*plots]))
+    return sections
+
+
+def suggestion_report(
+    table: RunTable, modelled: Acquisition, values: Floats, suggestions: pa.Table, wanted: int
+) -> Report:
+    space, count = modelled.domain.space, counted(len(values), "run")
+    verdict = [f"Proposed {count} to {table.goal}."]
+    if not modelled.surrogates:
+        verdict = [
+            f"Proposed {count} to fill the space: a model needs {LEAST_RUNS} results that are not all equal."
+        ]
+    verdict.append(f"The first is {spelled_out(space.keywords(values[0]))}.")
+    verdict += [
+        best_so_far(modelled.domain, table.goal, table.runs),
+        *_shortfall(len(values), wanted),
+        *table.notes,
+    ]
+    caption = f"With 90% intervals. {CHANCE} is that of finishing and keeping every constraint."
+    proposed = Section(
+        "The next runs",
+        [shown(caption, suggestions, main=True), *pair_plots(space, table.runs.values, values)],
+    )
+    sections = [proposed, *_progress(modelled), reading_section(table.description)]
+    return Report(f"Next runs for {table.description.headline}", verdict, sections)
+
+
+def campaign_report(modelled: Acquisition, table: pa.Table, budget: int, notes: list[str]) -> Report:
+    runs = modelled.runs
+    verdict = [best_so_far(modelled.domain, modelled.goal, runs), *_shortfall(len(runs), budget), *notes]
+    if runs.failed.any():
+        first = table.to_pylist()[int(np.argmax(runs.failed))]
+        verdict.append(
+            f"{counted(int(runs.failed.sum()), 'run')} failed. Run {first['run']}: {first['message']}"
+        )
+    listing = Section("Every run", [shown("As in runs.csv.", table.drop_columns("simulator"))])
+    return Report(f"Campaign to {modelled.goal}", verdict, [*_progress(modelled), listing])

@@ -1,0 +1,146 @@
+"""The report of a sensitivity study."""
+
+from typing import Any
+
+import numpy as np
+
+from somrbf.analysis.sensitivity import Sensitivity
+from somrbf.design.saved_model import SavedModel
+from somrbf.reports.design_plots import shown
+from somrbf.reports.document import Figure, Report, Section, Table, joined, number
+from somrbf.reports.drawing import BLUE, ORANGE, label, panels
+from somrbf.tables.names import listed
+
+_MEASURES = {"sobol": {"total": "total", "first": "first order"}, "shapley": {"shapley": "Shapley effect"}}
+_MOST_BARS, _MOST_NAMED = 15, 3
+# Smaller shares go unmentioned.
+_NOTABLE, _NOTABLE_ERROR = 0.01, 0.05
+
+
+def _share(row: dict[str, Any], name: str, form: str = ".3f") -> str:
+    return f"{row[name]:{form}} ({row[f'{name}_lower']:{form}} to {row[f'{name}_upper']:{form}})"
+
+
+def sensitivity_report(saved: SavedModel, found: Sensitivity) -> Report:
+    measures, targets = _MEASURES[found.method], saved.model.targets
+    leading, free = next(iter(measures)), [saved.space.names[at] for at in saved.space.free]
+    ranked = sorted(
+        (row for row in found.indices.to_pylist() if row["input"] in free), key=lambda row: -row[leading]
+    )
+    by_target = {target: [row for row in ranked if row["target"] == target] for target in targets}
+    kind, verdict = "total Sobol indices" if found.method == "sobol" else "Shapley effects", []
+    for target, rows in by_target.items():
+        named = [
+            f"{row['input']} ({row[leading]:.2f})" for row in rows[:_MOST_NAMED] if row[leading] >= _NOTABLE
+        ]
+        verdict.append(
+            f"By {kind}, {target} depends most on {joined(named)}." if named else f"{target} does not vary."
+        )
+    risks = [[row["constraint"], _share(row, "probability", ".2%")] for row in found.risks.to_pylist()]
+    verdict += [f"The probability of breaking {constraint} is {share}." for constraint, share in risks]
+    rows_of_shares = [
+        [target, row["input"], *(_share(row, name) for name in measures)]
+        for target, own in by_target.items()
+        for row in own
+    ]
+    caption = "Shares of the variance, with 90% intervals that include the model's error."
+    shares = Table(caption, ["output", "input", *measures.values()], rows_of_shares, main=True)
+    sections = [Section("What matters", [_bars(by_target, measures), shares])]
+    pairs = sorted(found.interactions.to_pylist(), key=lambda row: -row["second"])
+    if cells := [
+        [row["target"], row["input"], row["other"], _share(row, "second")]
+        for row in pairs
+        if row["second"] >= _NOTABLE
+    ]:
+        header = ["output", "input", "with", "second order"]
+        sections.append(
+            Section("Interactions", [Table("What two inputs cause only together.", header, cells, main=True)])
+        )
+    spread: list[Any] = [
+        _histograms(targets, found),
+        shown("Means, deviations and percentiles.", found.distributions, main=True),
+    ]
+    if risks:
+        spread.append(
+            Table("With 90% intervals.", ["constraint", "probability of breaking it"], risks, main=True)
+        )
+    sections += [
+        Section("How the outputs scatter", spread),
+        Section("How the inputs were drawn", [_draws(saved, found)]),
+    ]
+    return Report(
+        f"Sensitivity of {joined(list(targets))}", [*verdict, *_cautions(saved, found, free)], sections
+    )
+
+
+def _cautions(saved: SavedModel, found: Sensitivity, free: list[str]) -> list[str]:
+    lines = []
+    if found.tied:
+        effect = (
+            "Sobol indices ignore that, and may mislead"
+            if found.method == "sobol"
+            else "Sobol indices would mislead"
+        )
+        lines.append(f"{listed(found.tied)} depend on each other in the training rows, so {effect}.")
+    undeclared = [name for name in free if name not in saved.declared]
+    if undeclared and any(each.sd for each in saved.space.variables):
+        lines.append(
+            f"The space leaves out {listed(undeclared)}, which vary as in training; --fix holds one."
+        )
+    if found.far_share >= _NOTABLE_ERROR:
+        lines.append(f"{found.far_share:.0%} of the samples lie far from the training rows.")
+    for target, share in zip(saved.model.targets, found.error_shares, strict=True):
+        if _NOTABLE_ERROR <= share < 1e100:
+            lines.append(
+                f"The model's error is {np.sqrt(share):.0%} of the scatter of {target}. "
+                "More runs would narrow the intervals."
+            )
+    return lines
+
+
+def _bars(by_target: dict[str, list[dict[str, Any]]], measures: dict[str, str]) -> Figure:
+    def draw(axes: Any, target: str) -> None:
+        rows, height = by_target[target][:_MOST_BARS], 0.8 / len(measures)
+        for at, (name, title) in enumerate(measures.items()):
+            share, *ends = np.array([[row[name + end] for row in rows] for end in ("", "_lower", "_upper")])
+            places = np.arange(len(rows)) + height * (at + 0.5) - 0.4
+            axes.barh(places, share, height, xerr=np.abs(ends - share), color=(BLUE, ORANGE)[at], label=title)
+        axes.set_yticks(range(len(rows)), [label(row["input"], 24) for row in rows])
+        axes.set(
+            title=label(target), xlabel="share of the variance", xlim=(0, None), ylim=(len(rows) - 0.5, -0.5)
+        )
+
+    size = (4.6, 1.3 + 0.22 * min(_MOST_BARS, max(map(len, by_target.values()))))
+    return panels(
+        "Each input's share, with its 90% interval.", list(by_target), draw, columns=2, size=size, main=True
+    )
+
+
+def _histograms(targets: tuple[str, ...], found: Sensitivity) -> Figure:
+    def draw(axes: Any, at: int) -> None:
+        samples = found.samples[:, at]
+        low, high = np.quantile(samples, [0.001, 0.999])
+        room = 1e-9 * abs(low) + 1e-100
+        axes.hist(samples, np.linspace(low - room, high + room, 61), color=BLUE)
+        axes.set(xlabel=label(targets[at]), yticks=[])
+
+    return panels(
+        "The distribution of each predicted output.", range(len(targets)), draw, columns=3, size=(3.7, 2.0)
+    )
+
+
+def _draws(saved: SavedModel, found: Sensitivity) -> Table:
+    rows = []
+    for each in saved.space.variables:
+        if each.low == each.high:
+            how = f"held at {each.plain(each.low)}"
+        elif each.name in found.tied and found.method == "shapley":
+            how = "as in the training rows, with the inputs that it depends on"
+        elif each.choices:
+            how = f"evenly from {listed(each.labels)}"
+        elif each.sd:
+            how = f"normal, with mean {number(each.mean, 5)} and sd {number(each.sd)}"
+        else:
+            how = f"{'log-' * each.log}uniform from {number(each.low, 5)} to {number(each.high, 5)}"
+        rows.append([each.name, how])
+    return Table("The indices hold for these distributions.", ["input", "distribution"], rows)
