@@ -145,8 +145,9 @@ def summarise(folder):
         if gains:
             print("Gain over BoTorch, and over the best peer,", f"{title}: {gmean(gains).round(1)}")
     for name, problem in TWO_OBJECTIVES.items():
-        for method in ("somrbf", "botorch"):
-            if found := results(folder, f"{name}.{method}").values():
+        both = {method: results(folder, f"{name}.{method}") for method in ("somrbf", "botorch")}
+        for method, own in both.items():
+            if found := [own[seed] for seed in both["somrbf"].keys() & both["botorch"].keys()]:
                 volumes = [
                     hypervolume(np.array(each["values"]), np.array(problem.reference)) for each in found
                 ]

@@ -1,7 +1,6 @@
 """First runs that fill a space."""
 
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import PurePath
 
 from somrbf.core.errors import InputError
@@ -9,7 +8,7 @@ from somrbf.design.domain import Domain
 from somrbf.design.goal import Goal
 from somrbf.flows.runtime.decorator import settings_flow
 from somrbf.flows.runtime.run import Outcome, start_run
-from somrbf.flows.steps.spaces import as_file, read_space
+from somrbf.flows.steps.spaces import as_file, naming, read_space
 from somrbf.settings import DesignSettings, TableSettings
 from somrbf.storage.folder import Folder
 from somrbf.storage.inputs import Source, on_disk
@@ -45,5 +44,4 @@ def design(settings: DesignSettings) -> Outcome:
             content = as_file(proposal, file.name)
             with replacing_output(file, default_receipts()) as draft:
                 draft.write(content)
-        report = replace(proposal.report, verdict=[*proposal.report.verdict, f"Runs: {file}"])
-        return run.finish(report, files={FILE: as_file(proposal, FILE)})
+        return run.finish(naming(proposal.report, "Runs", file), files={FILE: as_file(proposal, FILE)})

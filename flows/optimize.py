@@ -7,7 +7,7 @@ from somrbf.design.goal import Goal
 from somrbf.design.optimum import Optimiser
 from somrbf.flows.runtime.decorator import settings_flow
 from somrbf.flows.runtime.run import Outcome, start_run
-from somrbf.flows.steps.spaces import read_model
+from somrbf.flows.steps.spaces import naming, read_model
 from somrbf.settings import OptimizeSettings
 from somrbf.tables.writing import table_bytes
 from somrbf.tasks.analysis import find_designs
@@ -27,4 +27,5 @@ def optimize(settings: OptimizeSettings) -> Outcome:
         count = settings.designs or (_DESIGNS if len(goal.objectives) == 1 else _DESIGNS_ON_A_FRONT)
         optimiser = Optimiser(saved, goal, settings.anywhere, settings.confidence)
         answer = run.submit(find_designs, "search", optimiser, count, settings.seed)
-        return run.finish(answer.report, files={FILE: table_bytes(run.value(answer.tables[0]), FILE)})
+        report = naming(run.value(answer.report), "Designs", run.folder / FILE)
+        return run.finish(report, files={FILE: table_bytes(run.value(answer.tables[0]), FILE)})

@@ -4,7 +4,7 @@ from pathlib import PurePath
 
 from somrbf.flows.runtime.decorator import settings_flow
 from somrbf.flows.runtime.run import Outcome, start_run
-from somrbf.flows.steps.spaces import as_file, read_space
+from somrbf.flows.steps.spaces import as_file, naming, read_space
 from somrbf.settings import SuggestSettings
 from somrbf.storage.inputs import Source, on_disk
 from somrbf.tasks.design import suggest_runs
@@ -20,4 +20,5 @@ def suggest(settings: SuggestSettings) -> Outcome:
         run.inputs |= source.digests
         arguments = source, space, settings.wishes(), settings.runs, settings.seed
         proposal = run.value(run.submit(suggest_runs, "suggest", *arguments, here=True))
-        return run.finish(proposal.report, files={FILE: as_file(proposal, FILE)})
+        report = naming(proposal.report, "Runs", run.folder / FILE)
+        return run.finish(report, files={FILE: as_file(proposal, FILE)})

@@ -1,10 +1,13 @@
 """Reading a space and a saved model in a flow, and writing the runs that it proposes."""
 
+from dataclasses import replace
+
 from somrbf.core.errors import InputError
 from somrbf.design.saved_model import SavedModel
 from somrbf.design.space import Space, parse_space
 from somrbf.flows.runtime.run import Run
 from somrbf.jobs.registry import find_model
+from somrbf.reports.document import Report
 from somrbf.settings import SavedModelSettings
 from somrbf.storage.bundle import digest_of
 from somrbf.storage.folder import Folder
@@ -29,3 +32,8 @@ def read_model(run: Run, settings: SavedModelSettings) -> SavedModel:
 
 def as_file(proposal: Proposal, name: str) -> bytes:
     return table_bytes(proposal.table, name, proposal.separator, proposal.decimal_mark)
+
+
+def naming(report: Report, what: str, file: Folder) -> Report:
+    """With a last line that says where its table is."""
+    return replace(report, verdict=[*report.verdict, f"{what}: {file}"])

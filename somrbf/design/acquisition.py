@@ -5,12 +5,11 @@ from functools import cached_property
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.special import log_ndtr
 
 from somrbf.core.arrays import Flags, Floats
 from somrbf.design.constraints import Constraint
 from somrbf.design.domain import Domain
-from somrbf.design.goal import Goal, slack, slack_std
+from somrbf.design.goal import Goal, log_chance
 from somrbf.design.improvement import log_box_improvement
 from somrbf.design.pareto import open_boxes, pareto_front, spread_out
 from somrbf.design.runs import Runs
@@ -58,8 +57,7 @@ class Acquisition:
 
     def log_chance(self, means: dict[str, Floats], stds: dict[str, Floats]) -> Floats:
         """Of keeping every constraint on the outputs."""
-        each = (log_ndtr(slack(one, means) / slack_std(one, stds)) for one in self._limits)
-        return sum(each, np.zeros(len(next(iter(means.values())))))
+        return log_chance(self._limits, means, stds)
 
     def log_odds_of_success(self, values: Floats) -> Floats:
         """By whether the nearest run that failed is farther than the nearest that did not."""

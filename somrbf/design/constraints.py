@@ -28,8 +28,13 @@ class Constraint:
     high: float
 
     def range_of(self, name: str) -> Floats:
-        """Of a column that stands alone in it."""
+        """Of its sum, scaled so that this column has the weight 1."""
         return np.sort(np.array([self.low, self.high]) / self.weights[name])
+
+    def normalised(self) -> "Constraint":
+        first = min(self.weights)
+        weights = {name: weight / self.weights[first] for name, weight in self.weights.items()}
+        return Constraint(self.text, weights, *self.range_of(first))
 
 
 def parse_constraints(texts: Sequence[str], names: Sequence[str], any_word: bool = False) -> list[Constraint]:

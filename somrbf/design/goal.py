@@ -1,11 +1,12 @@
 """What a user wants of the outputs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Self
 
 import numpy as np
+from scipy.special import log_ndtr
 
 from somrbf.core.arrays import Flags, Floats
 from somrbf.core.errors import InputError
@@ -121,4 +122,19 @@ def slack(constraint: Constraint, columns: Columns) -> Floats:
 def slack_std(constraint: Constraint, stds: Columns) -> Floats:
     """With the outputs' errors taken as independent."""
     terms = [weight * stds[name] for name, weight in constraint.weights.items() if name in stds]
-    return np.maximum(np.linalg.norm(terms, axis=0), 1e-150)
+    return np.maximum(np.linalg.norm(terms, axis=0), 1e-100)
+
+
+def log_chance(constraints: Sequence[Constraint], means: Columns, stds: Columns) -> Floats:
+    """Of keeping them all, with normal errors. Limits on the same sum make one range."""
+    ranges: dict[frozenset[tuple[str, float]], Constraint] = {}
+    for each in map(Constraint.normalised, constraints):
+        other = ranges.get(key := frozenset(each.weights.items()), each)
+        ranges[key] = replace(each, low=max(each.low, other.low), high=min(each.high, other.high))
+    total = np.zeros(len(next(iter(means.values()))))
+    for each in ranges.values():
+        std, inside = slack_std(each, stds), slack(each, means)
+        near = log_ndtr(inside / std)
+        far = log_ndtr((inside - (each.high - each.low)) / std)
+        total += near + np.log(-np.expm1((far - near).clip(max=-1e-16)))
+    return total

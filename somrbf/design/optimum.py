@@ -6,12 +6,11 @@ from statistics import NormalDist
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.special import ndtr
 
 from somrbf.core.arrays import Flags, Floats
 from somrbf.core.errors import InputError
 from somrbf.design.domain import Domain
-from somrbf.design.goal import Goal, slack, slack_std
+from somrbf.design.goal import Goal, log_chance, slack, slack_std
 from somrbf.design.pareto import pareto_front, spread_out
 from somrbf.design.saved_model import SavedModel
 from somrbf.design.search import Effort, Found, Score, search
@@ -92,8 +91,7 @@ class Optimiser:
     def chance_feasible(self, values: Floats) -> Floats:
         rows = self.saved.rows(values)
         columns, stds = self.saved.named(values, self.saved.predict(rows)), self._stds(rows)
-        each = [ndtr(slack(one, columns) / slack_std(one, stds)) for one in self.goal.on_outputs]
-        return np.prod([np.ones(len(values)), *each], axis=0)
+        return np.exp(log_chance(self.goal.on_outputs, columns, stds))
 
     def best(self, count: int, seed: int) -> Floats:
         """Up to so many distinct designs, the best first; for several objectives, along the Pareto front."""

@@ -135,26 +135,14 @@ def _without_failures(reading: Reading, inputs: list[str]) -> tuple[Reading, Fla
 def _space_of(
     reading: Reading, settings: TableSettings, wishes: Mapping[str, list[str]], marks: list[str]
 ) -> tuple[Space, list[str]]:
-    table, names = reading.table, reading.table.column_names
-    features, notes = columns_named(reading, settings.features), []
+    table, names, features = (
+        reading.table,
+        reading.table.column_names,
+        columns_named(reading, settings.features),
+    )
     aims = Goal.parse({**wishes, "constraint": []}, features, names, reading.name).outputs
-    ignore = [*columns_named(reading, settings.ignore), *aims]
-    if not features:
-        # What is empty wherever the named outputs are, is an output too.
-        blank = np.isnan([np.full(len(table), np.nan), *_numbers(reading, aims).values()]).all(axis=0) & bool(
-            aims
-        )
-        empty = {name: table[name].is_null(nan_is_null=True).to_numpy()[blank].all() for name in names}
-        limits = parse_constraints(wishes.get("constraint", []), names)
-        limited = [
-            name for each in limits if len(each.weights) == 1 for name in each.weights if name not in aims
-        ]
-        ignore += [name for name in names if empty[name] and (blank.any() or name in limited)]
-        ignore += [*marks, *(name for name in names if _ADDED.fullmatch(name_key(name)))]
-        if limited and not blank.any():
-            notes.append(
-                f"Took {listed(limited)} for measured. If you set it, name the inputs with --features."
-            )
+    others, notes = ([], []) if features else _not_inputs(reading, aims, wishes.get("constraint", []))
+    ignore = [*columns_named(reading, settings.ignore), *aims, *others, *(marks if not features else ())]
     selection = select_columns(reading, targets=[], features=features, ignore=ignore, strict=False)
     if not selection.inputs:
         raise InputError(f"{reading.name} has no input that varies, so it shows no bounds. Give --space.")
@@ -172,3 +160,18 @@ def _space_of(
         f"The inputs are {listed(space.names, 30)}, within the table's ranges; --space changes that.",
         *notes,
     ]
+
+
+def _not_inputs(
+    reading: Reading, aims: tuple[str, ...], constraints: list[str]
+) -> tuple[list[str], list[str]]:
+    """The columns that look like other outputs or like remarks, and a note on any guess."""
+    names = reading.table.column_names
+    gaps = {name: reading.table[name].is_null(nan_is_null=True).to_numpy() for name in names}
+    others = [name for name in names if gaps[name].mean() > 0.5 or _ADDED.fullmatch(name_key(name))]
+    if aims and (unfinished := np.all([gaps[name] for name in aims], axis=0)).any():
+        return [*others, *(name for name in names if gaps[name][unfinished].all())], []
+    alone = (each.weights for each in parse_constraints(constraints, names) if len(each.weights) == 1)
+    limited = list(dict.fromkeys(name for weights in alone for name in weights if name not in aims))
+    note = f"Took {listed(limited)} for measured. If you set it, name the inputs with --features."
+    return [*others, *limited], [note] * bool(limited)

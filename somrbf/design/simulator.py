@@ -17,7 +17,7 @@ from typing import Any, Self
 
 from somrbf.core.cancellation import StoppedError
 from somrbf.core.code_digests import current_digest
-from somrbf.core.errors import InputError, suggestion
+from somrbf.core.errors import InputError, RunFailedError, suggestion
 from somrbf.core.plugins import Plugin, is_plugin, short_name
 from somrbf.settings.design import INPUTS, OUTPUTS, command_words
 from somrbf.storage.bundle import digest_of
@@ -140,7 +140,7 @@ class Simulator:
                     if (
                         status < 0
                     ):  # It is the supervisor that was killed, which is not the simulator's fault.
-                        raise StoppedError("The simulator was killed from outside.")
+                        raise RunFailedError("A run was killed from outside. The same command resumes.")
                     return status
                 if not is_wanted():
                     raise StoppedError("The run was stopped.")

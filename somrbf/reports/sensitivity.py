@@ -9,10 +9,10 @@ from somrbf.design.saved_model import SavedModel
 from somrbf.reports.design_plots import shown
 from somrbf.reports.document import Figure, Report, Section, Table, joined, number
 from somrbf.reports.drawing import BLUE, ORANGE, label, panels
-from somrbf.tables.names import listed
+from somrbf.tables.names import counted, listed
 
 _MEASURES = {"sobol": {"total": "total", "first": "first order"}, "shapley": {"shapley": "Shapley effect"}}
-_MOST_BARS, _MOST_NAMED = 15, 3
+_MOST_BARS, _MOST_NAMED, _MOST_TARGETS = 15, 3, 8
 # Smaller shares go unmentioned.
 _NOTABLE, _NOTABLE_ERROR = 0.01, 0.05
 
@@ -22,7 +22,7 @@ def _share(row: dict[str, Any], name: str, form: str = ".3f") -> str:
 
 
 def sensitivity_report(saved: SavedModel, found: Sensitivity) -> Report:
-    measures, targets = _MEASURES[found.method], saved.model.targets
+    measures, targets = _MEASURES[found.method], saved.model.targets[:_MOST_TARGETS]
     leading, free = next(iter(measures)), [saved.space.names[at] for at in saved.space.free]
     ranked = sorted(
         (row for row in found.indices.to_pylist() if row["input"] in free), key=lambda row: -row[leading]
@@ -50,7 +50,7 @@ def sensitivity_report(saved: SavedModel, found: Sensitivity) -> Report:
     if cells := [
         [row["target"], row["input"], row["other"], _share(row, "second")]
         for row in pairs
-        if row["second"] >= _NOTABLE
+        if row["second"] >= _NOTABLE and row["target"] in targets
     ]:
         header = ["output", "input", "with", "second order"]
         sections.append(
@@ -75,6 +75,8 @@ def sensitivity_report(saved: SavedModel, found: Sensitivity) -> Report:
 
 def _cautions(saved: SavedModel, found: Sensitivity, free: list[str]) -> list[str]:
     lines = []
+    if (more := len(saved.model.targets) - _MOST_TARGETS) > 0:
+        lines.append(f"indices.parquet has {counted(more, 'more output')}.")
     if found.tied:
         effect = (
             "Sobol indices ignore that, and may mislead"
@@ -89,7 +91,7 @@ def _cautions(saved: SavedModel, found: Sensitivity, free: list[str]) -> list[st
         )
     if found.far_share >= _NOTABLE_ERROR:
         lines.append(f"{found.far_share:.0%} of the samples lie far from the training rows.")
-    for target, share in zip(saved.model.targets, found.error_shares, strict=True):
+    for target, share in zip(saved.model.targets[:_MOST_TARGETS], found.error_shares, strict=False):
         if _NOTABLE_ERROR <= share < 1e100:
             lines.append(
                 f"The model's error is {np.sqrt(share):.0%} of the scatter of {target}. "

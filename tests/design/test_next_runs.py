@@ -101,6 +101,14 @@ def test_constraints_on_outputs_and_inputs_hold_at_the_optimum():
     assert_allclose(outputs["gain"][feasible].max(), 1.5, rtol=0.01)
 
 
+def test_cheap_runs_inform_the_model_but_are_no_results():
+    cheap, costly = first_runs(25), first_runs(3) * 0.4
+    X = np.column_stack([np.vstack([cheap, costly]), np.repeat([0, 1], [25, 3])])
+    y = np.append(bowl(cheap) - 1, bowl(costly))
+    new = suggest(X, y, [*SQUARE, (1, 1)], n=2)
+    assert (new[:, 2] == 1).all() and bowl(new[:, :2]).min() < 0.01
+
+
 def test_a_value_is_hit():
     _, outputs = searched(lambda a, b: {"y": np.exp(a) + b**2}, 6, hit=["y = 2.345"])
     assert np.abs(outputs["y"] - 2.345).min() < 1e-3

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist
+from scipy.stats import norm
 from table_models import saved_model
 
 from somrbf import InputError
@@ -34,6 +35,13 @@ def test_constraints_bind_and_confidence_adds_a_margin():
     assert_allclose((best(saved, confidence=0.975, **wishes) ** 2).sum(), 0.72 - 0.196, atol=1e-3)
     with pytest.raises(InputError, match='predicted to keep "cost <= -1"'):
         best(saved, maximize=["y"], constraint=["cost <= -1"])
+
+
+def test_the_chance_of_a_range_is_that_of_one_error():
+    saved = saved_model(lambda a, b: {"y": a + b}, FREE, error=0.1)
+    goal = Goal.parse({"constraint": ["0.9 <= y", "2 * y <= 2.2"]}, ["a", "b"], ["y"])
+    chances = Optimiser(saved, goal).chance_feasible(np.array([[0.5, 0.5], [0.5, 0.8]]))
+    assert_allclose(chances, [norm.cdf(1) - norm.cdf(-1), norm.cdf(-2) - norm.cdf(-4)], rtol=5e-3)
 
 
 def test_inputs_can_be_fixed_bounded_stepped_and_chosen():

@@ -49,6 +49,15 @@ def test_without_a_space_the_table_gives_the_inputs_and_their_bounds(save):
     assert [each.text for each in table.goal.on_inputs] == ["ribs <= 6"]
 
 
+def test_a_limited_column_is_an_output_and_a_remark_is_no_input(save):
+    rows = "".join(f"{at / 7},{at % 3},{at * at},{at + 1},{'redone' * (at < 2)}\n" for at in range(7))
+    table = runs_of(
+        save(f"a,b,y,cost,remark\n{rows}"), minimize=["y"], constraint=["cost <= 3", "a + b <= 2"]
+    )
+    assert (table.space.names, table.goal.outputs, len(table.runs)) == (["a", "b"], ("y", "cost"), 7)
+    assert 'Took "cost" for measured' in table.notes[1]
+
+
 @pytest.mark.parametrize(
     ("text", "wishes", "cause"),
     [

@@ -1,12 +1,14 @@
 """Prefect's own commands, on served deployments and on a work pool."""
 
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-from commands import measurements
-from served import HELD, PREFECT, closed_gate, eventually, serving, started
+from campaigns import held_process, write_problem
+from commands import SOMRBF, measurements
+from served import HELD, PREFECT, closed_gate, eventually, have_ended, serving, started
 
 from somrbf.settings import FLOW_SETTINGS
 
@@ -70,3 +72,25 @@ def test_a_process_worker_runs_the_deployments_of_prefect_yaml(served, tmp_path)
             served, "deployment run retrain/pool -p job=kiln --watch --watch-interval 1 --watch-timeout 240"
         )
     assert "The table is unchanged, so version 1 stays" in served.somrbf("run", "kiln").stdout
+
+
+def test_cancelling_a_served_campaign_ends_its_simulator(served, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_problem("to_cancel")
+    Path("closed").touch()
+    words = [
+        "run",
+        "campaign",
+        "space.toml",
+        "--simulator",
+        "to_cancel.py:run",
+        "--minimize",
+        "y",
+        "--budget",
+        6,
+    ]
+    with started([*SOMRBF, *words], env=served.connected) as follower:
+        held = held_process()
+        (run,) = served.runs("RUNNING")
+        follower.send_signal(signal.SIGINT)
+        eventually(lambda: served.state_of(run) == "CANCELLED" and have_ended([held]))
