@@ -13,7 +13,7 @@ from somrbf.flows.runtime.artifacts import StatusLine
 from somrbf.flows.runtime.decorator import settings_flow
 from somrbf.flows.runtime.run import Outcome, Run, start_run
 from somrbf.flows.steps.simulation import check_hope, model_of, simulate_batch
-from somrbf.flows.steps.spaces import read_space
+from somrbf.flows.steps.spaces import naming, read_space
 from somrbf.reports.runs import best_so_far
 from somrbf.settings import CampaignSettings
 from somrbf.storage.leases import exclusive_lock
@@ -50,11 +50,18 @@ def campaign(settings: CampaignSettings) -> Outcome:
                     status.show(best_so_far(domain, goal, ledger.runs()))
             check_hope(ledger, max(ledger.entries) + 1, 0)
             status.show(best_so_far(domain, goal, runs := ledger.runs()))
-            notes = [*ledger.notes, f"Runs: {run.folder / FILE}"]
             report = run.submit(
-                report_campaign, "report", domain, goal, runs, ledger.table(), settings.budget, notes, seed
+                report_campaign,
+                "report",
+                domain,
+                goal,
+                runs,
+                ledger.table(),
+                settings.budget,
+                ledger.notes,
+                seed,
             )
-            return run.finish(report, model=model_of(run, space, runs))
+            return naming(run.finish(report, model=model_of(run, space, runs)), "Runs", run.folder / FILE)
 
 
 def _batches(first: int, settings: CampaignSettings) -> Iterator[tuple[range, int]]:

@@ -44,4 +44,4 @@ def design(settings: DesignSettings) -> Outcome:
             content = as_file(proposal, file.name)
             with replacing_output(file, default_receipts()) as draft:
                 draft.write(content)
-        return run.finish(naming(proposal.report, "Runs", file), files={FILE: as_file(proposal, FILE)})
+        return naming(run.finish(proposal.report, files={FILE: as_file(proposal, FILE)}), "Runs", file)

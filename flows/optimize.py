@@ -27,5 +27,5 @@ def optimize(settings: OptimizeSettings) -> Outcome:
         count = settings.designs or (_DESIGNS if len(goal.objectives) == 1 else _DESIGNS_ON_A_FRONT)
         optimiser = Optimiser(saved, goal, settings.anywhere, settings.confidence)
         answer = run.submit(find_designs, "search", optimiser, count, settings.seed)
-        report = naming(run.value(answer.report), "Designs", run.folder / FILE)
-        return run.finish(report, files={FILE: table_bytes(run.value(answer.tables[0]), FILE)})
+        outcome = run.finish(answer.report, files={FILE: table_bytes(run.value(answer.tables[0]), FILE)})
+        return naming(outcome, "Designs", run.folder / FILE)

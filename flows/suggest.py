@@ -20,5 +20,5 @@ def suggest(settings: SuggestSettings) -> Outcome:
         run.inputs |= source.digests
         arguments = source, space, settings.wishes(), settings.runs, settings.seed
         proposal = run.value(run.submit(suggest_runs, "suggest", *arguments, here=True))
-        report = naming(proposal.report, "Runs", run.folder / FILE)
-        return run.finish(report, files={FILE: as_file(proposal, FILE)})
+        outcome = run.finish(proposal.report, files={FILE: as_file(proposal, FILE)})
+        return naming(outcome, "Runs", run.folder / FILE)

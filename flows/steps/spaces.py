@@ -5,9 +5,8 @@ from dataclasses import replace
 from somrbf.core.errors import InputError
 from somrbf.design.saved_model import SavedModel
 from somrbf.design.space import Space, parse_space
-from somrbf.flows.runtime.run import Run
+from somrbf.flows.runtime.run import Outcome, Run
 from somrbf.jobs.registry import find_model
-from somrbf.reports.document import Report
 from somrbf.settings import SavedModelSettings
 from somrbf.storage.bundle import digest_of
 from somrbf.storage.folder import Folder
@@ -34,6 +33,6 @@ def as_file(proposal: Proposal, name: str) -> bytes:
     return table_bytes(proposal.table, name, proposal.separator, proposal.decimal_mark)
 
 
-def naming(report: Report, what: str, file: Folder) -> Report:
-    """With a last line that says where its table is."""
-    return replace(report, verdict=[*report.verdict, f"{what}: {file}"])
+def naming(outcome: Outcome, what: str, file: Folder) -> Outcome:
+    """With a line that says where its table is. The report may be shared, so it shows no path."""
+    return replace(outcome, verdict=[*outcome.verdict, f"{what}: {file}"])

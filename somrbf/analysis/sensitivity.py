@@ -44,10 +44,10 @@ def analyse(saved: SavedModel, constraints: list[Constraint], method: str, seed:
     method = ("shapley" if len(tied) else "sobol") if method == "auto" else method
     surface = Surface.of(codes, tied) if len(tied) and method == "shapley" else None
     population = Population(space.from_unit, len(space), surface)
+    values = space.from_unit(qmc.Sobol(len(space), rng=seed).random_base2(LOG2_SAMPLES + 2))
     if surface:
-        values = space.snapped(population.draw(2**LOG2_SAMPLES, np.random.default_rng(seed)))
-    else:
-        values = space.from_unit(qmc.Sobol(len(space), rng=seed).random_base2(LOG2_SAMPLES + 2))
+        # Nothing is conditioned on here, so the training rows serve, and are truer than their patches.
+        values[:, tied] = np.random.default_rng(seed).choice(surface.rows, len(values))
     rows, known = saved.rows(values), saved.model.known
     stds = np.sqrt(np.mean(saved.stds(rows[:_PROBES], noisy=False) ** 2, axis=0))
     spacing = (known.reach or 1.0) / np.where(known.scaling.factor, known.scaling.factor, 1)
