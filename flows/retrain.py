@@ -14,7 +14,7 @@ from somrbf.evaluation.sample import seed_of
 from somrbf.evaluation.scores import grouped
 from somrbf.flows.runtime.decorator import settings_flow
 from somrbf.flows.runtime.notifications import alarm_lines, notify_of, notify_of_alarms
-from somrbf.flows.runtime.run import Outcome, Run, start_run
+from somrbf.flows.runtime.run import Outcome, Run, add_to_run_name, start_run
 from somrbf.flows.runtime.submitter import Pending
 from somrbf.flows.steps.fit import check_fit, submit_fit
 from somrbf.flows.steps.folds import submit_table
@@ -215,6 +215,7 @@ class _Retraining:
         outcome = self._finish(
             replace(document, verdict=[news, *document.verdict]), PROMOTED, tables_of(results)
         )
+        add_to_run_name(f"promoted version {version}")
         notify_of("promoted a model", outcome.text)
         return outcome
 

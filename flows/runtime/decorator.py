@@ -63,7 +63,11 @@ def settings_flow(name: str, run_name: Callable[[Any], str]) -> Callable[[Wiring
 
     def decorate(wiring: Wiring) -> Flow[..., Outcome]:
         def work(values: dict[str, Any]) -> State[Outcome]:
-            with logged(), lease(running_folder(), str(flow_run.id)), _in_the_callers_terms():
+            with (
+                lease(running_folder(), str(flow_run.id)),
+                logged(_is_from_a_form()),
+                _in_the_callers_terms(),
+            ):
                 with _as_job(name, _tag_run(name)):
                     outcome = wiring(kind.validated(values))
                 return _completed(outcome)
@@ -155,6 +159,12 @@ def _tag_run(flow_name: str) -> Job | None:
 def _run_context() -> dict[str, Any]:
     context: Any = FlowRunContext.get()
     return context.flow_run.context
+
+
+def _is_from_a_form() -> bool:
+    return (
+        bool(deployment.id) and FROM_TERMINAL not in _run_context() and "auto-scheduled" not in flow_run.tags
+    )
 
 
 @contextmanager

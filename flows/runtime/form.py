@@ -32,7 +32,8 @@ _TITLES = {
     "networks": "Network",
 }
 _WHERE = " A relative path starts from the folder in which the server was started."
-_FLAG = re.compile(r"(?<![\w\"-])(?:([Pp]ass) )?--(no-)?([a-z][a-z\d-]*)")
+_VERBS = {"Pass": "Set", "pass": "set", "or": "or"}
+_FLAG = re.compile(r"(?<![\w\"-])(?:([Pp]ass|or) )?--(no-)?([a-z][a-z\d-]*)")
 
 
 def form_fields(kind: type[Settings]) -> dict[str, Any]:
@@ -66,10 +67,11 @@ def without_flags(text: str) -> str:
         if name not in known or re.search(r"somrbf [\w -]+$", text[: flag.start()]):
             return flag[0]
         if not verb:
-            return f"{name} = false" if negated else f"the setting {name}"
+            starts = not flag.start() or text[: flag.start()].endswith(". ")
+            return f"{name} = false" if negated else f"{'The' if starts else 'the'} setting {name}"
         has_value = not negated and re.match(r" (?!to |if |or |and )", text[flag.end() :])
         ending = " to false" if negated else " to" if has_value else ""
-        return f"{'Set' if verb == 'Pass' else 'set'} {name}{ending}"
+        return f"{_VERBS[verb]} {name}{ending}"
 
     return _FLAG.sub(reworded, text)
 
@@ -77,5 +79,5 @@ def without_flags(text: str) -> str:
 def is_generated(run_name: str) -> bool:
     """Prefect names a run after an animal, unless someone has typed a name."""
     animals = [word_lists[name]["words"] for name in ("animal", "animal_breed", "animal_legendary")]  # type: ignore[index]
-    words = run_name.split("-")
+    words = run_name.lower().split("-")
     return len(words) == 2 and any(words[1] in each for each in animals)

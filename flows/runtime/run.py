@@ -13,6 +13,7 @@ from threading import Event, Timer
 from typing import Any
 
 from joblib import cpu_count
+from prefect.context import FlowRunContext
 from prefect.exceptions import TerminationSignal
 from prefect.runtime import flow_run
 from prefect.task_runners import ThreadPoolTaskRunner
@@ -112,6 +113,11 @@ class Run(Submitter):
         verdict = [*map(worded.get(), document.verdict), *more, f"Report: {self.folder / REPORT}"]
         publish(replace(document, verdict=verdict), current_job.get() or self.name)
         return Outcome([*document.verdict, *more], self.folder.url, self.counts)
+
+
+def add_to_run_name(news: str) -> None:
+    context: Any = FlowRunContext.get()
+    context.client.set_flow_run_name(context.flow_run.id, f"{context.flow_run.name}: {news}")
 
 
 def _versions() -> dict[str, str]:

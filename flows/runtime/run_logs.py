@@ -1,6 +1,7 @@
 """What a run's log shows: its verdict or the cause of its failure, once, and before its final state."""
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,6 +10,8 @@ from prefect.logging.handlers import APILogHandler
 
 from somrbf.core.errors import InputError, RunFailedError
 from somrbf.jobs.registry import JobBusyError
+
+_UI_POLL = 5.5  # seconds, with some to spare
 
 
 def _is_news(record: logging.LogRecord) -> bool:
@@ -22,12 +25,23 @@ for _name in ("prefect.engine", "prefect.flow_runs", "prefect.task_runs"):
 
 
 @contextmanager
-def logged() -> Iterator[None]:
-    """Logs travel in batches, and the UI stops asking for them when it sees a final state."""
+def logged(may_be_watched: bool) -> Iterator[None]:
+    """The UI asks for logs only while it sees a run as running, so a watched one waits for it to ask."""
+    started = time.monotonic()
+
+    def deliver() -> None:
+        APILogHandler().flush()
+        if may_be_watched:
+            # It takes one poll to see the run start, and another to fetch its logs.
+            time.sleep(max(_UI_POLL, started + 2 * _UI_POLL - time.monotonic()))
+
     try:
         yield
-    except (InputError, RunFailedError) as error:
-        get_run_logger().log(logging.INFO if isinstance(error, JobBusyError) else logging.ERROR, str(error))
+    except JobBusyError as error:
+        get_run_logger().info(str(error))
         raise
-    finally:
-        APILogHandler().flush()
+    except Exception as error:
+        get_run_logger().error(str(error) or type(error).__name__)
+        deliver()
+        raise
+    deliver()

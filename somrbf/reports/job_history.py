@@ -46,7 +46,7 @@ def _plot(records: list[dict[str, Any]]) -> Figure:
             axes.axvline(time, color=RED, alpha=0.35, linewidth=3, label="alarm")
         line(axes, name, ".-", color=BLUE, label="realised")
         if name == "rmse":
-            line(axes, "stated_rmse", "--", color=GREY, label="stated")
+            line(axes, "stated_rmse", "_--", color=GREY, label="stated")
             axes.set_ylim(bottom=0)
         elif name != "input_drift":
             axes.axhline(COVERAGE if name == "coverage" else 0, linestyle="--", color=GREY)

@@ -131,9 +131,9 @@ def test_the_form_leads_with_what_matters_and_its_run_keeps_its_name_and_names_n
     run = served.api(f"/deployments/{deployment['id']}/create_flow_run", name="kiln-trial", parameters=typed)
     eventually(lambda: served.state_of(run) == "FAILED")
     (run,) = served.runs(id={"any_": [run["id"]]})
-    assert run["name"] == "kiln-trial" and "the setting kernel has no effect" in run["state"]["message"]
+    assert run["name"] == "kiln-trial" and "The setting kernel has no effect" in run["state"]["message"]
     logs = served.api("/logs/filter", logs={"flow_run_id": {"any_": [run["id"]]}, "level": {"ge_": 40}})
-    assert [each["message"][:32] for each in logs] == ["the setting kernel has no effect"]
+    assert [each["message"][:32] for each in logs] == ["The setting kernel has no effect"]
     assert "Target: yield" in html.unescape(served.deployment("retrain/nightly")["description"])
 
 
