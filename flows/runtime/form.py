@@ -1,11 +1,10 @@
 """A flow's settings as the Prefect UI shows them: in its form, and in messages."""
 
 import re
-from types import NoneType
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any
 
 from coolname.data import config as word_lists
-from pydantic import Field, WithJsonSchema
+from pydantic import Field
 
 from somrbf.settings import FLOW_SETTINGS, Settings
 from somrbf.settings.base import PATH
@@ -48,11 +47,7 @@ def form_fields(kind: type[Settings]) -> dict[str, Any]:
             extra["title"] = f"{_TITLES[section]}{', not for auto' * unheeded}: {name}"
         if name == "model":
             extra["enum"] = list(SAVED_MODELS)
-        annotation, kinds = field.rebuild_annotation(), get_args(field.annotation)
-        if kinds[1:] == (NoneType,) and get_origin(kinds[0]) is Literal:
-            # Either of two types would be shown as tabs.
-            choices = {"type": ["string", "null"], "enum": [*get_args(kinds[0]), None]}
-            annotation = Annotated[annotation, WithJsonSchema(choices)]
+        annotation = field.rebuild_annotation()
         help = f"{field.description}{_WHERE * (field.json_schema_extra == PATH)}"
         annotations[name] = Annotated[annotation, Field(description=help, json_schema_extra=extra)]
     return annotations

@@ -104,3 +104,13 @@ def test_intervals_adapt_to_the_realised_misses():
     assert coverage() < 0.65
     retrained(measurements(100, seed=1, noise=0.15), "fresh_rows = 500", "b.csv")
     assert 0.84 < coverage() < 0.96
+
+
+def test_a_job_learns_from_lab_rows_with_lags():
+    sensors = measurements(900).drop(columns="alloy").assign(t=np.arange(900.0))
+    lab = pd.DataFrame({"t": sensors.t + 0.5, "yield": 3 * sensors.flow.shift(2) + sensors.heat / 50})[5::5]
+    log, job = pd.concat([sensors.drop(columns="yield"), lab]).sort_values("t"), 'time = "t"\nlags = "flow=2"'
+    retrained(log[log.t < 700], job)
+    verdict = retrained(log, job)
+    assert "version 2 of own: it has learned from 40 fresh rows" in verdict and "ALARM" not in verdict
+    assert np.abs(model().predict(sensors)[5::5] - lab["yield"]).mean() < 0.02

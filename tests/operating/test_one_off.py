@@ -128,3 +128,9 @@ def test_telemetry_is_off_unless_turned_on(chosen, off):
     }
     settings = json.loads(subprocess.check_output([sys.executable, "-P", "-c", code], env=env | chosen))
     assert (settings["PREFECT_SERVER_ANALYTICS_ENABLED"] == "false") == ("DO_NOT_TRACK" in settings) == off
+
+
+def test_a_refused_key_is_not_called_a_password(server, home):
+    env = {name: value for name, value in os.environ.items() if name != "PREFECT_API_AUTH_STRING"}
+    failed = somrbf("study", env=env | {"PREFECT_API_KEY": "pnu_wrong"})
+    assert failed.returncode == 2 and "a valid key in PREFECT_API_KEY" in failed.stderr
