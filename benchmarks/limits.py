@@ -15,8 +15,8 @@ from problems import noise, roll
 from somrbf import SOM, RBFRegressor
 from somrbf.core.compiled.simd import WIDTH
 from somrbf.core.threads import single_thread
+from somrbf.projection.lattice import Lattice
 from somrbf.projection.lookup import winners_by_tiles
-from somrbf.projection.neighbourhood import lattice_positions
 from somrbf.projection.tiles import tile_nodes, to_tiles
 
 COLUMNS, SHAPE, EPOCHS = 6, (100, 100), 260
@@ -34,7 +34,7 @@ def som_operations(som: SOM, rows: np.ndarray) -> float:
     """For each row and epoch, on average."""
     nodes = tile_nodes(SHAPE)
     searched = winners_by_tiles(rows, to_tiles(som.prototypes_, nodes))[1] / len(rows)
-    gaps = np.linalg.norm(som.transform(rows)[:, None, None] - lattice_positions(SHAPE)[nodes], axis=3).min(
+    gaps = np.linalg.norm(som.transform(rows)[:, None, None] - Lattice(SHAPE).positions[nodes], axis=3).min(
         axis=2
     )
     moved = np.mean([(gaps < 14 * 0.99**epoch).sum(axis=1) for epoch in range(EPOCHS)])

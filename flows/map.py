@@ -6,28 +6,30 @@ from somrbf.evaluation.sample import seed_of
 from somrbf.flows.runtime.decorator import settings_flow
 from somrbf.flows.runtime.run import Outcome, start_run
 from somrbf.flows.steps.folds import submit_table
-from somrbf.flows.steps.plans import Case
-from somrbf.flows.steps.trials import submit_map
+from somrbf.flows.steps.plans import Case, submit_call
 from somrbf.settings import TableMapSettings
-from somrbf.tasks.quality import estimate_dimensions, measure_map, tabulate_positions
-from somrbf.tasks.reporting import report_map
-from somrbf.tasks.tables import take_rows
+from somrbf.tasks.maps import package_map, read_map_table, report_map, tabulate_positions
+from somrbf.tasks.quality import estimate_dimensions, measure_map
+from somrbf.training.maps import projection_to_explore
+from somrbf.training.projections import projection_call
 
 
 @settings_flow("map", lambda each: f"map {PurePath(each.table).name}")
 def map(settings: TableMapSettings) -> Outcome:
-    # This map is to be looked at, so it is flat unless the user says otherwise.
-    settings = settings.model_copy(update={"dimensions": settings.dimensions or 2})
     with start_run("map", settings, ("positions",)) as run:
-        table = submit_table(run, settings)
-        sample = run.submit(take_rows, "encode all rows", table.dataset)
-        projected = submit_map(run, Case("all rows", 0, 0, seed_of(settings.seed), sample), settings)
+        table, seed = submit_table(run, settings, read=read_map_table), seed_of(settings.seed)
+        projection = projection_to_explore(settings, run.value(table.n_rows), seed)
+        call = projection_call(table.rows, settings, seed, projection)
+        projector = submit_call(run, "", Case("all rows", 0, 0, seed, table), call).projector
         dimensions = run.submit(
-            estimate_dimensions, "estimate the dimension", sample.inputs, settings.standardizes
+            estimate_dimensions, "estimate the dimension", table.rows, settings.standardizes
         )
-        quality = run.submit(measure_map, "map quality", projected.projector, sample.inputs)
-        positions = run.submit(
-            tabulate_positions, "tabulate positions", projected.projector, sample, projected.positions
+        quality = run.submit(measure_map, "map quality", projector, table.rows)
+        model = run.submit(
+            package_map, "find clusters", table, projector, settings.clusters, settings.missing
         )
-        report = run.submit(report_map, "report", table, dimensions, quality, sample, projected)
-        return run.finish(report, {"positions": positions})
+        positions = run.submit(tabulate_positions, "tabulate positions", table, model)
+        report = run.submit(
+            report_map, "report", table, model, dimensions, quality, positions, not settings.clusters
+        )
+        return run.finish(report, {"positions": positions}, run.value(model))

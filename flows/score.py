@@ -15,7 +15,7 @@ from somrbf.flows.runtime.decorator import settings_flow
 from somrbf.flows.runtime.notifications import alarm_lines, notify_of_alarms
 from somrbf.flows.runtime.run import Outcome
 from somrbf.jobs.config import find_job
-from somrbf.jobs.registry import ALARM, JobStore, find_model, version_of
+from somrbf.jobs.registry import ALARM, JobStore, find_scorer, version_of
 from somrbf.reports.document import Report
 from somrbf.settings import ScoreJob, ScoreSettings
 from somrbf.storage.folder import Folder
@@ -32,7 +32,7 @@ _MOST_NAMED = 20
 def score(named: ScoreSettings) -> Outcome:
     job, store = find_job(named.job, "score"), JobStore(named.job)
     settings: ScoreJob = job.settings
-    model, which = find_model(settings.model, config_folder())
+    model, which = find_scorer(settings.model, config_folder())
     state, folder = store.state(), Folder.at(settings.out)
     lines, failures, unscored = [], [], {}
     scorer = Scorer(model, version_of(settings.model, config_folder()), settings, store.path / "receipts")

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from somrbf.core.scaling import Scaling
-from somrbf.evaluation.sample import Sample, Split
+from somrbf.evaluation.sample import Split
 from somrbf.projection.dimension import METHODS, intrinsic_dimension
 from somrbf.projection.projector import Projector
 from somrbf.projection.quality import MapQuality, map_quality
@@ -34,13 +34,3 @@ def estimate_dimensions(rows: Split, standardize: bool) -> dict[str, float]:
     """The intrinsic dimension, by every method."""
     scaled = Scaling.of(rows.train, standardize).apply(rows.train)
     return {method: intrinsic_dimension(scaled, method) for method in METHODS}
-
-
-@stage("quality")
-def tabulate_positions(projector: Projector, sample: Sample, positions: Split) -> pa.Table:
-    """Each row's position, its distance from the manifold, and its targets."""
-    columns: dict[str, np.ndarray] = {"row": np.arange(len(positions.train))}
-    columns |= {f"position_{axis + 1}": values for axis, values in enumerate(positions.train.T)}
-    columns["distance_from_manifold"] = projector.distance(sample.inputs.train)
-    names = [f"target_{name}" if name in columns else name for name in sample.labels.names]
-    return pa.table(columns | dict(zip(names, sample.labels.train.T, strict=True)))

@@ -3,14 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from somrbf.evaluation.sample import HeldOut, Labels, Sample, Split
 from somrbf.evaluation.scores import Trial
 from somrbf.model.calibration import HeldOutRows
 from somrbf.model.table_model import TableModel
-from somrbf.projection.quality import MapQuality
 from somrbf.reports.accuracy import Tested
 from somrbf.reports.comparison import comparison_report
 from somrbf.reports.document import Report
@@ -18,12 +16,10 @@ from somrbf.reports.errors import contests_of, descent_sections
 from somrbf.reports.fit import fit_report
 from somrbf.reports.study import study_report
 from somrbf.reports.sweep import sweep_report
-from somrbf.reports.table_map import map_report
 from somrbf.tasks.caching import stage
 from somrbf.tasks.significance import Results
 from somrbf.tasks.tables import Loaded
 from somrbf.training.model_kind import Fitted
-from somrbf.training.projections import Projected
 from somrbf.training.roles import subject_warning
 
 
@@ -106,20 +102,3 @@ def report_fit(
         [warning] = (subject_warning(each) for each in description.columns if each.name == dataset.subject)
         description = replace(description, warnings=tuple(w for w in description.warnings if w != warning))
     return fit_report(model, description, tested, fitted.far_rows, subjects, whole, positions.train)
-
-
-@stage("report")
-def report_map(
-    table: Loaded, dimensions: dict[str, float], quality: MapQuality, whole: Sample, projected: Projected
-) -> Report:
-    """Draw a table's map."""
-    encoding = table.dataset.encoding(np.arange(len(table.dataset.table)))
-    return map_report(
-        table.description,
-        encoding,
-        dimensions,
-        quality,
-        whole,
-        projected.projector,
-        projected.positions.train,
-    )

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from prefect import task
 
+from somrbf.model.map_model import MapModel
 from somrbf.model.scoring import Scored, score_file
 from somrbf.model.table_model import TableModel
 from somrbf.settings import ScoreJob
@@ -14,7 +15,9 @@ from somrbf.tasks.caching import TASK_OPTIONS, tag_task
 class Scorer:
     """A model and its settings. They are wrapped, because Prefect would walk through every argument."""
 
-    def __init__(self, model: TableModel, version: int | str, settings: ScoreJob, receipts: Path) -> None:
+    def __init__(
+        self, model: TableModel | MapModel, version: int | str, settings: ScoreJob, receipts: Path
+    ) -> None:
         self.model, self.version, self.settings, self.receipts = model, version, settings, receipts
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from somrbf.jobs.registry import find_model
+from somrbf.jobs.registry import find_scorer
 from somrbf.model.scoring import score_file
 from somrbf.model.table_model import FLAG
 from somrbf.settings import PredictSettings
@@ -16,7 +16,7 @@ from somrbf.tables.reading import ReadOptions
 
 
 def main(settings: PredictSettings) -> None:
-    model, which = find_model(settings.model)
+    model, which = find_scorer(settings.model)
     options = ReadOptions(**settings.read_options())
     with _readable(settings.table) as table:
         scored = score_file(

@@ -1,6 +1,7 @@
 """Reading a user's table in a flow, and cutting it into folds."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from somrbf.evaluation.sample import seed_of
 from somrbf.flows.runtime.run import Run
@@ -11,12 +12,14 @@ from somrbf.storage.inputs import Source, on_disk
 from somrbf.tasks.tables import cut_fold, read_source
 
 
-def submit_table(run: Run, settings: TableSettings, inputs: Sequence[str] = ()) -> Pending:
+def submit_table(
+    run: Run, settings: TableSettings, inputs: Sequence[str] = (), read: Any = read_source
+) -> Pending:
     """With `inputs`, no other column is one."""
     with on_disk(settings.table, settings.query) as path:
         source = Source.of(settings, path, inputs)
         run.inputs |= source.digests
-        loaded = run.submit(read_source, f"read {source.name}", source, here=True)
+        loaded = run.submit(read, f"read {source.name}", source, here=True)
         run.stored(loaded)
     return loaded
 

@@ -58,6 +58,8 @@ def export_onnx(
 
     check_choice("consumer", consumer, PORTS)
     check_coverage(coverage)
+    if not isinstance(model, TableModel) and not hasattr(model, "fit"):
+        raise InputError(f"{type(model).__name__} cannot be exported, since it is no regression model.")
     if not isinstance(model, TableModel):
         from sklearn.utils.validation import check_is_fitted
 

@@ -14,6 +14,7 @@ from somrbf.core.workspace import workspace
 from somrbf.jobs.arrivals import Ledger, inputs_of, no_hashes
 from somrbf.jobs.config import JOB_NAME
 from somrbf.model.corrected import Tracking
+from somrbf.model.map_model import MapModel
 from somrbf.model.table_model import TableModel
 from somrbf.storage.folder import Folder
 from somrbf.storage.leases import exclusive_lock
@@ -143,6 +144,14 @@ class JobStore:
 
 
 def find_model(name: str, base: Path = Path()) -> tuple[TableModel, str]:
+    """As `find_scorer`, for a model that predicts targets."""
+    model, which = find_scorer(name, base)
+    if not isinstance(model, TableModel):
+        raise InputError(f"{name} is a map, which predicts no target. Use a model from `somrbf fit`.")
+    return model, which
+
+
+def find_scorer(name: str, base: Path = Path()) -> tuple[TableModel | MapModel, str]:
     """The current model of a job of that name, or else the model in that folder; and which it is."""
     store = JobStore(name) if JOB_NAME.fullmatch(name) else None
     if store and (state := store.state()).lineage:
@@ -156,7 +165,7 @@ def find_model(name: str, base: Path = Path()) -> tuple[TableModel, str]:
             f'"{name}" is neither a model\'s folder nor a retrain job that has promoted a model. '
             "For a fit job, give its out folder."
         )
-    if not isinstance(model := load(place), TableModel):
+    if not isinstance(model := load(place), TableModel | MapModel):
         raise InputError(
             f"The {type(model).__name__} in {name} knows no columns. Use a model from `somrbf fit`."
         )

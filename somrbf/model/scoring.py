@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from somrbf.core.cancellation import checkpoint
 from somrbf.core.errors import InputError
 from somrbf.evaluation.calibration import COVERAGE
+from somrbf.model.map_model import MapModel
 from somrbf.model.table_model import FLAG, TableModel
 from somrbf.storage.folder import Folder
 from somrbf.storage.inputs import on_disk
@@ -34,7 +35,7 @@ class Scored:
 
 
 def score_file(
-    model: TableModel,
+    model: TableModel | MapModel,
     table: str,
     out: str | None,
     options: ReadOptions,

@@ -1,24 +1,21 @@
 """What `somrbf fit` saves: a fitted model with all that it takes to score a user's table."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from somrbf.core.arrays import Floats, Integers
-from somrbf.core.errors import InputError
 from somrbf.core.predictor import Predictor, std_of
 from somrbf.evaluation.calibration import COVERAGE, NORMAL_QUANTILE, Calibration, check_coverage, interval
 from somrbf.model.encoding import Encoded, Encoding
 from somrbf.model.extrapolation import std_for_unknown, std_for_untried
+from somrbf.model.frames import as_reading
 from somrbf.model.known_region import KnownRegion
-from somrbf.tables.names import listed, name_key, positional_name
-from somrbf.tables.reading import Reading
+from somrbf.tables.names import listed
 
 PREDICTION = "prediction"
 FLAG, DISTANCE = f"{PREDICTION}_flag", f"{PREDICTION}_distance"
@@ -214,30 +211,4 @@ class TableModel:
         encoded : Encoded
             Its `values` have the shape (rows, encoded columns).
         """
-        if not isinstance(table, Reading):
-            cells, has_header = self._as_arrow(table)
-            table = replace(Reading.of(cells), has_header=has_header)
-        return self.encoding.encode(table, self.missing)
-
-    def _as_arrow(self, table: Any) -> tuple[pa.Table, bool]:
-        """Also says whether the columns have names."""
-        if isinstance(table, list | tuple) and all(isinstance(each, Mapping) for each in table):
-            names = dict.fromkeys(name for record in table for name in record) or self.encoding.spans
-            table = {name: [record.get(name) for record in table] for name in names}
-        if hasattr(table, "items"):
-            # A data frame, or one row of it, or a dict. Other columns may hold anything.
-            wanted = {name_key(each.name) for each in (*self.encoding.sources, *self.encoding.constants)}
-            named = {str(name): values for name, values in table.items() if name_key(str(name)) in wanted}
-            if named or not all(isinstance(name, int) for name, _ in table.items()):
-                return pa.table({name: _column(values) for name, values in named.items()}), True
-        elif hasattr(table, "__arrow_c_stream__"):
-            return pa.table(table), True
-        columns = [_column(values) for values in np.atleast_2d(table).T]
-        return pa.table(columns, [positional_name(at) for at in range(len(columns))]), False
-
-
-def _column(values: Any) -> pa.Array:
-    try:
-        return pa.array(values if np.ndim(values) else [values], from_pandas=True)
-    except pa.ArrowException as error:
-        raise InputError(f"An input column mixes kinds of values: {error}.") from error
+        return self.encoding.encode(as_reading(table, self.encoding), self.missing)

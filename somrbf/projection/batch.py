@@ -11,8 +11,9 @@ from somrbf.core.cancellation import checkpoint
 from somrbf.core.compiled.jit import compiled_loop, inline
 from somrbf.core.compiled.simd import WIDTH, aligned, first_lane, load, multiply_add, store, to_blocks
 from somrbf.core.threads import over_rows
+from somrbf.projection.lattice import Lattice
 from somrbf.projection.lookup import find_winners
-from somrbf.projection.neighbourhood import Neighbourhood, influence, lattice_positions, lattice_tiles
+from somrbf.projection.neighbourhood import Neighbourhood, influence, lattice_tiles
 from somrbf.projection.products import ProductSearch
 from somrbf.projection.tiles import Tiles, distances_to_box, fit_box, to_tiles
 
@@ -29,11 +30,9 @@ class _Hits(NamedTuple):
     blocks: Floats  # The positions again, in lanes.
 
 
-def train_batch(
-    rows: Floats, prototypes: Floats, shape: tuple[int, ...], epochs: Iterable[Neighbourhood]
-) -> Floats:
+def train_batch(rows: Floats, prototypes: Floats, layout: Lattice, epochs: Iterable[Neighbourhood]) -> Floats:
     """The prototypes after the given epochs. A node with no winner in reach stays where it is."""
-    lattice, positions = lattice_tiles(shape, np.float64), lattice_positions(shape)
+    lattice, positions = lattice_tiles(layout, np.float64), layout.embedded
     prototypes, tiles = prototypes.copy(), to_tiles(prototypes, lattice.nodes)
     sums = np.empty((len(prototypes), rows.shape[1] + 1))
 

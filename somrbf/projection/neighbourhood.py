@@ -10,6 +10,7 @@ from somrbf.core.arrays import Floats
 from somrbf.core.compiled.elementary import exp_of_negative
 from somrbf.core.compiled.jit import inline
 from somrbf.core.compiled.simd import Vector, filled, keep, minimum
+from somrbf.projection.lattice import Lattice
 from somrbf.projection.tiles import Tiles, box_distances, point_distances, tile_nodes, to_tiles
 
 NEIGHBOURHOODS = ("bubble", "gaussian")
@@ -25,26 +26,25 @@ class Neighbourhood(NamedTuple):
     falloff: float
 
 
-def neighbourhood_of(kind: str, radius: float, shape: tuple[int, ...]) -> Neighbourhood:
+def neighbourhood_of(kind: str, radius: float, lattice: Lattice) -> Neighbourhood:
     """The nodes nearer to the winner than `radius`, or the Gaussian of the same spread."""
     sigma = radius / _SIGMAS_PER_RADIUS
-    limit = min(radius if kind == "bubble" else _SIGMAS_IN_REACH * sigma, math.hypot(*shape))
+    limit = min(radius if kind == "bubble" else _SIGMAS_IN_REACH * sigma, math.hypot(*lattice.shape))
     if limit <= 1:
         return Neighbourhood(0.0, 0.0)
+    falloff = 0.0 if kind == "bubble" else 0.5 / sigma / sigma
+    if lattice.toroidal or lattice.is_hexagonal:
+        # Rounding must not decide about a node that lies just at the limit.
+        return Neighbourhood(limit**2 * (1 - 1e-4), falloff)
     # Squared lattice distances are whole numbers: take the last one whose root is below the limit.
     reach = math.ceil(limit**2)
     while math.sqrt(reach) >= limit:
         reach -= 1
-    return Neighbourhood(float(reach), 0.0 if kind == "bubble" else 0.5 / sigma / sigma)
+    return Neighbourhood(float(reach), falloff)
 
 
-def lattice_positions(shape: tuple[int, ...]) -> Floats:
-    """Each node's position, in the lattice's C order."""
-    return np.indices(shape, dtype=np.float64).reshape(len(shape), -1).T.copy()
-
-
-def lattice_tiles(shape: tuple[int, ...], dtype: DTypeLike) -> Tiles:
-    return to_tiles(lattice_positions(shape).astype(dtype), tile_nodes(shape))
+def lattice_tiles(lattice: Lattice, dtype: DTypeLike) -> Tiles:
+    return to_tiles(lattice.embedded.astype(dtype), tile_nodes(lattice.shape))
 
 
 @inline

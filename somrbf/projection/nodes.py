@@ -7,8 +7,8 @@ from itertools import product
 import numpy as np
 
 from somrbf.core.arrays import Floats, Integers
+from somrbf.projection.lattice import Lattice
 from somrbf.projection.lookup import find_winners
-from somrbf.projection.neighbourhood import lattice_positions
 from somrbf.projection.products import ProductSearch
 from somrbf.projection.surface import Surface
 from somrbf.projection.tiles import Tiles, tile_nodes, to_tiles
@@ -22,18 +22,24 @@ class Nodes:
 
     shape: tuple[int, ...]
     prototypes: Floats
+    topology: str = "rectangular"
+    toroidal: bool = False
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Nodes, (self.shape, self.prototypes)
+        return Nodes, (self.shape, self.prototypes, self.topology, self.toroidal)
 
     @cached_property
+    def lattice(self) -> Lattice:
+        return Lattice(self.shape, self.topology, self.toroidal)
+
+    @property
     def positions(self) -> Floats:
-        return lattice_positions(self.shape)
+        return self.lattice.positions
 
     @cached_property
     def surface(self) -> Surface:
         neighbours = _NEIGHBOURS_PER_DIMENSION * len(self.shape)
-        return Surface(self.prototypes.astype(np.float64, copy=False), self.positions, neighbours)
+        return Surface(self.prototypes.astype(np.float64, copy=False), self.lattice.embedded, neighbours)
 
     @cached_property
     def _tiles(self) -> Tiles:
@@ -48,6 +54,7 @@ class Nodes:
 
     def points_at(self, positions: Floats) -> Floats:
         """Multilinear interpolation between the prototypes, which goes on straight beyond the edges."""
+        positions = self.lattice.indices_at(positions)
         cells = np.clip(np.floor(positions), 0, np.maximum(np.array(self.shape) - 2, 0)).astype(int)
         points = np.zeros((len(positions), self.prototypes.shape[1]))
         for corner in product((0, 1), repeat=len(self.shape)):
@@ -56,12 +63,7 @@ class Nodes:
         return points
 
     def u_matrix(self) -> Floats:
-        grid = self.prototypes.reshape(*self.shape, -1)
-        sums, counts = np.zeros(self.shape), np.zeros(self.shape)
-        for axis in range(len(self.shape)):
-            gaps = np.linalg.norm(np.diff(grid, axis=axis), axis=-1)
-            for end in (np.s_[1:], np.s_[:-1]):
-                nodes = (slice(None),) * axis + (end,)
-                sums[nodes] += gaps
-                counts[nodes] += 1
-        return sums / np.maximum(counts, 1)
+        edges, count = self.lattice.edges, len(self.prototypes)
+        gaps = np.linalg.norm(self.prototypes[edges[:, 0]] - self.prototypes[edges[:, 1]], axis=1)
+        sums = np.bincount(edges.ravel(), gaps.repeat(2), count)
+        return (sums / np.bincount(edges.ravel(), minlength=count).clip(1)).reshape(self.shape)

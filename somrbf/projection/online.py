@@ -9,6 +9,7 @@ from somrbf.core.arrays import Floats, Integers
 from somrbf.core.cancellation import checkpoint
 from somrbf.core.compiled.jit import compiled_loop, inline
 from somrbf.core.compiled.simd import WIDTH, Vector, first_lane, load, store
+from somrbf.projection.lattice import Lattice
 from somrbf.projection.neighbourhood import Neighbourhood, influence, lattice_tiles, tiles_in_reach
 from somrbf.projection.tiles import (
     NO_TILE,
@@ -28,7 +29,7 @@ _SAFETY = 1.001
 def train_online(
     rows: Floats,
     prototypes: Floats,
-    shape: tuple[int, ...],
+    layout: Lattice,
     epochs: Iterable[tuple[Integers, Neighbourhood]],
     learning_rate: float,
 ) -> Floats:
@@ -36,9 +37,9 @@ def train_online(
 
     Neighbourhoods must not grow. Once only winners move, the map settles, and most searches can be skipped.
     """
-    lattice = lattice_tiles(shape, rows.dtype)
+    lattice = lattice_tiles(layout, rows.dtype)
     tiles = to_tiles(prototypes, lattice.nodes)
-    bounds, position = bounds_buffer(tiles), np.empty(len(shape), rows.dtype)
+    bounds, position = bounds_buffer(tiles), np.empty(layout.embedded.shape[1], rows.dtype)
     winners = np.full((len(rows), 2), NO_TILE)
     rate = rows.dtype.type(learning_rate)
     anchors, drift = tiles.points, 0.0

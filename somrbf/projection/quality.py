@@ -75,13 +75,15 @@ def map_quality(X: Any, projection: Any, *, max_rows: int = 5000, random_state: 
     if hasattr(projection, "feature_names_in_") and hasattr(X, "columns"):
         named = type(X)(dict(zip(X.columns, rows.T, strict=True)))
     positions = np.asarray(projection.transform(named), dtype=np.float64)
+    if getattr(projection, "toroidal", False):
+        positions = projection.nodes_.lattice.embedded[projection.winners(named)]
     probes = np.sort(random.permutation(len(rows))[:_PROBES])
     preservation, trust = _neighbourhood_measures(rows, positions, probes)
     if not isinstance(projection, SOM):
         return MapQuality(len(distinct(positions)) / len(rows), preservation, trust)
     nodes = projection.nodes_
     distances, near = NearestPoints(nodes.surface.points)(rows, min(2, len(nodes.prototypes)))
-    apart = np.ptp(nodes.positions[near], axis=1).max(axis=1) > 1
+    apart = ~nodes.lattice.touch(near[:, 0], near[:, -1])
     injectivity = len(np.unique(projection.winners(named))) / len(rows)
     return MapQuality(injectivity, preservation, trust, float(distances[:, 0].mean()), float(apart.mean()))
 

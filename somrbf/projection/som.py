@@ -18,10 +18,12 @@ from somrbf.projection.base import Projection
 from somrbf.projection.batch import train_batch
 from somrbf.projection.dimension import choose_dimensions
 from somrbf.projection.embeddings import EMBEDDINGS
+from somrbf.projection.lattice import TOPOLOGIES, Lattice
 from somrbf.projection.neighbourhood import NEIGHBOURHOODS, neighbourhood_of
 from somrbf.projection.nodes import Nodes
 from somrbf.projection.online import train_online
 from somrbf.projection.rows import subsample, validate_rows
+from somrbf.projection.som_plots import PlotsMixin
 from somrbf.projection.start import extent, proportional_shape, prototypes_at, spread_lattice
 from somrbf.projection.surface import Plane, Surface
 
@@ -42,7 +44,7 @@ _OUTLINE_RADIUS = 2.5
 _SHARE_WITH_NEIGHBOURS = 5 / 6
 
 
-class SOM(Projection):
+class SOM(PlotsMixin, Projection):
     """An over-complete self-organising map on a lattice of any dimension.
 
     Parameters
@@ -54,6 +56,10 @@ class SOM(Projection):
         None takes the rows' intrinsic dimension, from 1 to 5.
     n_nodes : int or None
         Met as nearly as whole sides allow. None is ten to a row, up to 10,000; fewer beyond 200 columns.
+    topology : {"rectangular", "hexagonal"}
+        Hexagons need two dimensions. Every other row of them is half a step further on, in positions too.
+    toroidal : bool
+        Whether opposite edges are joined. Distances on the lattice are then chords of its circles.
     epochs : int or None
         Passes over the rows. None is 12 to 60, fewer for a larger job.
     learning_rate : float
@@ -106,6 +112,8 @@ class SOM(Projection):
         *,
         n_dimensions: int | None = None,
         n_nodes: int | None = None,
+        topology: str = "rectangular",
+        toroidal: bool = False,
         epochs: int | None = None,
         learning_rate: float = 0.1,
         radius: float | None = None,
@@ -121,6 +129,8 @@ class SOM(Projection):
         self.shape = shape
         self.n_dimensions = n_dimensions
         self.n_nodes = n_nodes
+        self.topology = topology
+        self.toroidal = toroidal
         self.epochs = epochs
         self.learning_rate = learning_rate
         self.radius = radius
@@ -151,15 +161,21 @@ class SOM(Projection):
         rows = subsample(validate_rows(X, self, dtype=[np.float64, np.float32]), self.max_rows, random)
         shape, start = self._start(rows, random)
         self._choose_schedule(shape, work_per_epoch=len(rows) * start.size)
+        lattice = Lattice(shape, self.topology, bool(self.toroidal))
         radii = accumulate(repeat(self.radius_decay_), mul, initial=self.radius_)
-        reaches = [neighbourhood_of(self.neighbourhood, each, shape) for each in islice(radii, self.epochs_)]
+        reaches = [
+            neighbourhood_of(self.neighbourhood, each, lattice) for each in islice(radii, self.epochs_)
+        ]
         if self.algorithm == "batch":
-            prototypes = train_batch(rows, start, shape, reaches)
+            prototypes = train_batch(rows, start, lattice, reaches)
         else:
             order = random.permutation if self.shuffle else np.arange
             epochs = ((order(len(rows)), reach) for reach in reaches)
-            prototypes = train_online(rows, start, shape, epochs, self.learning_rate)
-        self.nodes_, self.n_dimensions_ = Nodes(shape, prototypes), len(shape)
+            prototypes = train_online(rows, start, lattice, epochs, self.learning_rate)
+        self.nodes_, self.n_dimensions_ = (
+            Nodes(shape, prototypes, self.topology, lattice.toroidal),
+            len(shape),
+        )
         return self
 
     @property
@@ -241,7 +257,7 @@ class SOM(Projection):
         return np.bincount(self.winners(X), minlength=len(self.prototypes_)).reshape(self.shape_)
 
     def u_matrix(self) -> Floats:
-        """Measure each prototype's mean distance from its neighbours along the lattice's axes.
+        """Measure each prototype's mean distance from its neighbours on the lattice.
 
         Returns
         -------
@@ -265,6 +281,10 @@ class SOM(Projection):
         for name, bounds in optional.items():
             if getattr(self, name) is not None:
                 check_number(name, getattr(self, name), **bounds)
+        check_choice("topology", self.topology, TOPOLOGIES)
+        check_flag("toroidal", self.toroidal)
+        if self.toroidal and self.interpolate:
+            raise InputError("Positions on a torus jump at its edges, so they cannot be interpolated.")
         check_flag("shuffle", self.shuffle)
         check_flag("interpolate", self.interpolate)
         if isinstance(self.init, str) or self.init is None:
@@ -285,7 +305,14 @@ class SOM(Projection):
     def _start(self, rows: Floats, random: np.random.RandomState) -> tuple[tuple[int, ...], Floats]:
         """The lattice's shape and its first prototypes."""
         shape = () if self.shape is None else tuple(map(int, self.shape))
-        dimensions = len(shape) or choose_dimensions(rows, self.n_dimensions)
+        is_hexagonal = self.topology == "hexagonal"
+        dimensions = len(shape) or choose_dimensions(rows, self.n_dimensions or (2 if is_hexagonal else None))
+        if is_hexagonal and dimensions != 2:
+            raise InputError(f"A hexagonal lattice has 2 dimensions, not {dimensions}.")
+        if shape and self._closed(shape) != shape:
+            raise InputError(
+                f"shape is {shape}, but a torus needs sides of 3 or more, and hexagons an even second one."
+            )
         usual = min(
             NODES_PER_ROW * len(rows), _MAX_DEFAULT_NODES, _MAX_DEFAULT_NUMBERS // rows.shape[1] + 100
         )
@@ -294,14 +321,14 @@ class SOM(Projection):
         if not isinstance(self.init, str):
             return shape, self._given_start((nodes, rows.shape[1]), rows.dtype)
         if self.init == "random":
-            shape = shape or proportional_shape(np.ones(dimensions), nodes)
+            shape = shape or self._closed(proportional_shape(np.ones(dimensions), nodes))
             return shape, rows[random.randint(len(rows), size=math.prod(shape))]
         # A plane needs fewer rows than an embedding that unfolds them.
         few = np.clip(_PLANE_NUMBERS // rows.shape[1], _MIN_START_ROWS, _MAX_START_ROWS)
         rows = subsample(rows, int(few) if self.init == "pca" else _MAX_START_ROWS, random)
         surface = EMBEDDINGS[self.init](dimensions, random_state=random).fit(rows).surface_
         embedded = surface.place(rows) if isinstance(surface, Plane) else surface.positions
-        shape = shape or proportional_shape(np.ptp(extent(embedded), axis=0), nodes)
+        shape = shape or self._closed(proportional_shape(np.ptp(extent(embedded), axis=0), nodes))
         places = spread_lattice(shape, embedded)
         if isinstance(surface, Plane):
             return shape, surface.points_at(places).astype(rows.dtype)
@@ -310,6 +337,14 @@ class SOM(Projection):
         outline = SOM(shape, epochs=_OUTLINE_EPOCHS, radius_decay=decay, init=places, random_state=random)
         places = outline.fit(embedded).prototypes_
         return shape, prototypes_at(places, embedded, surface.points).astype(rows.dtype)
+
+    def _closed(self, shape: tuple[int, ...]) -> tuple[int, ...]:
+        """The nearest shape whose edges can be joined, if they are to be."""
+        if not self.toroidal:
+            return shape
+        sides = [max(side, 3) for side in shape]
+        sides[-1] += sides[-1] % 2 * (self.topology == "hexagonal")
+        return tuple(sides)
 
     def _given_start(self, needed: tuple[int, int], dtype: Any) -> Floats:
         try:

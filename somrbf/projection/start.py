@@ -3,7 +3,7 @@
 import numpy as np
 
 from somrbf.core.arrays import Floats
-from somrbf.projection.neighbourhood import lattice_positions
+from somrbf.projection.lattice import Lattice
 from somrbf.projection.rows import NearestPoints
 
 _ROWS_PER_PROTOTYPE = 4
@@ -30,7 +30,7 @@ def extent(embedded: Floats) -> Floats:
 def spread_lattice(shape: tuple[int, ...], embedded: Floats) -> Floats:
     """Each node's place when the lattice is stretched over the embedding, long sides along long axes."""
     low, high = extent(embedded)
-    unit = (lattice_positions(shape) + 0.5) / shape
+    unit = (Lattice(shape).positions + 0.5) / shape
     return low + unit[:, np.argsort(-np.array(shape), kind="stable")] * (high - low)
 
 

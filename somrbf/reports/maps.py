@@ -28,14 +28,11 @@ def filled_in(positions: Floats, values: Floats) -> tuple[Floats, tuple[float, .
     return means[nearest].mean(axis=-1), (low[0], high[0], low[1], high[1])
 
 
-def show_image(
-    axes: Any, image: Floats, title: str, extent: Any = None, colours: str = "viridis", kind: str = "number"
-) -> None:
+def add_colour_bar(axes: Any, shown: Any, image: Floats, title: str, kind: str = "number") -> None:
     from matplotlib.ticker import MaxNLocator
 
     low, high = _colour_range(image)
-    look = {"origin": "lower", "aspect": "auto", "interpolation": "nearest"}
-    shown = axes.imshow(image, extent=extent, cmap=colours, vmin=low, vmax=high, **look)
+    shown.set_clim(low, high)
     axes.set(title=label(title, 26), xticks=[], yticks=[])
     axes.spines[:].set_visible(False)
     bar = axes.figure.colorbar(
@@ -66,7 +63,8 @@ def values_over_map(
 ) -> Figure:
     def draw(axes: Any, column: int) -> None:
         image, extent = filled_in(positions, values[:, column])
-        show_image(axes, image, names[column], extent, kind=kinds[column] if kinds else "number")
+        shown = axes.imshow(image, extent=extent, origin="lower", aspect="auto", interpolation="nearest")
+        add_colour_bar(axes, shown, image, names[column], kinds[column] if kinds else "number")
 
     if (dimensions := positions.shape[1]) > 2:
         caption += f" The map has {dimensions} dimensions, and is seen along all but its first two."

@@ -1,23 +1,31 @@
 """The report of a table's map."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from somrbf.core.arrays import Floats
-from somrbf.evaluation.sample import Sample
+from somrbf.core.arrays import Floats, Integers
 from somrbf.model.encoding import Encoding
-from somrbf.projection.projector import Projector
+from somrbf.model.map_model import MapModel
+from somrbf.projection.clusters import nearest_centre
+from somrbf.projection.drawing import draw_borders, draw_cells, draw_labels, label_colours
 from somrbf.projection.quality import MapQuality
 from somrbf.projection.som import SOM
 from somrbf.reports.document import Figure, Report, Section, Table, number
-from somrbf.reports.drawing import BLUE, MOST_PANELS, panels
-from somrbf.reports.maps import show_image, values_over_map
+from somrbf.reports.drawing import MOST_PANELS, ORANGE, label, panels
+from somrbf.reports.map_findings import clusters_section, column_names, findings, odd_rows_section
+from somrbf.reports.maps import add_colour_bar, values_over_map
 from somrbf.reports.reading import reading_section
-from somrbf.tables.description import Description
+from somrbf.tables.kinds import as_floats, column_kind
+from somrbf.tables.labels import as_labels, label_counts
 from somrbf.tables.names import counted
+from somrbf.training.maps import MapTable
 
+_MOST_DOTS, _MOST_COLOURINGS, _MOST_CODES, _MOST_LABELS = 20_000, 8, 12, 20
 _ESTIMATORS = {
     "auto": "maximum likelihood, corrected for noise; the default",
     "mle": "maximum likelihood on nearest neighbours",
@@ -37,15 +45,17 @@ _MEASURES = {
 
 
 def map_report(
-    description: Description,
-    encoding: Encoding,
+    table: MapTable,
+    model: MapModel,
     dimensions: dict[str, float],
     quality: MapQuality,
-    sample: Sample,
-    projector: Projector,
-    positions: Floats,
+    placed: pa.Table,
+    chosen: bool,
 ) -> Report:
-    rows, som, estimate = sample.inputs.train, projector.projection, dimensions["auto"]
+    """`placed` has each row's position, cluster and score. `chosen` says that no count was given."""
+    encoding, projector, description = model.encoding, model.projector, table.description
+    rows, som, estimate = table.rows.train, projector.projection, dimensions["auto"]
+    positions = np.column_stack([placed[f"position_{at + 1}"] for at in range(som.n_dimensions_)])
     what = (
         f"SOM of {' × '.join(map(str, som.shape_))} nodes"
         if isinstance(som, SOM)
@@ -56,30 +66,28 @@ def map_report(
         space += f" ({rows.shape[1]:,} columns, with one for each category)"
     verdict = [
         f"The {len(rows):,} rows lie near a surface of about {estimate:.1f} dimensions, in {space}.",
-        f"The {what} has a trustworthiness of {quality.trustworthiness:.2f} and an injectivity of "
-        f"{quality.injectivity:.2f}.",
+        f"The {what} is {_judged(quality.trustworthiness)}: "
+        f"its trustworthiness is {quality.trustworthiness:.2f}.",
     ]
     if round(estimate) > positions.shape[1]:
         verdict.append(
             "It has fewer dimensions than the rows, so it folds them; --dimensions auto follows the estimate."
         )
+    verdict += findings(placed, chosen)
     estimates = [[name, f"{value:.2f}", _ESTIMATORS[name]] for name, value in dimensions.items()]
     measures = [
         [name.replace("_", " "), number(value), _MEASURES[name]]
         for name, value in asdict(quality).items()
         if value is not None
     ]
-    pictures: list[Any] = [
-        _lattice(som, projector.scaling.apply(rows)) if isinstance(som, SOM) else _scatter(positions)
-    ]
-    if sample.labels.names:
-        caption = "The target over the map. Where no row lies, the nearest one's value is shown."
-        pictures.append(
-            values_over_map(positions, sample.labels.train, sample.labels.names, caption, main=True)
-        )
+    is_flat_som = isinstance(som, SOM) and len(som.shape_) <= 2
+    view = _OnLattice(model, rows) if is_flat_som else _OnPlane(positions, placed["cluster"].to_numpy() - 1)
+    several = len(model.centres) > 1
     sections = [
-        Section("The map", pictures),
-        Section("A plane for each column", _planes(encoding, rows, projector, positions)),
+        Section("The map", [view.overview(), *_colourings(view, table.shown)]),
+        *([clusters_section(encoding, rows, placed)] if several else []),
+        odd_rows_section(placed),
+        Section("A plane for each column", _planes(encoding, view, rows, positions)),
         Section(
             "Intrinsic dimension",
             [Table("Estimates.", ["method", "dimension", "what it measures"], estimates, main=True)],
@@ -93,53 +101,131 @@ def map_report(
     return Report(f"Map of {description.headline}", verdict, sections)
 
 
-def _flat(values: np.ndarray, reduce: Any) -> Floats:
-    """A lattice as an image, with its first axis across; any axes past the second are reduced."""
-    return np.atleast_2d(reduce(values, axis=tuple(range(2, values.ndim))).T)
+def _judged(trustworthiness: float) -> str:
+    if trustworthiness >= 0.95:
+        return "good, in that rows which lie close on it are alike"
+    return "fair" if trustworthiness >= 0.85 else "poor, in that unlike rows lie close on it"
 
 
-def _lattice(som: SOM, rows: Floats) -> Figure:
-    images = [
-        ("U-matrix", _flat(som.u_matrix(), np.mean), "bone_r"),
-        ("Hit counts", _flat(som.hit_counts(rows), np.sum), "Blues"),
-    ]
-    caption = (
-        "The U-matrix is dark where neighbouring nodes lie far apart, between clusters. Hits are the rows "
-        "that each node wins."
-    )
-    return panels(
-        caption,
-        images,
-        lambda axes, each: show_image(axes, each[1], each[0], colours=each[2]),
-        size=(4.6, 4.0),
-        main=True,
-    )
+class _OnLattice:
+    """A flat SOM's cells, with the clusters' borders."""
+
+    def __init__(self, model: MapModel, rows: Floats) -> None:
+        self.som, scaling = model.projector.projection, model.projector.scaling
+        self.lattice, self.winners = self.som.nodes_.lattice, self.som.winners(scaling.apply(rows))
+        self.codes, self.planes = (
+            nearest_centre(self.som.prototypes_, model.centres),
+            scaling.undo(self.som.prototypes_),
+        )
+
+    def show(
+        self, axes: Any, values: Any, title: str, colours: str = "viridis", kind: str = "number"
+    ) -> None:
+        cells = draw_cells(axes, self.lattice, values, cmap=colours)
+        add_colour_bar(axes, cells, np.ma.compressed(values), title, kind)
+        draw_borders(axes, self.lattice, self.codes, "white" if colours == "viridis" else "black")
+
+    def overview(self) -> Figure:
+        def draw(axes: Any, title: str) -> None:
+            if title == "U-matrix":
+                self.show(axes, self.som.u_matrix(), title, "bone_r")
+                for code in np.unique(self.codes) if self.codes.any() else ():
+                    own = np.pad(self.lattice.positions[self.codes == code], ((0, 0), (0, 1)))[:, :2]
+                    middle = own[np.linalg.norm(own - own.mean(axis=0), axis=1).argmin()]
+                    axes.text(
+                        *middle, str(code + 1), color=ORANGE, weight="bold", size=14, ha="center", va="center"
+                    )
+            else:
+                self.show(axes, np.bincount(self.winners, minlength=len(self.codes)), title, "Blues")
+
+        caption = (
+            "The U-matrix is dark where neighbouring nodes lie far apart. Hits are the rows that each node "
+            "wins. Lines and numbers mark any clusters."
+        )
+        return panels(caption, ["U-matrix", "Hits"], draw, size=(4.6, 3.6), main=True)
+
+    def labels(self, axes: Any, codes: Integers, names: list[str]) -> None:
+        draw_labels(axes, self.lattice, self.winners, codes, names)
+        draw_borders(axes, self.lattice, self.codes)
+
+    def values(self, axes: Any, values: Floats, title: str) -> None:
+        known = ~np.isnan(values)
+        sums, counts = (
+            np.bincount(self.winners[known], each, len(self.codes)) for each in (values[known], None)
+        )
+        self.show(axes, np.ma.masked_where(counts == 0, sums / counts.clip(1)), title)
 
 
-def _scatter(positions: Floats) -> Figure:
-    plane = np.pad(positions[:: 1 + len(positions) // 20_000], ((0, 0), (0, 1)))[:, :2]
-    return panels(
-        "The rows' positions.",
-        [plane],
-        lambda axes, xy: axes.plot(*xy.T, ".", color=BLUE, alpha=0.4),
-        size=(4.6, 3.0),
-        main=True,
-    )
+class _OnPlane:
+    """The rows' first two coordinates."""
+
+    def __init__(self, positions: Floats, clusters: Integers) -> None:
+        self.step = 1 + len(positions) // _MOST_DOTS
+        self.plane, self.clusters = np.pad(positions[:: self.step], ((0, 0), (0, 1)))[:, :2], clusters
+
+    def overview(self) -> Figure:
+        names = [f"cluster {code + 1}" for code in range(self.clusters.max() + 1)]
+        return panels(
+            "The rows' positions.",
+            [0],
+            lambda axes, _: self.labels(axes, self.clusters, names),
+            size=(4.6, 3.6),
+            main=True,
+        )
+
+    def labels(self, axes: Any, codes: Integers, names: list[str]) -> None:
+        for code, (name, colour) in enumerate(zip(names, label_colours(len(names)), strict=True)):
+            axes.plot(*self.plane[codes[:: self.step] == code].T, ".", color=colour, alpha=0.6, label=name)
+        axes.set(xlabel="position 1", ylabel="position 2")
+
+    def values(self, axes: Any, values: Floats, title: str) -> None:
+        dots = axes.scatter(*self.plane.T, c=values[:: self.step], s=8)
+        add_colour_bar(axes, dots, values[~np.isnan(values)], title)
 
 
-def _planes(encoding: Encoding, rows: Floats, projector: Projector, positions: Floats) -> list[Any]:
-    names = [
-        f"{each.name} = {each.labels[at]}" if each.labels else each.name
-        for each in encoding.inputs
-        for at in range(len(each.fill))
-    ]
-    kinds = [each.kind for each in encoding.inputs for _ in each.fill]
+def _colourings(view: _OnLattice | _OnPlane, shown: pa.Table) -> Iterator[Figure]:
+    """Whole numbers with few values are taken as class codes."""
+    for name in shown.column_names[:_MOST_COLOURINGS]:
+        column, caption = shown[name], f"{name} over the map, which it did not shape."
+        if column_kind(column.type) != "category":
+            values = as_floats(column)
+            distinct = np.unique(values[~np.isnan(values)])
+            if len(distinct) > _MOST_CODES or (distinct % 1).any():
+                yield panels(
+                    caption,
+                    [(values, name)],
+                    lambda axes, each: view.values(axes, *each),
+                    size=(4.6, 3.6),
+                    main=True,
+                )
+                continue
+            codes, names = (
+                np.where(np.isnan(values), -1, np.searchsorted(distinct, values)),
+                [f"{each:g}" for each in distinct],
+            )
+        else:
+            labels = as_labels(column)
+            commonest = label_counts(labels)["label"][:_MOST_LABELS].combine_chunks().drop_null()
+            codes = pc.index_in(labels, commonest).fill_null(-1).to_numpy()
+            names = [label(each, 20) for each in commonest.to_pylist()]
+        yield panels(
+            caption,
+            [(codes, names)],
+            lambda axes, each: view.labels(axes, *each),
+            columns=4,
+            size=(4.6, 3.6),
+            main=True,
+        )
+
+
+def _planes(encoding: Encoding, view: _OnLattice | _OnPlane, rows: Floats, positions: Floats) -> list[Any]:
+    names, kinds = column_names(encoding)
     shown = np.unique(np.linspace(0, len(names) - 1, min(len(names), 2 * MOST_PANELS)).round().astype(int))
     caption = "Each column over the map, in its own units."
     if len(shown) < len(names):
         caption += f" These are {len(shown)} evenly spaced columns of {len(names):,}."
     pages = np.array_split(shown, -(-len(shown) // MOST_PANELS))
-    if not isinstance(som := projector.projection, SOM):
+    if isinstance(view, _OnPlane):
         return [
             values_over_map(
                 positions,
@@ -150,9 +236,8 @@ def _planes(encoding: Encoding, rows: Floats, projector: Projector, positions: F
             )
             for page in pages
         ]
-    prototypes = projector.scaling.undo(som.prototypes_).reshape(*som.shape_, -1)
 
     def draw(axes: Any, column: int) -> None:
-        show_image(axes, _flat(prototypes[..., column], np.mean), names[column], kind=kinds[column])
+        view.show(axes, view.planes[:, column], names[column], kind=kinds[column])
 
     return [panels(caption, list(page), draw, size=(2.25, 1.9)) for page in pages]

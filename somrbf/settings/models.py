@@ -12,7 +12,9 @@ class MapSettings(Settings):
     dimensions: Count | Auto | None = setting(
         None, "Dimensions to project to; by default auto, the intrinsic dimension, and 2 for map."
     )
-    nodes: Count | None = setting(None, "The SOM's nodes; by default ten to a row, up to 10,000.")
+    nodes: Count | None = setting(
+        None, "The SOM's nodes; by default ten to a row, up to 10,000, and for map 12 √rows."
+    )
     epochs: Count | None = setting(
         None, "The SOM's passes over the rows; by default 12 to 60, fewer for a larger table."
     )
@@ -28,7 +30,7 @@ class MapSettings(Settings):
     )
     algorithm: Literal["online", "batch"] = setting("online", "The SOM's training rule.")
     init: Literal["random", "pca", "mds", "isomap", "lle"] | None = setting(
-        None, "The SOM's start: random rows, or an embedding; by default isomap."
+        None, "The SOM's start: random rows, or an embedding; by default isomap, and pca for map."
     )
     interpolate: bool | None = setting(
         None, "Give rows a continuous position between the nodes, as by default, or the winner's."

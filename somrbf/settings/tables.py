@@ -1,10 +1,11 @@
 """The settings of the commands that work on a user's table."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, field_validator, model_validator
 
-from somrbf.settings.base import PATH, Names, RunSettings, Settings, Texts, setting, split
+from somrbf.settings.base import PATH, Count, Names, RunSettings, Settings, Texts, setting, split
 from somrbf.settings.models import MapSettings, ModelSettings
 
 _QUERY = "The SQL that selects the rows, if the table is a database's URL."
@@ -70,6 +71,24 @@ class TableSettings(ReadSettings):
 
 class TableMapSettings(RunSettings, MapSettings, TableSettings):
     """Estimate a table's intrinsic dimension, map it, and draw the map."""
+
+    shape: list[Count] = setting(
+        [], "The SOM's sides, such as 20x15; by default to suit the table.", max_length=12
+    )
+    topology: Literal["rectangular", "hexagonal"] = setting("rectangular", "The shape of the SOM's cells.")
+    toroidal: bool = setting(False, "Join the SOM's opposite edges.")
+    clusters: int | None = setting(
+        None, "How many clusters to cut the map into; by default chosen.", ge=1, le=100
+    )
+    neighbourhood: Literal["bubble", "gaussian"] = setting(
+        "gaussian", "How strongly a winner's neighbours follow it."
+    )
+
+    @field_validator("shape", mode="before")
+    @classmethod
+    def _split_sides(cls, value: Any) -> Any:
+        parts = value if isinstance(value, list | tuple) else [value]
+        return [side for part in parts for side in re.split("[x×,]", str(part).lower())]
 
 
 class ValidationSettings(RunSettings, ModelSettings, TableSettings):

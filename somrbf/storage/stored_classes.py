@@ -58,6 +58,8 @@ STORED_CLASSES = {
     "somrbf.jobs.registry:JobState": StoredClass("jobs.registry:JobState"),
     "somrbf.model.lags:Lags": StoredClass("model.lags:Lags"),
     "somrbf.model.lags:Window": StoredClass("model.lags:Window"),
+    "somrbf.model.anomalies:Anomalies": StoredClass("model.anomalies:Anomalies"),
+    "somrbf.model.map_model:MapModel": StoredClass("model.map_model:MapModel"),
     "somrbf.model.compact_network:CompactNetwork": StoredClass("model.compact_network:CompactNetwork"),
     "somrbf.network.basis:Basis": StoredClass("network.basis:Basis"),
     "somrbf.network.classifier:RBFClassifier": StoredClass("network.classifier:RBFClassifier"),

@@ -87,6 +87,7 @@ def select_columns(
     reserved: Sequence[str] = (),
     not_missing: Sequence[str | float] = (),
     strict: bool = True,
+    text_targets: bool = False,
 ) -> Selection:
     """Give each column its role. The first problem is raised, unless `strict` is off.
 
@@ -121,6 +122,8 @@ def select_columns(
         role = "target" if name in targets else "reserved" if name in reserved else "input"
         record = ColumnRecord(name, kind, "set aside" if reason else role, missing, distinct, reason)
         records.append(record)
+        if text_targets and (role, kind) == ("target", "category"):
+            continue
         if parse_error and not reason:
             labels = f" If these are labels, pass --categories {quoted(name)}." if role != "target" else ""
             problems.append(parse_error + labels)

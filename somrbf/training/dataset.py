@@ -107,7 +107,7 @@ class Dataset:
 
 
 def examine(
-    settings: TableSettings, path: str, strict: bool, inputs: Sequence[str] = ()
+    settings: TableSettings, path: str, strict: bool, inputs: Sequence[str] = (), text_targets: bool = False
 ) -> tuple[Reading, Selection]:
     """With `inputs`, no other column is one."""
     reading = read(path, ReadOptions(**settings.read_options()))
@@ -120,6 +120,7 @@ def examine(
         reserved=clock if settings.group is None else [settings.group, *clock],
         not_missing=settings.not_missing,
         strict=strict,
+        text_targets=text_targets,
     )
     subjects = subject_columns(selection.columns, len(reading.table), grouped=settings.group is not None)
     return reading, replace(selection, warnings=(*selection.warnings, *map(subject_warning, subjects)))
