@@ -11,6 +11,9 @@ from somrbf.core.predictor import Predictor
 # A member that earns less is not worth its time in a prediction.
 _LEAST_WEIGHT = 0.03
 _STEADYING_ROWS = 3
+# The mean or a plane can offset one far row's overshoot. If its typical error is this many times the best
+# member's, it would spoil all the other rows.
+_COARSE = 30.0
 # No recipe is the truth, so the evidence is tempered. Few functions are power laws, so powers start behind.
 _EVIDENCE_SHARE, _TEMPERATURE, _COST_OF_POWERS = 0.45, 3.0, 3.0
 # Evidence for a power of the target speaks of relative errors. It cannot save a far larger squared error.
@@ -35,7 +38,10 @@ def weigh(candidates: list[Candidate], counts: Floats, by_evidence: bool) -> Flo
     probable each makes the targets, and part by each one's own error.
     """
     errors = np.column_stack([candidate.errors for candidate in candidates])
-    weights = blend_weights(errors, np.array([each.parameters_per_row for each in candidates]), counts)
+    typical, weights = np.median(np.abs(errors), axis=0), np.zeros(len(candidates))
+    useful = np.array([bool(each.learned) for each in candidates]) | (typical <= _COARSE * typical.min())
+    complexities = np.array([each.parameters_per_row for each in candidates])
+    weights[useful] = blend_weights(errors[:, useful], complexities[useful], counts)
     evidence = np.array([_evidence(each.learned) if each.learned else -np.inf for each in candidates])
     networks = np.isfinite(evidence)
     if not by_evidence or not networks.any():

@@ -12,7 +12,7 @@ from scipy.special import boxcox
 
 from somrbf.auto import cholesky
 from somrbf.auto.atlas import CellSize, build_atlas
-from somrbf.auto.blend import Candidate, blend_weights
+from somrbf.auto.blend import Candidate, blend_weights, weigh
 from somrbf.auto.cells import fit_cells, join_cells
 from somrbf.auto.coordinates import Coordinates
 from somrbf.auto.covariance import Covariance
@@ -265,3 +265,11 @@ def test_only_a_member_that_overshoots_is_limited():
     exact, wild = (Candidate("", plane, np.where(np.arange(50) == 7, size, 1e-6), 0) for size in (0, 5))
     assert limit_if_better(exact, targets, is_validation).member is plane
     assert limit_if_better(wild, targets, is_validation).member.predict(np.array([[9.0]])) < 1.1
+
+
+def test_the_mean_does_not_offset_one_overshoot_at_the_cost_of_every_other_row(random):
+    close = np.r_[-2.0, 1e-4 * random.normal(size=39)]
+    coarse = np.r_[6.0, 0.3 * random.normal(size=39)]
+    candidates = [Candidate("", None, errors, 0.0) for errors in (coarse, close)]
+    assert blend_weights(np.c_[coarse, close], np.zeros(2), np.ones(40))[0] > 0.1
+    assert weigh(candidates, np.ones(40), by_evidence=True).tolist() == [0, 1]
