@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from somrbf.analysis.sensitivity import Sensitivity
+from somrbf.core.arrays import Floats
 from somrbf.design.saved_model import SavedModel
 from somrbf.reports.design_plots import shown
 from somrbf.reports.document import Figure, Report, Section, Table, joined, number
@@ -22,7 +23,7 @@ def _share(row: dict[str, Any], name: str, form: str = ".3f") -> str:
 
 
 def sensitivity_report(saved: SavedModel, found: Sensitivity) -> Report:
-    measures, targets = _MEASURES[found.method], saved.model.targets[:_MOST_TARGETS]
+    measures, targets = _MEASURES[found.method], saved.model.targets[_spread_along(saved)]
     leading, free = next(iter(measures)), [saved.space.names[at] for at in saved.space.free]
     ranked = sorted(
         (row for row in found.indices.to_pylist() if row["input"] in free), key=lambda row: -row[leading]
@@ -57,7 +58,7 @@ def sensitivity_report(saved: SavedModel, found: Sensitivity) -> Report:
             Section("Interactions", [Table("What two inputs cause only together.", header, cells, main=True)])
         )
     spread: list[Any] = [
-        _histograms(targets, found),
+        _histograms(targets, found.samples[:, _spread_along(saved)]),
         shown("Means, deviations and percentiles.", found.distributions, main=True),
     ]
     if risks:
@@ -73,9 +74,15 @@ def sensitivity_report(saved: SavedModel, found: Sensitivity) -> Report:
     )
 
 
+def _spread_along(saved: SavedModel) -> slice:
+    """Of a curve's many points, a few that are spread along it."""
+    step = -(-len(saved.model.targets) // _MOST_TARGETS)
+    return slice(step // 2, None, step)
+
+
 def _cautions(saved: SavedModel, found: Sensitivity, free: list[str]) -> list[str]:
-    lines = []
-    if (more := len(saved.model.targets) - _MOST_TARGETS) > 0:
+    lines, some = [], _spread_along(saved)
+    if more := len(saved.model.targets) - len(saved.model.targets[some]):
         lines.append(f"indices.parquet has {counted(more, 'more output')}.")
     if found.tied:
         effect = (
@@ -91,7 +98,7 @@ def _cautions(saved: SavedModel, found: Sensitivity, free: list[str]) -> list[st
         )
     if found.far_share >= _NOTABLE_ERROR:
         lines.append(f"{found.far_share:.0%} of the samples lie far from the training rows.")
-    for target, share in zip(saved.model.targets[:_MOST_TARGETS], found.error_shares, strict=False):
+    for target, share in zip(saved.model.targets[some], found.error_shares[some], strict=True):
         if _NOTABLE_ERROR <= share < 1e100:
             lines.append(
                 f"The model's error is {np.sqrt(share):.0%} of the scatter of {target}. "
@@ -118,9 +125,9 @@ def _bars(by_target: dict[str, list[dict[str, Any]]], measures: dict[str, str]) 
     )
 
 
-def _histograms(targets: tuple[str, ...], found: Sensitivity) -> Figure:
+def _histograms(targets: tuple[str, ...], outputs: Floats) -> Figure:
     def draw(axes: Any, at: int) -> None:
-        samples = found.samples[:, at]
+        samples = outputs[:, at]
         low, high = np.quantile(samples, [0.001, 0.999])
         room = 1e-9 * abs(low) + 1e-100
         axes.hist(samples, np.linspace(low - room, high + room, 61), color=BLUE)
