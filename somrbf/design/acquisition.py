@@ -22,6 +22,9 @@ SAME, _TOO_CLOSE = 1e-6, 0.02
 _BEYOND_FRONT = 0.1
 _MOST_ON_FRONT = {1: 1, 2: 200, 3: 30}
 _FAILURE_SHARPNESS = 4.0
+# The search is drawn towards failures, where nothing contradicts the model. So it keeps this many times
+# as far from them as from a success.
+_CAUTION = 2.0
 # Logarithms of tails fall as a square, and would swamp a search's steps. Beyond this they are drawn in.
 _TAIL = 20.0
 
@@ -60,9 +63,9 @@ class Acquisition:
         return log_chance(self._limits, means, stds)
 
     def log_odds_of_success(self, values: Floats) -> Floats:
-        """By whether the nearest run that failed is farther than the nearest that did not."""
+        """By whether the nearest run that failed is well farther than the nearest that did not."""
         failure, success = (self.gaps(values, rows) for rows in (self.runs.failed, self.runs.finished))
-        return _FAILURE_SHARPNESS * np.log((failure + SAME) / (success + SAME))
+        return _FAILURE_SHARPNESS * np.log((failure + SAME) / (_CAUTION * success + SAME))
 
     def gaps(self, values: Floats, among: Flags | slice) -> Floats:
         """From each design to the nearest of some runs."""
