@@ -92,7 +92,9 @@ def test_tables_models_and_scored_files_may_lie_in_s3(cluster):
     )
     assert [score(job="inbox").verdict[0][:8] for _ in range(2)] == ["Scored 1", "Scored 0"]
     assert main(["predict", local.folder, "rows.csv", "--out", "local.parquet"]) == 0
-    assert_frame_equal(downloaded(f"{BUCKET}/scored", "rows.csv.scored"), pd.read_parquet("local.parquet"))
+    scored = downloaded(f"{BUCKET}/scored", "rows.csv.scored")
+    assert scored.pop("model_version").str.startswith("sha256:").all()
+    assert_frame_equal(scored, pd.read_parquet("local.parquet"))
 
 
 def test_a_comparison_on_the_cluster_groups_its_models_and_equals_the_local_one(cluster):
