@@ -33,7 +33,7 @@ test-wheel:
 # The lowest version of each library that pyproject.toml allows, and that has a wheel for this Python.
 test-lowest: $(INSTALLED)
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
-	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --only-binary :all: \
+	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --only-binary :all: --no-binary liac-arff \
 		--extra dask --extra onnx --output-file $(LOWEST)/requirements.txt pyproject.toml
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --requirements $(LOWEST)/requirements.txt \
 		--editable . hypothesis pandas pytest xlsxwriter
