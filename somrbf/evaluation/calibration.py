@@ -9,8 +9,14 @@ import numpy as np
 from somrbf.core.arrays import Floats
 from somrbf.core.errors import check_number
 
+
+def normal_quantile(coverage: float) -> float:
+    """Half the width, in deviations, of the interval that holds this share of a normal error."""
+    return NormalDist().inv_cdf((1 + coverage) / 2)
+
+
 COVERAGE = 0.9
-NORMAL_QUANTILE = NormalDist().inv_cdf((1 + COVERAGE) / 2)
+NORMAL_QUANTILE = normal_quantile(COVERAGE)
 # Held-out errors have heavier tails than a normal's, so beyond their ranks they follow Student's t.
 _TAIL_FREEDOM = 5
 

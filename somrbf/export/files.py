@@ -58,12 +58,8 @@ def export_onnx(
 
     check_choice("consumer", consumer, PORTS)
     check_coverage(coverage)
-    if not isinstance(model, TableModel) and not hasattr(model, "fit"):
-        raise InputError(f"{type(model).__name__} cannot be exported, since it is no regression model.")
     if not isinstance(model, TableModel):
-        from sklearn.utils.validation import check_is_fitted
-
-        check_is_fitted(model)
+        _check_regressor(model)
     file, ports = Folder.at(path), PORTS[consumer]
     if file.parent.has(file.name) and not _is_ours(file):
         raise InputError(f"{file} exists, and is no earlier export. Move it, or write elsewhere.")
@@ -77,6 +73,15 @@ def export_onnx(
     with file.parent.replacing(file.name) as draft:
         draft.write(content)
     return difference
+
+
+def _check_regressor(model: Any) -> None:
+    from sklearn.base import is_regressor
+    from sklearn.utils.validation import check_is_fitted
+
+    if not (hasattr(model, "fit") and is_regressor(model)):
+        raise InputError(f"{type(model).__name__} cannot be exported, since it is no regression model.")
+    check_is_fitted(model)
 
 
 def _is_ours(file: Folder) -> bool:

@@ -12,10 +12,8 @@ import numpy as np
 import onnx
 import spox
 import spox.opset.ai.onnx.v19 as op
-from sklearn.base import is_regressor
 
 from somrbf.auto.regressor import AutoRBFRegressor
-from somrbf.core.errors import InputError
 from somrbf.export import networks, projections, table  # noqa: F401 - they add their formulas
 from somrbf.export.blends import with_stds
 from somrbf.export.formulas import apply
@@ -51,8 +49,6 @@ PORTS = {"runtime": Ports(plain=False), "c": Ports(plain=True), "fmu": Ports(pla
 
 
 def build(model: Any, ports: Ports, coverage: float) -> onnx.ModelProto:
-    if not isinstance(model, TableModel) and not is_regressor(model):
-        raise InputError(f"{type(model).__name__} cannot be exported, since it is no regression model.")
     rows = 1 if ports.plain else "rows"
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", spox._exceptions.InferenceWarning)
@@ -87,8 +83,7 @@ def _estimators_outputs(model: Any, X: Tensor, coverage: float) -> dict[str, Ten
         return {PREDICTION: apply(model, X)}
     means, stds = with_stds(model.model_, X)
     margins = stds * np.array([each.factor(coverage) for each in model.model_.calibrations])
-    lower = (means - margins).at_least(model.model_.floors)
-    return {PREDICTION: means, f"{PREDICTION}_lower": lower, f"{PREDICTION}_upper": means + margins}
+    return table.with_interval(means, margins, model.model_.floors)
 
 
 def _in_batches(formula: Formula, X: Tensor, width: int, most: int) -> dict[str, Tensor]:

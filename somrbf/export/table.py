@@ -1,7 +1,6 @@
 """A fit's model as a graph: from the user's columns to predictions, intervals and distances."""
 
 from collections.abc import Callable
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ import spox.opset.ai.onnx.v19 as op
 from somrbf.auto.model import AutoModel
 from somrbf.core.arrays import Floats
 from somrbf.core.predictor import Predictor
+from somrbf.evaluation.calibration import normal_quantile
 from somrbf.export.blends import with_stds
 from somrbf.export.formulas import apply
 from somrbf.export.tensor import Tensor, concatenate, gaps, hypot, tensor, where
@@ -73,6 +73,14 @@ def _with_stds(part: Predictor, rows: Tensor) -> tuple[Tensor, Tensor]:
     return with_stds(part, rows) if isinstance(part, AutoModel) else (apply(part, rows), tensor(1))
 
 
+def with_interval(predictions: Tensor, margins: Tensor, floors: Floats) -> dict[str, Tensor]:
+    return {
+        PREDICTION: predictions,
+        f"{PREDICTION}_lower": (predictions - margins).at_least(floors),
+        f"{PREDICTION}_upper": predictions + margins,
+    }
+
+
 def outputs(model: TableModel, columns: Tensor, coverage: float, branches: bool) -> dict[str, Tensor]:
     """`columns` is (rows, inputs), with codes for labels. `branches` skip work that no row needs."""
     each_encoded, gap_codes = (
@@ -107,12 +115,8 @@ def outputs(model: TableModel, columns: Tensor, coverage: float, branches: bool)
     )
     if not model.covers_untried:
         untested = hypot(untested, if_any(abs(tried - X), lambda: predict(tried) - predictions))
-    margins = hypot(margins, untested * NormalDist().inv_cdf((1 + coverage) / 2))
-    found = {
-        PREDICTION: predictions,
-        f"{PREDICTION}_lower": (predictions - margins).at_least(model.floors),
-        f"{PREDICTION}_upper": predictions + margins,
-    }
+    margins = hypot(margins, untested * normal_quantile(coverage))
+    found = with_interval(predictions, margins, model.floors)
     found = {name: each.take(0, 1) for name, each in found.items()} if len(factors) == 1 else found
     known = model.known
     squares = gaps(apply(known.scaling, X), known.landmarks).sum_of_squares(1).min(1)

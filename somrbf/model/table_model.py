@@ -3,14 +3,20 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from somrbf.core.arrays import Floats, Integers
 from somrbf.core.predictor import Predictor, std_of
-from somrbf.evaluation.calibration import COVERAGE, NORMAL_QUANTILE, Calibration, check_coverage, interval
+from somrbf.evaluation.calibration import (
+    COVERAGE,
+    NORMAL_QUANTILE,
+    Calibration,
+    check_coverage,
+    interval,
+    normal_quantile,
+)
 from somrbf.model.encoding import Encoded, Encoding
 from somrbf.model.extrapolation import std_for_unknown, std_for_untried
 from somrbf.model.frames import as_reading
@@ -197,7 +203,7 @@ class TableModel:
         untested = std_for_unknown(self._predict, self.encoding, encoded, self.known, predictions)
         if not self.covers_untried:
             untested = np.hypot(untested, std_for_untried(self._predict, self.encoding, encoded, predictions))
-        return predictions, np.hypot(margins, untested * NormalDist().inv_cdf((1 + coverage) / 2))
+        return predictions, np.hypot(margins, untested * normal_quantile(coverage))
 
     def encode(self, table: Any) -> Encoded:
         """Find the inputs in a table, and turn them into the numbers that the predictor takes.

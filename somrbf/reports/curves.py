@@ -17,11 +17,11 @@ from somrbf.reports.accuracy import Tested, with_unit
 from somrbf.reports.document import Figure, Report, Section, number
 from somrbf.reports.drawing import BLUE, GREY, ORANGE, label, log_axis, panels
 from somrbf.reports.errors import Contest
+from somrbf.reports.findings import percent_explained
+from somrbf.reports.importance import draw_effects, panel_size
 from somrbf.reports.reading import reading_section, warnings_in
 from somrbf.tables.description import Description
 from somrbf.tables.names import quoted
-
-_MOST_BARS = 15
 
 
 def curves_report(
@@ -92,7 +92,7 @@ def _headline(model: str, what: str, tested: Tested) -> str:
     lost = [each.target for each in varying if not each.beats_mean(model)]
     if 2 * len(lost) >= len(varying) or ours >= means:
         return f"{model} does not clearly beat the means of most of the {what}: {errors}."
-    explained = math.floor(1000 * (1 - (ours / means) ** 2)) / 10
+    explained = percent_explained((ours / means) ** 2)
     but = f", but does not clearly beat the mean of {len(lost):,}, such as {lost[0]}" if lost else ""
     return f"{model} predicts the {what} with {errors}: it explains {explained:g}% of the variance{but}."
 
@@ -128,12 +128,9 @@ def _error_along(places: Floats, model: str, contests: list[Contest], names: dic
 
 def _importances(model: TableModel, X: Floats) -> Figure:
     effects = np.sqrt(np.mean(importances(model, X) ** 2, axis=1))
-    order = np.argsort(-effects, kind="stable")[:_MOST_BARS]
 
     def draw(axes: Any, _: int) -> None:
-        axes.barh(range(len(order)), effects[order], color=BLUE)
-        axes.set_yticks(range(len(order)), [label(model.encoding.inputs[at].name) for at in order])
-        axes.set(xlabel="change in the predictions", ylim=(len(order) - 0.5, -0.5))
+        draw_effects(axes, model, effects, "change in the predictions")
 
     caption = "How far the predictions typically move when one input is shuffled."
-    return panels(caption, [0], draw, columns=1, size=(5.4, 0.7 + 0.17 * len(order)))
+    return panels(caption, [0], draw, columns=1, size=panel_size(len(effects)))

@@ -32,9 +32,13 @@ def _headline(contest: Contest, model: str, tested_on: str) -> str:
     if not contest.beats_mean(model):
         clearly = "clearly " if contest.error(model) < contest.error("mean") else ""
         return f"{model} does not {clearly}beat the mean of {contest.target}: {errors}."
-    # Rounded down, so that an imperfect model never reads 100%.
-    explained = math.floor(1000 * (1 - contest.error(model) / contest.error("mean"))) / 10
+    explained = percent_explained(contest.error(model) / contest.error("mean"))
     return f"{model} predicts {contest.target} with {errors}: it explains {explained:g}% of the variance."
+
+
+def percent_explained(share_left: float) -> float:
+    """Rounded down, so that an imperfect model never reads 100%."""
+    return math.floor(1000 * (1 - share_left)) / 10
 
 
 def on_new_subjects(model: str, contests: list[Contest], subject: str) -> list[str]:

@@ -15,11 +15,12 @@ from somrbf.reports.curves import curves_report
 from somrbf.reports.document import Figure, Report, Section, joined
 from somrbf.reports.drawing import BLUE, GREY, label, moment_ticks, panels
 from somrbf.reports.errors import Contest
+from somrbf.reports.importance import draw_effects, panel_size
 from somrbf.reports.maps import values_over_map
 from somrbf.reports.reading import reading_section, warnings_in
 from somrbf.tables.description import Description
 
-_MOST_BARS, _MOST_CURVES = 15, 6
+_MOST_CURVES = 6
 # An input with less than this share of the leading one's effect is no main input.
 _MAIN_SHARE = 0.05
 
@@ -65,18 +66,16 @@ def fit_report(
 
 def _importances(model: TableModel, effects: Floats) -> Figure:
     def draw(axes: Any, target: int) -> None:
-        order = np.argsort(-effects[:, target], kind="stable")[:_MOST_BARS]
-        axes.barh(range(len(order)), effects[order, target], color=BLUE)
-        axes.set_yticks(range(len(order)), [label(model.encoding.inputs[at].name) for at in order])
         name = label(with_unit(model.targets[target], model.encoding.target_units[target]))
-        axes.set(xlabel=f"change in predicted {name}", ylim=(len(order) - 0.5, -0.5))
+        draw_effects(axes, model, effects[:, target], f"change in predicted {name}")
 
     caption = (
         "How far the prediction typically moves when one input is shuffled. Inputs that move together "
         "share, or inflate, their effect."
     )
-    height = 0.7 + 0.17 * min(len(effects), _MOST_BARS)
-    return panels(caption, range(len(model.targets)), draw, columns=2, size=(5.4, height), main=True)
+    return panels(
+        caption, range(len(model.targets)), draw, columns=2, size=panel_size(len(effects)), main=True
+    )
 
 
 def _responses(model: TableModel, X: Floats, effects: Floats, target: int, actual: Floats) -> Figure:
