@@ -33,7 +33,7 @@ def publish(report: Report, owner: str) -> None:
             if isinstance(item, Table):
                 create_markdown_artifact(_markdown(item), key, escaped(item.caption))
             else:
-                create_image_artifact(item.url, key, escaped(item.caption))
+                create_image_artifact(item.as_one_picture().url, key, escaped(item.caption))
 
 
 def _key(*parts: str) -> str:

@@ -10,7 +10,7 @@ from somrbf.evaluation.calibration import COVERAGE, NORMAL_QUANTILE
 from somrbf.model.calibration import HeldOutRows
 from somrbf.reports.comparison import rmse
 from somrbf.reports.document import Figure, Section, Table, number, p_value
-from somrbf.reports.drawing import BLUE, GREY, label, log_axis, panels
+from somrbf.reports.drawing import BLUE, GREY, label, panels, with_unit
 from somrbf.reports.errors import Contest
 
 _MOST_POINTS, _MOST_MISSES = 4000, 10
@@ -65,10 +65,6 @@ def accuracy_section(model: str, tested: Tested, units: list[str]) -> Section:
     return Section("How accurate is it?", [Table(caption, header, rows, main=True), *parts])
 
 
-def with_unit(name: str, unit: str) -> str:
-    return f"{name} ({unit})" if unit else name
-
-
 def _worst(names: list[str], by_target: list[HeldOutRows]) -> Table:
     rows = [
         [name, f"{each.rows[at] + 1:,}", number(each.actual[at], 4), number(each.predicted[at], 4)]
@@ -92,8 +88,6 @@ def _scatter(names: list[str], by_target: list[HeldOutRows]) -> Figure:
             axes.set(xlabel=f"actual {name}", ylabel="predicted")
             if by_target[target].spans_decades and guess.min() > 0:
                 axes.set(xscale="log", yscale="log")
-                log_axis(axes.xaxis)
-                log_axis(axes.yaxis)
         elif kind == "Residuals":
             axes.plot(guess[shown], (truth - guess)[shown], ".", **dots)
             axes.axhline(0, color=GREY, linewidth=1)
@@ -109,4 +103,4 @@ def _scatter(names: list[str], by_target: list[HeldOutRows]) -> Figure:
         for kind in ("Predicted against actual", "Residuals", "Their spread")
     ]
     caption = "Held-out predictions. A pattern in the residuals is something that the model has not learned."
-    return panels(caption, grid, draw, columns=3, size=(3.6, 3.0), main=True)
+    return panels(caption, grid, draw, size=(3.6, 3.0), main=True)

@@ -13,9 +13,9 @@ from somrbf.core.arrays import Floats
 from somrbf.evaluation.calibration import COVERAGE
 from somrbf.evaluation.sample import Sample
 from somrbf.model.table_model import TableModel
-from somrbf.reports.accuracy import Tested, with_unit
+from somrbf.reports.accuracy import Tested
 from somrbf.reports.document import Figure, Report, Section, number
-from somrbf.reports.drawing import BLUE, GREY, ORANGE, label, log_axis, panels
+from somrbf.reports.drawing import BLUE, GREY, ORANGE, label, panels, with_unit
 from somrbf.reports.errors import Contest
 from somrbf.reports.findings import percent_explained
 from somrbf.reports.importance import draw_effects, panel_size
@@ -112,7 +112,7 @@ def _held_out_curves(
         axes.set(title=f"{title}: data row {rows[at] + 1:,}, RMSE {number(errors[at])}", **names)
 
     shown = [("Best", order[0]), ("Typical", order[len(order) // 2]), ("Worst", order[-1])]
-    return panels("Rows that the model had not seen.", shown, draw, columns=3, size=(3.9, 3.0), main=True)
+    return panels("Rows that the model had not seen.", shown, draw, size=(3.9, 3.0), main=True)
 
 
 def _error_along(places: Floats, model: str, contests: list[Contest], names: dict[str, str]) -> Figure:
@@ -120,10 +120,9 @@ def _error_along(places: Floats, model: str, contests: list[Contest], names: dic
         for each, colour in (("mean", GREY), (model, BLUE)):
             errors = np.sqrt([contest.error(each) if contest.varies else np.nan for contest in contests])
             axes.plot(places, errors, color=colour, label=each)
-        axes.set(xlabel=names["xlabel"], ylabel=f"RMSE of {names['ylabel']}, log scale", yscale="log")
-        log_axis(axes.yaxis)
+        axes.set(xlabel=names["xlabel"], ylabel=f"RMSE of {names['ylabel']}", yscale="log")
 
-    return panels("The held-out error at each point.", [0], draw, columns=1, size=(7.5, 3.0), main=True)
+    return panels("The held-out error at each point.", [0], draw, size=(7.5, 3.0), main=True)
 
 
 def _importances(model: TableModel, X: Floats) -> Figure:
@@ -133,4 +132,4 @@ def _importances(model: TableModel, X: Floats) -> Figure:
         draw_effects(axes, model, effects, "change in the predictions")
 
     caption = "How far the predictions typically move when one input is shuffled."
-    return panels(caption, [0], draw, columns=1, size=panel_size(len(effects)))
+    return panels(caption, [0], draw, size=panel_size(len(effects)))

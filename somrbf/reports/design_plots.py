@@ -11,7 +11,7 @@ from somrbf.design.goal import Objective
 from somrbf.design.slices import Slice
 from somrbf.design.space import Space, Variable
 from somrbf.reports.document import Figure, Table, number
-from somrbf.reports.drawing import BLUE, GREY, ORANGE, RED, label, log_axis, panels
+from somrbf.reports.drawing import BLUE, GREY, ORANGE, RED, label, panels
 
 _MOST_ROWS, _MOST_PAIRED, _MOST_DOTS = 200, 6, 1000
 _STAR = {
@@ -47,7 +47,6 @@ def _name_axes(axes: Any, variables: tuple[Variable, ...]) -> None:
         axis.set_label_text(label(each.name))
         if each.log:
             scale("log")
-            log_axis(axis)
         elif 0 < len(each.choices) <= 12:
             axis.set_ticks(range(len(each.choices)), [label(choice, 10) for choice in each.labels])
         elif each.is_whole:
@@ -101,7 +100,7 @@ def contours(slices: list[Slice], through: str, dots: str) -> list[Figure]:
         f"The prediction, with the other inputs held at the {through}. Pale parts are ruled out. "
         f"The {dots} are shown wherever their other inputs lie."
     )
-    return [panels(caption, slices, draw, columns=3, size=(3.7, 3.0), main=True)] if slices else []
+    return [panels(caption, slices, draw, size=(3.7, 3.0), main=True)] if slices else []
 
 
 def progress_plot(
@@ -139,11 +138,10 @@ def progress_plot(
             )
         if np.nanmax(values) > 30 * np.nanmin(values) > 0:
             axes.set_yscale("log")
-            log_axis(axes.yaxis)
         axes.xaxis.get_major_locator().set_params(integer=True)
         axes.set(xlabel="run", ylabel=label(objective.name))
 
-    return panels("Each run's result, in order.", objectives, draw, columns=3, size=(5.0, 2.5), main=True)
+    return panels("Each run's result, in order.", objectives, draw, size=(5.0, 2.5), main=True)
 
 
 def front_plot(
@@ -164,6 +162,4 @@ def front_plot(
 
     pairs = list(combinations([each.name for each in objectives], 2))
     caption = "The Pareto front: on it, one objective can gain only if another loses."
-    return panels(
-        caption + " Bars are 90% intervals." * bool(ends), pairs, draw, columns=3, size=(3.7, 3.0), main=True
-    )
+    return panels(caption + " Bars are 90% intervals." * bool(ends), pairs, draw, size=(3.7, 3.0), main=True)

@@ -16,14 +16,41 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Figure:
-    caption: str
-    png: bytes
-    main: bool = False
+class Picture:
+    """An SVG image, and its size in CSS pixels."""
+
+    svg: str
+    width: int
+    height: int
 
     @property
     def url(self) -> str:
-        return f"data:image/png;base64,{b64encode(self.png).decode()}"
+        return f"data:image/svg+xml;base64,{b64encode(self.svg.encode()).decode()}"
+
+
+@dataclass(frozen=True)
+class Figure:
+    caption: str
+    # All of one size. The page wraps them to its width.
+    panels: list[Picture]
+    legend: Picture | None = None
+    main: bool = False
+
+    def as_one_picture(self, width: int = 1200) -> Picture:
+        """The panels in rows of at most that width, below the legend."""
+        size, legend = self.panels[0], self.legend or Picture("", 0, 0)
+        columns = min(len(self.panels), max(1, width // size.width))
+        placed = [(legend, 0, 0)] * bool(self.legend) + [
+            (panel, at % columns * size.width, legend.height + at // columns * size.height)
+            for at, panel in enumerate(self.panels)
+        ]
+        images = "".join(
+            f'<image x="{x}" y="{y}" width="{each.width}" height="{each.height}" href="{each.url}"/>'
+            for each, x, y in placed
+        )
+        width, height = max(columns * size.width, legend.width), placed[-1][2] + size.height
+        root = f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}">'
+        return Picture(f'{root}<rect width="100%" height="100%" fill="white"/>{images}</svg>', width, height)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from somrbf.core.arrays import Floats
 from somrbf.evaluation.sample import HeldOut
 from somrbf.evaluation.scores import RESOLUTION, Record, Trial, grouped, values_of
 from somrbf.reports.document import Figure, Section, Table, number, p_value
-from somrbf.reports.drawing import BLUE, GREY, ORANGE, label, log_axis, panels
+from somrbf.reports.drawing import BLUE, GREY, ORANGE, label, panels
 from somrbf.training.catalogue import BASELINES, ORACLE
 
 # The oracle is left off the axis where its error is below this share of every other.
@@ -134,7 +134,6 @@ def error_figure(contests: list[Contest], unit: str) -> Figure:
         if low > own[0].rounding:
             axes.set_xscale("log")
             _note_what_is_off_scale(axes, own, models, low)
-            log_axis(axes.xaxis)
         axes.set_yticks(range(len(models)), [label(model) for model in models])
         axes.set(title=label(target), ylim=(len(models) - 0.5, -0.5))
         axes.grid(axis="x")
@@ -184,8 +183,6 @@ def descent_sections(trials: list[Trial], outcomes: list[HeldOut], target: str) 
         axes.loglog(steps, learning, color=BLUE, label="learning error")
         axes.loglog(steps, generalisation, color=ORANGE, label="generalisation error")
         axes.set(title=name, xlabel="step")
-        log_axis(axes.xaxis)
-        log_axis(axes.yaxis)
 
     caption = (
         f"Mean squared error on {target}, on the training rows and on the test rows, averaged over samples."

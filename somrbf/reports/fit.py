@@ -10,10 +10,10 @@ from somrbf.core.predictor import MANY_TARGETS
 from somrbf.evaluation.sample import Sample
 from somrbf.model.table_model import TableModel
 from somrbf.reports import findings
-from somrbf.reports.accuracy import Tested, accuracy_section, with_unit
+from somrbf.reports.accuracy import Tested, accuracy_section
 from somrbf.reports.curves import curves_report
 from somrbf.reports.document import Figure, Report, Section, joined
-from somrbf.reports.drawing import BLUE, GREY, label, moment_ticks, panels
+from somrbf.reports.drawing import BLUE, GREY, label, moment_ticks, panels, with_unit
 from somrbf.reports.errors import Contest
 from somrbf.reports.importance import draw_effects, panel_size
 from somrbf.reports.maps import values_over_map
@@ -73,9 +73,7 @@ def _importances(model: TableModel, effects: Floats) -> Figure:
         "How far the prediction typically moves when one input is shuffled. Inputs that move together "
         "share, or inflate, their effect."
     )
-    return panels(
-        caption, range(len(model.targets)), draw, columns=2, size=panel_size(len(effects)), main=True
-    )
+    return panels(caption, range(len(model.targets)), draw, size=panel_size(len(effects)), main=True)
 
 
 def _responses(model: TableModel, X: Floats, effects: Floats, target: int, actual: Floats) -> Figure:
@@ -108,4 +106,4 @@ def _responses(model: TableModel, X: Floats, effects: Floats, target: int, actua
         "over the rows nearby. Dots lie closer where there are more rows. It shows the model, not cause "
         "and effect."
     )
-    return panels(caption, main, draw, columns=3, size=(3.6, 2.3), sharey=True)
+    return panels(caption, main, draw, size=(3.6, 2.3), sharey=True)

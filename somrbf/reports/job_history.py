@@ -60,7 +60,7 @@ def _plot(records: list[dict[str, Any]]) -> Figure:
     caption = (
         f"The predictions of {label(records[0]['target'], 80)} on new rows, by the time of each run (UTC)."
     )
-    return panels(caption, list(_TITLES), draw, columns=2, size=(5.0, 2.1), main=True, sharex=True)
+    return panels(caption, list(_TITLES), draw, size=(5.0, 2.1), main=True, sharex=True)
 
 
 def _table(records: list[dict[str, Any]]) -> Table:

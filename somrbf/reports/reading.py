@@ -32,5 +32,5 @@ def warnings_in(description: Description) -> list[str]:
     """What casts doubt on a held-out error, or was left out unasked, and so belongs beside the verdict."""
     warnings = list(description.warnings)
     if left_out := [column.name for column in description.columns if column.is_set_aside_unasked]:
-        warnings.append(f"Set aside {listed(left_out)}; the report and `somrbf describe` say why.")
+        warnings.append(f'Set aside {listed(left_out)}; the report says why, under "How the data was read".')
     return warnings

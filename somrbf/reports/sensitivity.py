@@ -120,9 +120,7 @@ def _bars(by_target: dict[str, list[dict[str, Any]]], measures: dict[str, str]) 
         )
 
     size = (4.6, 1.3 + 0.22 * min(_MOST_BARS, max(map(len, by_target.values()))))
-    return panels(
-        "Each input's share, with its 90% interval.", list(by_target), draw, columns=2, size=size, main=True
-    )
+    return panels("Each input's share, with its 90% interval.", list(by_target), draw, size=size, main=True)
 
 
 def _histograms(targets: tuple[str, ...], outputs: Floats) -> Figure:
@@ -133,9 +131,7 @@ def _histograms(targets: tuple[str, ...], outputs: Floats) -> Figure:
         axes.hist(samples, np.linspace(low - room, high + room, 61), color=BLUE)
         axes.set(xlabel=label(targets[at]), yticks=[])
 
-    return panels(
-        "The distribution of each predicted output.", range(len(targets)), draw, columns=3, size=(3.7, 2.0)
-    )
+    return panels("The distribution of each predicted output.", range(len(targets)), draw, size=(3.7, 2.0))
 
 
 def _draws(saved: SavedModel, found: Sensitivity) -> Table:

@@ -10,7 +10,7 @@ from somrbf.core.arrays import Floats
 from somrbf.core.plugins import short_name
 from somrbf.evaluation.scores import RESOLUTION, Record, grouped, values_of
 from somrbf.reports.document import Report, Section, Table, joined, number
-from somrbf.reports.drawing import COLOURS, GREY, label, log_axis, panels
+from somrbf.reports.drawing import COLOURS, GREY, label, panels
 from somrbf.training.catalogue import ORACLE
 
 _ALL = "all functions"
@@ -174,7 +174,6 @@ def _draw_errors(axes: Any, title: str, curves: dict[str, Curve], axis: str, bou
         floor = np.min(others) / _ROOM_FOR_ORACLE
         if axes.get_ylim()[0] < floor:
             axes.set_ylim(floor, 1.5 * np.max(others))
-    log_axis(axes.yaxis)
 
 
 def _draw_quality(axes: Any, name: str, curve: Curve, axis: str) -> None:

@@ -212,7 +212,6 @@ def _colourings(view: _OnLattice | _OnPlane, shown: pa.Table) -> Iterator[Figure
             caption,
             [(codes, names)],
             lambda axes, each: view.labels(axes, *each),
-            columns=4,
             size=(4.6, 3.6),
             main=True,
         )

@@ -179,7 +179,7 @@ def test_the_report_sets_our_figures_beside_the_papers(first):
     assert all(f"Table {numeral}:" in page for numeral in ("I", "II", "III"))
     # The paper's gain of som-rbf over rbf on `linear`.
     assert "23.5 ± 37.2, p = 0.0023" in page
-    assert page.count("data:image/png") == 2
+    assert page.count('class="panels"') == 2
 
 
 # Each with the most error that it may have, as a share of the mean's.

@@ -40,6 +40,6 @@ def test_the_report_is_whole_offline_and_shows_markup_as_text(server, tmp_path):
     ]
     page = Page(subprocess.check_output([*command, "--dump-dom", report], encoding="utf-8", timeout=120))
     assert MARKUP in page.text and "A model of yield and cost" in page.text
-    assert all(source.startswith(("data:image/png", "#")) for source in page.sources)
-    assert sum(source.startswith("data:") for source in page.sources) == 5
+    assert all(source.startswith(("data:image/svg+xml", "#")) for source in page.sources)
+    assert sum(source.startswith("data:") for source in page.sources) >= 12
     assert 'Read as missing: "-200"' in page.text
