@@ -1,15 +1,16 @@
 """How often the test on folds calls a true tie significant, and how often it finds a real difference.
 
-Each trial draws a new table, refits two models on every fold, and tests them as `somrbf compare` does. The
-models see different inputs. The target is symmetric in those, so the two are exactly equally good, until one
-input is given more weight.
+Each trial draws a new table, refits several models on every fold, and tests them as `somrbf compare` does.
+The models see different inputs. The target is symmetric in those, so the models are exactly equally good,
+until the last one's input is given more weight.
 
 python benchmarks/calibration.py [--trials N]
 """
 
 import argparse
 from collections.abc import Callable
-from typing import Any
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.neighbors import KNeighborsRegressor
@@ -17,9 +18,11 @@ from sklearn.tree import DecisionTreeRegressor
 
 from somrbf import RBFRegressor, paired_test
 from somrbf.core.threads import single_thread
+from somrbf.evaluation.scores import LEVEL, compare_folds
+from somrbf.evaluation.significance import holm
 from somrbf.evaluation.splits import Structure, split_rows
 
-MODELS: dict[str, Callable[[int], Any]] = {
+LEARNERS: dict[str, Callable[[int], Any]] = {
     "rbf": lambda seed: RBFRegressor(centres="random", random_state=seed),
     "nearest neighbours": lambda seed: KNeighborsRegressor(),
     "a full tree": lambda seed: DecisionTreeRegressor(random_state=seed),
@@ -27,43 +30,76 @@ MODELS: dict[str, Callable[[int], Any]] = {
 ROWS, FOLDS, REPETITIONS = 150, 5, 3
 
 
-def fold_errors(model: Callable[[int], Any], advantage: float, seed: int) -> np.ndarray:
+class Case(NamedTuple):
+    learner: str
+    models: int = 2
+    # "plain"; "skewed", an exponential of that; or "log", tested in blocks that are not equally hard.
+    table: str = "plain"
+    advantages: tuple[float, float] = (0.25, 0.5)
+
+
+CASES = [
+    *map(Case, LEARNERS),
+    Case("nearest neighbours", table="skewed", advantages=(0.5, 1)),
+    Case("nearest neighbours", table="log", advantages=(0.5, 1)),
+    Case("a full tree", models=5, advantages=(0.5, 1)),
+    Case("a full tree", models=5, table="log", advantages=(1, 2)),
+]
+
+
+def fold_errors(case: Case, advantage: float, seed: int) -> np.ndarray:
     """As (models, folds)."""
-    random = np.random.default_rng(seed)
-    X = random.uniform(-2, 2, (ROWS, 3))
-    y = np.sin(X[:, 0]) + (1 + advantage) * np.sin(X[:, 1]) + X[:, 2] ** 2 + random.normal(0, 0.5, ROWS)
-    structure = Structure(np.arange(ROWS), np.ones(ROWS, bool))
-    splits = [
-        split_rows(structure, FOLDS, fold, seed * REPETITIONS + at)
-        for at in range(REPETITIONS)
-        for fold in range(FOLDS)
-    ]
-    return np.array(
-        [
-            [
-                np.mean((model(seed).fit(inputs[train], y[train]).predict(inputs[test]) - y[test]) ** 2)
-                for train, test in splits
-            ]
-            for inputs in (X[:, [0, 2]], X[:, [1, 2]])
-        ]
+    random, order = np.random.default_rng(seed), np.arange(ROWS)
+    X, weights = random.uniform(-2, 2, (ROWS, case.models + 1)), [*[1] * (case.models - 1), 1 + advantage]
+    y = np.sin(X[:, :-1]) @ weights + X[:, -1] ** 2 + random.normal(0, 0.5, ROWS)
+    if case.table == "skewed":
+        y = np.exp(y / 2)
+    if case.table == "log":
+        y = (y - y.mean()) * np.exp(1.5 * order / ROWS)
+        blocks = np.array_split(order[int(0.4 * ROWS) :], FOLDS)
+        splits = [(order[: block[0]], block) for block in blocks]
+    else:
+        structure, seeds = Structure(order, np.ones(ROWS, bool)), seed * REPETITIONS + np.arange(REPETITIONS)
+        splits = [split_rows(structure, FOLDS, fold, int(each)) for each in seeds for fold in range(FOLDS)]
+
+    def error(inputs: np.ndarray, train: np.ndarray, test: np.ndarray) -> float:
+        model = LEARNERS[case.learner](seed).fit(inputs[train], y[train])
+        return np.mean((model.predict(inputs[test]) - y[test]) ** 2)
+
+    return np.array([[error(X[:, [at, -1]], *split) for split in splits] for at in range(case.models)])
+
+
+def verdicts(case: Case, errors: np.ndarray) -> np.ndarray:
+    """By each of three tests, whether each other model is called worse than the one with the lowest error."""
+    folds = {"method": "corrected", "n_train": FOLDS - 1, "n_test": 1}
+    options, pairs = (
+        {"method": "t"} if case.table == "log" else folds,
+        list(combinations(range(len(errors)), 2)),
     )
+    ours = [each["p_adjusted"] for each in compare_folds(dict(enumerate(errors)), **options)]
+    others = [holm([paired_test(*errors[list(pair)], **how).p for pair in pairs]) for how in (options, {})]
+    return np.array([ours, *others])[:, [errors.mean(axis=1).argmin() in pair for pair in pairs]] < LEVEL
 
 
-def rates(model: Callable[[int], Any], advantage: float, trials: int) -> tuple[float, float, float]:
-    """The ratio of the two models' errors, and the share of trials with p < 0.05, corrected and not."""
-    with single_thread():
-        errors = np.array([fold_errors(model, advantage, seed) for seed in range(trials)])
-    corrected = [paired_test(*pair, "corrected", n_train=FOLDS - 1, n_test=1).p < 0.05 for pair in errors]
-    plain = [paired_test(*pair).p < 0.05 for pair in errors]
-    return errors[:, 0].mean() / errors[:, 1].mean(), float(np.mean(corrected)), float(np.mean(plain))
+def row(case: Case, advantage: float, errors: np.ndarray) -> str:
+    """In a tie, the share of trials with any verdict; else the share of worse models that is found."""
+    found = np.array([verdicts(case, each) for each in errors])
+    is_right = errors.mean(axis=2).argmin(axis=1) == case.models - 1
+    rates = (found.mean(axis=2) * is_right[:, None] if advantage else found.any(axis=2)).mean(axis=0)
+    ratio = errors[:, :-1].mean() / errors[:, -1].mean()
+    cells = [case.learner, case.models, case.table, f"{len(errors):,}", f"{ratio:.2f}"]
+    return f"| {' | '.join([*map(str, cells), *(f'{rate:.1%}' for rate in rates)])} |"
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=1000)
     trials = parser.parse_args().trials
-    print("| model | trials | ratio of MSEs | corrected test | plain t-test |\n|---|---|---|---|---|")
-    for name, model in MODELS.items():
-        for advantage, count in ((0, trials), (0.25, trials // 5), (0.5, trials // 5)):
-            ratio, corrected, plain = rates(model, advantage, count)
-            print(f"| {name} | {count:,} | {ratio:.2f} | {corrected:.1%} | {plain:.1%} |", flush=True)
+    print("| learner | models | table | trials | ratio of MSEs | somrbf | all differences | plain t-test |")
+    print("|---" * 8 + "|")
+    for case in CASES:
+        for advantage in (0, *case.advantages):
+            with single_thread():
+                seeds = range(trials // 5 if advantage else trials)
+                errors = np.array([fold_errors(case, advantage, seed) for seed in seeds])
+            print(row(case, advantage, errors), flush=True)

@@ -5,6 +5,7 @@ from typing import Any
 
 from somrbf.flows.cli import COMMANDS, RUN_HELP
 from somrbf.flows.cli.options import help_for, spelled
+from somrbf.reports.glossary import MODELS
 from somrbf.settings import PRESETS, RetrainJob, ScoreJob, Settings, Timetable
 
 PAGE = Path(__file__).with_name("commands.md")
@@ -15,6 +16,7 @@ SHARED = {
     "map": "The map",
     "networks": "The networks",
 }
+MODEL_ROWS = "\n".join(f"| `{name}` | {text} |" for name, text in MODELS.items())
 INTRODUCTION = f"""# Commands
 
 `python docs/make_reference.py` writes this page from the settings. An option is also a parameter of its
@@ -22,19 +24,13 @@ flow, and a key of a job in `somrbf.toml`, with `_` for `-`. A list takes commas
 times; a column's name may hold a comma too. Any other option may be given once. The exit status is 0 for
 success, 2 for bad input, 130 after Ctrl-C and 1 for any other failure.
 
-| model | rows that it sees | centres |
-|---|---|---|
-| `auto` | the inputs, under learned distances | see [auto](auto.md) |
-| `rbf` | the inputs | `--n-centres` random rows |
-| `rbf-full` | the inputs | every row |
-| `som-rbf` | positions on the map | `--n-centres` random rows |
-| `svm-rbf` | positions on the map | pruned support vectors |
-| `bsom-rbf` | positions on the map | the nodes of a Bayesian SOM |
-| `som-rbf-full` | positions on the map | every row; this is `SOMRBFRegressor()` |
-| `oracle-rbf` | the true position on the manifold; studies only | `--n-centres` random rows |
-| `zero`, `mean` | none | |
-| `ridge` | the scaled inputs; a plane with tuned smoothing | |
-| `extra-trees`, `boosting`, `module:Class` | the scaled inputs; compared, never saved | |
+| model | what it is |
+|---|---|
+{MODEL_ROWS}
+
+`--n-centres` sets the size of the smaller networks. `som-rbf-full` is `SOMRBFRegressor()`, and
+[auto](auto.md) has a page. `oracle-rbf` is for studies only. `extra-trees`, `boosting` and any `module:Class`
+are compared, never saved.
 
 By default `compare` runs `rbf`, `som-rbf`, `svm-rbf`, `bsom-rbf`, `rbf-full`, `auto` and `mean`. Under the
 `paper` protocol a network has no constant term, no smoothing and fixed widths; under `tuned` it has a

@@ -31,6 +31,8 @@ def compare(settings: CompareSettings) -> Outcome:
             notes.append(
                 f"rbf-full is left out above {MOST_ROWS_FOR_FULL:,} rows; name it in --models to run it."
             )
+        if "auto" in models and not settings.effort:
+            notes.append("auto ran at effort 1, to save time. To run it as fit would, pass --effort 2.")
         check_size(models, rows - rows // settings.folds)
         usual = 1 + sum(rows <= limit for limit in ROWS_PER_FEWER_REPETITION)
         repetitions = 1 if is_ordered else settings.repetitions or usual

@@ -233,7 +233,8 @@ class _Retraining:
             *report.verdict[1:],
             f"Model: {model}",
         ]
-        sections = [*history_sections(as_table(history)), *report.sections]
+        units = self.run.value(self.table.description).units
+        sections = [*history_sections(as_table(history), units), *report.sections]
         outcome = self.run.finish(replace(report, verdict=verdict, sections=sections), tables)
         return replace(outcome, state=ALARM if alarms else name)
 

@@ -13,7 +13,7 @@ def study(settings: StudySettings) -> Outcome:
     settings = settings.resolved()
     with start_run("study", settings, TABLES) as run:
         cases, trials = submit_study(run, settings)
-        results = trials.test(run, "t", with_paper_test=True)
+        results = trials.test(run, "t", is_study=True)
         first = cases[0]
         positions = submit_map(run, first, settings).positions if has_map(settings) else None
         report = run.submit(

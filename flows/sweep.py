@@ -20,7 +20,7 @@ def sweep(settings: SweepSettings) -> Outcome:
     settings = settings.resolved()
     with start_run("sweep", settings, (*TABLES, "quality")) as run:
         submitted = [submit_study(run, study) for study in studies]
-        results = [trials.test(run, "t", with_paper_test=True) for _, trials in submitted]
+        results = [trials.test(run, "t", is_study=True) for _, trials in submitted]
         by_point = {name: [each[name] for each in results] for name in TABLES}
         if has_map(settings):
             by_point["quality"] = [

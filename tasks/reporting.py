@@ -5,14 +5,16 @@ from typing import Any
 
 import pyarrow as pa
 
+from somrbf.core.predictor import MANY_TARGETS
 from somrbf.evaluation.sample import HeldOut, Labels, Sample, Split
 from somrbf.evaluation.scores import Trial
 from somrbf.model.calibration import HeldOutRows
 from somrbf.model.table_model import TableModel
 from somrbf.reports.accuracy import Tested
 from somrbf.reports.comparison import comparison_report
+from somrbf.reports.curve_plots import span_of
 from somrbf.reports.document import Report
-from somrbf.reports.errors import contests_of, descent_sections
+from somrbf.reports.errors import contests_of, descent_sections, pooled_contest
 from somrbf.reports.fit import fit_report
 from somrbf.reports.study import study_report
 from somrbf.reports.sweep import sweep_report
@@ -63,12 +65,17 @@ def report_comparison(
         contests_of(results.scores, results.comparisons),
         descent_sections(descents, outcomes, labels.names[0]),
     )
+    pooled = None
+    if len(labels.names) >= MANY_TARGETS:
+        method = results.comparisons["test"][0].as_py()
+        pooled = pooled_contest(results.scores, method, f"the {span_of(labels.names)}")
     return comparison_report(
         table.description,
         table.dataset.tested_on,
         table.is_ordered,
         notes,
         contests,
+        pooled,
         positions.train if positions else None,
         labels,
         more,

@@ -25,13 +25,13 @@ class Results:
 
 @stage("significance")
 def test_significance(
-    trials: list[Trial], labels: list[Labels], outcomes: list[HeldOut], method: str, with_paper_test: bool
+    trials: list[Trial], labels: list[Labels], outcomes: list[HeldOut], method: str, is_study: bool
 ) -> Results:
     """Score every trial, and test each pair of models."""
     if method == "blocks":
         (trials, labels, outcomes), method = in_blocks(trials, labels, outcomes), "t"
     scores = score_table(trials, labels, outcomes)
-    comparisons = comparison_table(scores, method, with_paper_test)
+    comparisons = comparison_table(scores, method, is_study)
     return Results(scores, prediction_table(trials, labels, outcomes), comparisons)
 
 

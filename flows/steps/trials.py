@@ -25,8 +25,8 @@ class Trials:
     labels: list[Pending]
     outcomes: list[Pending]
 
-    def test(self, run: Submitter, method: str, with_paper_test: bool = False) -> Pending:
-        arguments = self.index, self.labels, self.outcomes, method, with_paper_test
+    def test(self, run: Submitter, method: str, is_study: bool = False) -> Pending:
+        arguments = self.index, self.labels, self.outcomes, method, is_study
         return run.submit(test_significance, "test significance", *arguments)
 
     def descents(self, settings: ModelSettings) -> tuple[list[Trial], list[Pending]]:

@@ -54,6 +54,13 @@ class SavedModel:
         ]
         return cls(model, Space(tuple(variables)), tuple(name for name in inputs if name in declared))
 
+    @property
+    def units(self) -> dict[str, str]:
+        """Of the inputs and the targets, by name."""
+        encoding = self.model.encoding
+        of_targets = dict(zip(self.model.targets, encoding.target_units, strict=False))
+        return {each.name: each.unit for each in encoding.inputs} | of_targets
+
     @cached_property
     def training_codes(self) -> Floats:
         """Of the rows that outline the known region: a sample, if the table was large."""

@@ -11,7 +11,7 @@ import pyarrow as pa
 from somrbf.core.arrays import Floats
 from somrbf.core.errors import InputError
 from somrbf.evaluation.sample import TUNED, HeldOut, Labels
-from somrbf.evaluation.significance import holm, paired_test
+from somrbf.evaluation.significance import against_the_best, holm, paired_test
 
 LEVEL = 0.05
 # Errors that differ by less than this share of the target's size are rounding.
@@ -94,39 +94,60 @@ def verdict_of(gain: float, p: float) -> str:
     return "tie" if p >= LEVEL else "better" if gain > 0 else "worse"
 
 
-def comparison_table(scores: pa.Table, method: str, with_paper_test: bool) -> pa.Table:
-    """Every model against each one listed before it, with Holm's correction per protocol and target."""
+def comparison_table(scores: pa.Table, method: str, is_study: bool) -> pa.Table:
+    """Every model against each one listed before it, for each protocol and target."""
     records: list[Record] = []
     for (protocol, target), own in grouped(scores.to_pylist(), "protocol", "target").items():
         errors = {model: values_of(rows, "mse") for model, rows in grouped(own, "model").items()}
         if min(map(len, errors.values())) < 2:
             raise InputError(f"Too few of the tested rows have {target} to measure its error. Fit it alone.")
-        resolution = RESOLUTION * values_of(own, "target_rms").max()
         sizes = {name: values_of(own, name).mean() for name in ("n_train", "n_test") if method == "corrected"}
-        family = []
-        for baseline, model in combinations(errors, 2):
-            pair = errors[baseline], errors[model]
-            test = paired_test(*pair, method, resolution=resolution, **sizes)
-            record = {
-                "protocol": protocol,
-                "target": target,
-                "model": model,
-                "baseline": baseline,
-                "test": method,
-                "mean_gain": test.gain,
-                "sd": test.sd,
-                "low": test.interval[0],
-                "high": test.interval[1],
-                "statistic": test.statistic,
-                "p": test.p,
-            }
-            if with_paper_test:
-                paper = paired_test(*pair, "paper", resolution=resolution)
-                record |= {"paper_sd": paper.sd, "paper_z": paper.statistic, "paper_p": paper.p}
-            family.append(record)
-        for record, p in zip(family, holm(values_of(family, "p")), strict=True):
-            records.append({**record, "p_adjusted": p, "verdict": verdict_of(record["mean_gain"], p)})
+        options = {"resolution": RESOLUTION * values_of(own, "target_rms").max(), **sizes}
+        family = (compare_repetitions if is_study else compare_folds)(errors, method, **options)
+        records += [{"protocol": protocol, "target": target, **record} for record in family]
     return pa.Table.from_pylist(records)
+
+
+def compare_repetitions(errors: dict[str, Floats], method: str, **options: Any) -> list[Record]:
+    """The differences of a study's errors, with Holm's correction, and the paper's own test."""
+    family = _differences(errors, method, options)
+    for record, p in zip(family, holm(values_of(family, "p")), strict=True):
+        paper = paired_test(errors[record["baseline"]], errors[record["model"]], "paper", **options)
+        record |= {"paper_sd": paper.sd, "paper_z": paper.statistic, "paper_p": paper.p}
+        record |= {"p_adjusted": p, "verdict": verdict_of(record["mean_gain"], p)}
+    return family
+
+
+def compare_folds(errors: dict[str, Floats], method: str, **options: Any) -> list[Record]:
+    """The ratios of a table's errors, since some folds are many times harder than others.
+
+    The pairs with the best model are one family. The other pairs get Holm's correction over all.
+    """
+    family = _differences(errors, method, options)
+    for record in family:
+        test = paired_test(errors[record["baseline"]], errors[record["model"]], method, log=True, **options)
+        with np.errstate(over="ignore"):
+            ratio, high, low = np.exp(-np.array([test.gain, *test.interval]))
+        # A model that usually wins, but loses on the whole, is not better.
+        p = test.p if (test.gain > 0) == (record["mean_gain"] > 0) else 1.0
+        record |= {"statistic": test.statistic, "p": p, "ratio": ratio, "ratio_low": low, "ratio_high": high}
+    best = min(errors, key=lambda model: errors[model].mean())
+    with_best = np.array([best in (record["model"], record["baseline"]) for record in family])
+    adjusted = holm(raw := values_of(family, "p"))
+    adjusted[with_best] = against_the_best(raw[with_best])
+    for record, p in zip(family, adjusted, strict=True):
+        record |= {"p_adjusted": p, "verdict": verdict_of(record["mean_gain"], p)}
+    return family
+
+
+def _differences(errors: dict[str, Floats], method: str, options: dict[str, Any]) -> list[Record]:
+    family = []
+    for baseline, model in combinations(errors, 2):
+        test = paired_test(errors[baseline], errors[model], method, **options)
+        gain = {"mean_gain": test.gain, "sd": test.sd, "low": test.interval[0], "high": test.interval[1]}
+        evidence = {"statistic": test.statistic, "p": test.p}
+        family.append({"model": model, "baseline": baseline, "test": method} | gain | evidence)
+    return family
 
 
 def stack_points(points: list[Record], tables: list[pa.Table]) -> pa.Table:

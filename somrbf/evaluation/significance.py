@@ -1,13 +1,14 @@
 """Is one model really better than another?"""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from somrbf.core.arrays import Floats
+from somrbf.core.arrays import Floats, Integers
 from somrbf.core.errors import InputError, check_choice, check_number
 
 METHODS = ("t", "corrected", "wilcoxon", "paper")
@@ -21,7 +22,8 @@ class PairedTest:
     Attributes
     ----------
     gain : float
-        The mean of baseline − model, so it is positive where the model is better.
+        The mean of baseline − model, or with `log` of ln(baseline / model). It is positive where the model is
+        better.
     interval : tuple of float
         The confidence interval of the gain.
     statistic, p : float
@@ -44,6 +46,7 @@ def paired_test(
     *,
     n_train: float | None = None,
     n_test: float | None = None,
+    log: bool = False,
     confidence: float = 0.95,
     resolution: float = 1e-11,
 ) -> PairedTest:
@@ -59,6 +62,8 @@ def paired_test(
         comparison only.
     n_train, n_test : float
         The rows on each side of a fold, for "corrected".
+    log : bool
+        Test the logarithms of the errors, and so their ratio. A hard fold then weighs as an easy one.
     confidence : float
         The level of the interval for the gain. "wilcoxon" gives the t interval.
     resolution : float
@@ -78,7 +83,7 @@ def paired_test(
     check_choice("method", method, METHODS)
     check_number("confidence", confidence, above=0, at_most=1)
     check_number("resolution", resolution, at_least=0)
-    gains = _gains(baseline_errors, model_errors, resolution)
+    gains = _gains(baseline_errors, model_errors, resolution, log)
     count, gain = len(gains), float(gains.mean())
     size = float(np.abs(gains).max()) or 1.0
     sd = size * float((gains / size).std(ddof=0 if method == "paper" else 1))
@@ -97,7 +102,7 @@ def paired_test(
     return PairedTest(gain, (gain - margin, gain + margin), float(statistic), float(p), sd)
 
 
-def _gains(baseline_errors: ArrayLike, model_errors: ArrayLike, resolution: float) -> Floats:
+def _gains(baseline_errors: ArrayLike, model_errors: ArrayLike, resolution: float, log: bool) -> Floats:
     try:
         baseline, model = (np.asarray(errors, np.float64) for errors in (baseline_errors, model_errors))
     except (TypeError, ValueError) as error:
@@ -111,7 +116,14 @@ def _gains(baseline_errors: ArrayLike, model_errors: ArrayLike, resolution: floa
         raise InputError("The errors include NaN or infinity.")
     roots = np.sqrt(np.abs([baseline, model]))
     rounding = (resolution + _RELATIVE_ROUNDING * roots.max(axis=0)) * roots.sum(axis=0)
-    return np.where(np.abs(baseline - model) > rounding, baseline - model, 0.0)
+    differ = np.abs(baseline - model) > rounding
+    if log:
+        if min(baseline.min(), model.min()) < 0:
+            raise InputError("With log=True, no error may be negative.")
+        # An error of zero counts as one that is only rounding.
+        floor = np.maximum((resolution + _RELATIVE_ROUNDING * roots.max(axis=0)) ** 2, np.finfo(float).tiny)
+        baseline, model = np.log(np.maximum([baseline, model], floor))
+    return np.where(differ, baseline - model, 0.0)
 
 
 def _overlap(method: str, n_train: float | None, n_test: float | None) -> float:
@@ -129,8 +141,22 @@ def _overlap(method: str, n_train: float | None, n_test: float | None) -> float:
 
 def holm(p_values: ArrayLike) -> Floats:
     """Adjust a family of p-values, so that the chance of any false verdict stays at the level."""
+    return _step_down(p_values, lambda left: left)
+
+
+def against_the_best(p_values: ArrayLike) -> Floats:
+    """Adjust the p-values of every other model against the one whose error was lowest on the same folds.
+
+    Any pair of the models that remain might have been the best and the clearest loser, so each step allows
+    for all those pairs. The models that it never drops are a model confidence set (Hansen, Lunde and Nason).
+    """
+    return _step_down(p_values, lambda left: left * (left + 1) // 2)
+
+
+def _step_down(p_values: ArrayLike, multiplier: Callable[[Integers], Integers]) -> Floats:
+    """From the smallest p on, multiply each by a function of how many are left."""
     p = np.asarray(p_values, np.float64)
     order = np.argsort(p)
     adjusted = np.empty_like(p)
-    adjusted[order] = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)))
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(p[order] * multiplier(np.arange(len(p), 0, -1))))
     return adjusted

@@ -52,16 +52,20 @@ def accuracy_section(model: str, tested: Tested, units: list[str]) -> Section:
         "target",
         f"RMSE of {model}",
         "RMSE of the mean",
-        "difference",
+        "significance",
         "median miss",
         interval,
         "rows inside",
     ]
     caption = (
-        f"Measured on {tested.kind}, by models that never saw them. The saved model learned from all rows."
+        f"Measured on {tested.kind}, by models that never saw them. The saved model learned from all rows. "
+        "RMSE is the root mean squared error, and p says how easily chance would give such a gap to the mean."
     )
     names = [row[0] for row in rows]
-    parts: list[Any] = [_scatter(names, tested.by_target), _worst(names, tested.by_target)]
+    short = [
+        with_unit(label(each.target, 24), unit) for each, unit in zip(tested.contests, units, strict=True)
+    ]
+    parts: list[Any] = [_scatter(short, units, tested.by_target), _worst(names, tested.by_target)]
     return Section("How accurate is it?", [Table(caption, header, rows, main=True), *parts])
 
 
@@ -75,32 +79,33 @@ def _worst(names: list[str], by_target: list[HeldOutRows]) -> Table:
     return Table(caption, ["target", "data row", "actual", "predicted"], rows)
 
 
-def _scatter(names: list[str], by_target: list[HeldOutRows]) -> Figure:
+def _scatter(names: list[str], units: list[str], by_target: list[HeldOutRows]) -> Figure:
     def draw(axes: Any, panel: tuple[int, str]) -> None:
         target, kind = panel
-        name, truth, guess = label(names[target]), by_target[target].actual, by_target[target].predicted
+        name, truth, guess = names[target], by_target[target].actual, by_target[target].predicted
+        residual = with_unit("actual − predicted", units[target])
         shown = np.random.default_rng(0).permutation(len(truth))[:_MOST_POINTS]
         alpha = float(np.clip(12 / len(shown) ** 0.5, 0.2, 0.8))
         dots = {"color": BLUE, "alpha": alpha, "markersize": 5, "markeredgewidth": 0}
         if kind == "Predicted against actual":
             axes.plot(truth[shown], guess[shown], ".", **dots)
             axes.plot(*[[truth.min(), truth.max()]] * 2, color=GREY, linewidth=1)
-            axes.set(xlabel=f"actual {name}", ylabel="predicted")
+            axes.set(xlabel=f"actual {name}", ylabel=f"predicted {name}")
             if by_target[target].spans_decades and guess.min() > 0:
                 axes.set(xscale="log", yscale="log")
         elif kind == "Residuals":
             axes.plot(guess[shown], (truth - guess)[shown], ".", **dots)
             axes.axhline(0, color=GREY, linewidth=1)
-            axes.set(xlabel=f"predicted {name}", ylabel="actual − predicted")
+            axes.set(xlabel=f"predicted {name}", ylabel=residual)
         else:
             axes.hist(truth - guess, bins=int(np.clip(len(truth) ** 0.5, 5, 50)), color=BLUE)
-            axes.set(xlabel="actual − predicted", ylabel="rows")
+            axes.set(xlabel=residual, ylabel="rows")
         axes.set_title(kind)
 
     grid = [
         (target, kind)
         for target in range(len(names))
-        for kind in ("Predicted against actual", "Residuals", "Their spread")
+        for kind in ("Predicted against actual", "Residuals", "Spread of the residuals")
     ]
     caption = "Held-out predictions. A pattern in the residuals is something that the model has not learned."
     return panels(caption, grid, draw, size=(3.6, 3.0), main=True)

@@ -1,18 +1,19 @@
 """The report of a comparison on a table."""
 
 import math
-from itertools import combinations
+from collections import Counter
 from typing import Any
 
 from somrbf.core.arrays import Floats
 from somrbf.evaluation.sample import Labels
-from somrbf.reports.document import Report, Section, Table, joined, number
-from somrbf.reports.errors import Contest, error_figure, pairs_table
+from somrbf.reports.curve_plots import error_along
+from somrbf.reports.document import Report, Section, Table, joined, number, p_value
+from somrbf.reports.drawing import with_unit
+from somrbf.reports.errors import MARKS, STANDINGS, Contest, error_figure
+from somrbf.reports.glossary import models_table
 from somrbf.reports.maps import values_over_map
 from somrbf.reports.reading import reading_section, warnings_in
 from somrbf.tables.description import Description
-
-_STANDINGS = {"better": ("better", "good"), "worse": ("worse", "bad"), "tie": ("no clear difference", "")}
 
 
 def comparison_report(
@@ -21,46 +22,47 @@ def comparison_report(
     ordered_in_time: bool,
     notes: list[str],
     contests: list[Contest],
+    pooled: Contest | None,
     positions: Floats | None,
     labels: Labels,
     more: list[Section],
 ) -> Report:
-    """`rows` says what the errors were measured on."""
+    """`rows` says what the errors were measured on. Many targets are judged as one, which is `pooled`."""
+    shown, units = [pooled] if pooled else contests, description.units
     # A failure to beat the mean comes first.
-    ordered = sorted(
-        contests,
-        key=lambda contest: contest.beats_mean(_ranked(contest, contest.entrants)[0]),
-    )
+    ordered = sorted(shown, key=lambda contest: contest.beats_mean(contest.ranked(contest.entrants)[0]))
     verdict = [line for contest in ordered for line in _findings(contest, rows)]
-    test = (
-        "Paired t-tests over blocks of time, each predicted from the rows before it."
-        if ordered_in_time
-        else "Corrected resampled t-tests (Nadeau and Bengio), which allow for the rows that folds share."
-    )
-    method = f"{test} p is adjusted by Holm's method for all pairs on one target; the intervals are not."
-    pairs: list[Any] = [
-        pairs_table(
-            [contest], list(combinations(_ranked(contest, list(contest.errors)), 2)), f"On {contest.target}."
+    errors: list[Any] = [_ranking(contest, rows, units.get(contest.target, "")) for contest in shown]
+    errors.append(error_figure(shown, "fold", units))
+    if pooled:
+        verdict.append(_winners(contests))
+        errors.append(
+            error_along(contests, list(pooled.errors), [units.get(each, "") for each in labels.names])
         )
-        for contest in contests
-    ]
-    sections = [
-        Section("Errors", [*map(_ranking, contests), error_figure(contests, "fold")]),
-        Section("Every pair", [method, *pairs]),
-    ]
-    if positions is not None:
+    method: list[Any] = [models_table(shown[0].ranked(shown[0].errors)), _method(ordered_in_time)]
+    sections = [Section("Errors", errors), Section("What was compared, and how", method)]
+    if positions is not None and not pooled:
         caption = (
             "The target over the first fold's map. A patchy picture means that projecting loses what matters."
         )
         sections.append(Section("The map", [values_over_map(positions, labels.train, labels.names, caption)]))
-    title = f"Which model predicts {joined(labels.names)} best?"
+    title = f"Which model predicts {joined([contest.target for contest in shown])} best?"
     return Report(
         title, [*verdict, *warnings_in(description), *notes], [*sections, *more, reading_section(description)]
     )
 
 
-def _ranked(contest: Contest, models: list[str]) -> list[str]:
-    return sorted(models, key=contest.error)
+def _method(ordered_in_time: bool) -> str:
+    test = (
+        "a paired t-test over blocks of time, each predicted from the rows before it"
+        if ordered_in_time
+        else "a corrected resampled t-test (Nadeau and Bengio), which allows for the rows that folds share"
+    )
+    return (
+        f"Each model is held against the best by the ratio of their errors in each fold, with {test}. p "
+        "allows for the best having been picked on the same folds, and the intervals do not. "
+        "comparisons.parquet has every pair."
+    )
 
 
 def rmse(contest: Contest, model: str) -> str:
@@ -68,7 +70,7 @@ def rmse(contest: Contest, model: str) -> str:
 
 
 def _findings(contest: Contest, rows: str) -> list[str]:
-    best, *others = _ranked(contest, contest.entrants)
+    best, *others = contest.ranked(contest.entrants)
     errors = f"RMSE {rmse(contest, best)} on {rows}, against {rmse(contest, 'mean')} for the mean"
     if not contest.beats_mean(best):
         clearly = "clearly " if contest.error(best) < contest.error("mean") else ""
@@ -82,16 +84,31 @@ def _findings(contest: Contest, rows: str) -> list[str]:
     ]
 
 
-def _ranking(contest: Contest) -> Table:
-    models = _ranked(contest, list(contest.errors))
-    rows, marks = [], []
+def _winners(contests: list[Contest]) -> str:
+    wins = Counter(contest.ranked(contest.errors)[0] for contest in contests)
+    counts = [f"{model} on {count:,}" for model, count in wins.most_common()]
+    return f"Target by target, the lowest error is that of {joined(counts)}."
+
+
+def _ranking(contest: Contest, tested_on: str, unit: str) -> Table:
+    models = contest.ranked(contest.errors)
+    best, rows, marks = models[0], [], []
     for model in models:
-        standings = [
-            ("", "") if model == other else _STANDINGS[contest.verdict(model, other)]
-            for other in ("mean", models[0])
-        ]
+        standing, ratio, p = "", "", ""
+        if model != best:
+            test = contest.test(model, best)
+            standing, p = test["verdict"], p_value(test["p_adjusted"])
+            ends = (number(test[name] ** 0.5) for name in ("ratio", "ratio_low", "ratio_high"))
+            ratio = "{} ({} to {})".format(*ends)
         explained = f"{1 - contest.error(model) / contest.error('mean'):.1%}" if contest.varies else ""
-        rows.append([model, rmse(contest, model), explained, *(word for word, _ in standings)])
-        marks.append(["", "", "", *(mark for _, mark in standings)])
-    header = ["model", "RMSE", "variance explained", "against the mean", f"against {models[0]}"]
-    return Table(f"Held-out error, in the units of {contest.target}.", header, rows, marks, main=True)
+        on_mean = "" if model == "mean" else contest.verdict(model, "mean")
+        cells = [model, rmse(contest, model), standing, ratio, p, explained, on_mean]
+        rows.append([STANDINGS.get(cell, cell) if at else cell for at, cell in enumerate(cells)])
+        marks.append(["", "", MARKS.get(standing, ""), "", "", "", MARKS.get(on_mean, "")])
+    measures = [with_unit("RMSE", unit), f"against {best}", f"times {best}'s RMSE", "significance"]
+    caption = (
+        f"The error in {contest.target}, on {tested_on}. The ratio is that of a typical fold, with its 95% "
+        "interval."
+    )
+    header = ["model", *measures, "variance explained", "against the mean"]
+    return Table(caption, header, rows, marks, main=True)

@@ -1,9 +1,6 @@
 """The report of a fit to many targets, such as the points of a curve, which speaks of them as a whole."""
 
 import math
-import re
-from itertools import takewhile
-from operator import eq
 from typing import Any
 
 import numpy as np
@@ -14,14 +11,15 @@ from somrbf.evaluation.calibration import COVERAGE
 from somrbf.evaluation.sample import Sample
 from somrbf.model.table_model import TableModel
 from somrbf.reports.accuracy import Tested
+from somrbf.reports.curve_plots import curve_axes, error_along, span_of
 from somrbf.reports.document import Figure, Report, Section, number
-from somrbf.reports.drawing import BLUE, GREY, ORANGE, label, panels, with_unit
+from somrbf.reports.drawing import BLUE, ORANGE, panels
 from somrbf.reports.errors import Contest
 from somrbf.reports.findings import percent_explained
 from somrbf.reports.importance import draw_effects, panel_size
 from somrbf.reports.reading import reading_section, warnings_in
 from somrbf.tables.description import Description
-from somrbf.tables.names import quoted
+from somrbf.tables.names import listed, quoted
 
 
 def curves_report(
@@ -32,8 +30,8 @@ def curves_report(
     whole: Sample,
 ) -> Report:
     names = list(model.targets)
-    stem, places = _stem_and_places(names)
-    what = f"{len(names):,} targets from {names[0]} to {names[-1]}"
+    units, what = list(model.encoding.target_units), span_of(names)
+    places, axes_names = curve_axes(names, units)
     rows = np.unique(np.concatenate([each.rows for each in tested.by_target]))
     actual, predicted, margins = np.full((3, len(rows), len(names)), np.nan)
     for at, each in enumerate(tested.by_target):
@@ -52,33 +50,17 @@ def curves_report(
         verdict.append(
             f"On new values of {quoted(subjects[0])}, it has RMSE {ours}, against {means} for the mean."
         )
-    units = set(model.encoding.target_units)
-    axes_names = {
-        "xlabel": "point along the curve",
-        "ylabel": label(with_unit(stem, units.pop() if len(units) == 1 else "")),
-    }
     figures: list[Any] = [
         _held_out_curves(places, rows, actual, predicted, margins, axes_names),
-        _error_along(places, model.name, tested.contests, axes_names),
+        error_along(tested.contests, ["mean", model.name], units),
     ]
+    X = whole.inputs.train[whole.labels.labelled]
     sections = [
         Section("How accurate is it?", figures),
-        Section("Which inputs matter?", [_importances(model, whole.inputs.train[whole.labels.labelled])]),
+        Section("Which inputs matter?", [_importances(model, X, axes_names["ylabel"])]),
         reading_section(description),
     ]
     return Report(f"A model of {what}", [*verdict, *warnings_in(description)], sections)
-
-
-def _stem_and_places(names: list[str]) -> tuple[str, Floats]:
-    """What the names start with, and the numbers that follow if they rise, or else places from 1."""
-    stem = "".join(
-        first for first, _ in takewhile(lambda pair: eq(*pair), zip(min(names), max(names), strict=False))
-    )
-    stem = stem.rstrip("0123456789.")
-    found = [re.fullmatch(r"(-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)\D*", name[len(stem) :]) for name in names]
-    numbers = np.array([float(each[1]) for each in found if each])
-    rising = len(numbers) == len(names) and (np.diff(numbers) > 0).all()
-    return stem.rstrip(" _-=@([") or "the targets", numbers if rising else np.arange(1.0, len(names) + 1)
 
 
 def _rmse(contests: list[Contest], model: str) -> float:
@@ -93,7 +75,7 @@ def _headline(model: str, what: str, tested: Tested) -> str:
     if 2 * len(lost) >= len(varying) or ours >= means:
         return f"{model} does not clearly beat the means of most of the {what}: {errors}."
     explained = percent_explained((ours / means) ** 2)
-    but = f", but does not clearly beat the mean of {len(lost):,}, such as {lost[0]}" if lost else ""
+    but = f", but does not clearly beat the mean of {listed(lost, most=2)}" if lost else ""
     return f"{model} predicts the {what} with {errors}: it explains {explained:g}% of the variance{but}."
 
 
@@ -112,24 +94,14 @@ def _held_out_curves(
         axes.set(title=f"{title}: data row {rows[at] + 1:,}, RMSE {number(errors[at])}", **names)
 
     shown = [("Best", order[0]), ("Typical", order[len(order) // 2]), ("Worst", order[-1])]
-    return panels("Rows that the model had not seen.", shown, draw, size=(3.9, 3.0), main=True)
+    return panels("Rows that the model had not seen.", shown, draw, size=(3.7, 3.0), main=True)
 
 
-def _error_along(places: Floats, model: str, contests: list[Contest], names: dict[str, str]) -> Figure:
-    def draw(axes: Any, _: int) -> None:
-        for each, colour in (("mean", GREY), (model, BLUE)):
-            errors = np.sqrt([contest.error(each) if contest.varies else np.nan for contest in contests])
-            axes.plot(places, errors, color=colour, label=each)
-        axes.set(xlabel=names["xlabel"], ylabel=f"RMSE of {names['ylabel']}", yscale="log")
-
-    return panels("The held-out error at each point.", [0], draw, size=(7.5, 3.0), main=True)
-
-
-def _importances(model: TableModel, X: Floats) -> Figure:
+def _importances(model: TableModel, X: Floats, name: str) -> Figure:
     effects = np.sqrt(np.mean(importances(model, X) ** 2, axis=1))
 
     def draw(axes: Any, _: int) -> None:
-        draw_effects(axes, model, effects, "change in the predictions")
+        draw_effects(axes, model, effects, f"change in predicted {name}")
 
     caption = "How far the predictions typically move when one input is shuffled."
     return panels(caption, [0], draw, size=panel_size(len(effects)))

@@ -70,7 +70,7 @@ def _mark_log_scale(axis: Any) -> None:
         return
     low, high = sorted(axis.get_view_interval())
     decades = math.log10(high / low)
-    steps = (1, 2, 5) if decades < 1.5 else (1,)
+    steps = (1, 2, 5) if decades < 1.3 else (1, 3) if decades < 2.3 else (1,)
     locator = (
         ticker.MaxNLocator(4, steps=[1, 2, 5, 10])
         if decades < 0.8

@@ -1,5 +1,6 @@
 """Showing and comparing models' errors."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,16 +9,17 @@ import pyarrow as pa
 
 from somrbf.core.arrays import Floats
 from somrbf.evaluation.sample import HeldOut
-from somrbf.evaluation.scores import RESOLUTION, Record, Trial, grouped, values_of
+from somrbf.evaluation.scores import RESOLUTION, Record, Trial, comparison_table, grouped, values_of
 from somrbf.reports.document import Figure, Section, Table, number, p_value
-from somrbf.reports.drawing import BLUE, GREY, ORANGE, label, panels
+from somrbf.reports.drawing import BLUE, GREY, ORANGE, label, panels, with_unit
 from somrbf.training.catalogue import BASELINES, ORACLE
 
 # The oracle is left off the axis where its error is below this share of every other.
 _OFF_SCALE = 0.2
 _MOST_FOLDS = 0.8
 _OPPOSITE = {"better": "worse", "worse": "better", "tie": "tie"}
-_MARKS = {"better": "good", "worse": "bad", "tie": ""}
+STANDINGS = {"better": "better", "worse": "worse", "tie": "not clear"}
+MARKS = {"better": "good", "worse": "bad", "tie": ""}
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,18 @@ class Contest:
     def error(self, model: str) -> float:
         return float(self.errors[model].mean())
 
+    def ranked(self, models: Iterable[str]) -> list[str]:
+        return sorted(models, key=self.error)
+
     def test(self, model: str, other: str) -> Record:
         """The comparison from the side of `model`."""
         if (model, other) in self.tests:
             return self.tests[model, other]
         test = self.tests[other, model]
         turned = {"mean_gain": -test["mean_gain"], "low": -test["high"], "high": -test["low"]}
+        if "ratio" in test:
+            ends = {"ratio": "ratio", "ratio_low": "ratio_high", "ratio_high": "ratio_low"}
+            turned |= {name: 1 / test[end] if test[end] else np.inf for name, end in ends.items()}
         return {**test, **turned, "model": model, "baseline": other, "verdict": _OPPOSITE[test["verdict"]]}
 
     def beats_mean(self, model: str) -> bool:
@@ -71,6 +79,16 @@ def contests_of(scores: pa.Table, comparisons: pa.Table | None) -> list[Contest]
         )
         for (protocol, target), own in grouped(scores.to_pylist(), "protocol", "target").items()
     ]
+
+
+def pooled_contest(scores: pa.Table, method: str, name: str) -> Contest:
+    """Many targets as one, whose error in a fold is the mean of theirs."""
+    records = [
+        own[0] | {"target": name, "mse": values_of(own, "mse").mean()}
+        for own in grouped(scores.to_pylist(), "model", "repetition", "fold").values()
+    ]
+    pooled = pa.Table.from_pylist(records)
+    return contests_of(pooled, comparison_table(pooled, method, is_study=False))[0]
 
 
 def error_ratio(contests: list[Contest], model: str, other: str) -> float:
@@ -100,53 +118,65 @@ def pairs_table(contests: list[Contest], pairs: list[tuple[str, str]], caption: 
         for model, other in pairs:
             test = contest.test(model, other)
             interval = f"{number(test['low'])} to {number(test['high'])}"
-            shown = [number(test["mean_gain"]), interval, p_value(test["p_adjusted"]), test["verdict"]]
-            rows.append([contest.target, model, other, *shown])
-            marks.append([""] * 6 + [_MARKS[test["verdict"]]])
+            shown = [number(test["mean_gain"]), interval, p_value(test["p_adjusted"])]
+            rows.append([contest.target, model, STANDINGS[test["verdict"]], other, *shown])
+            marks.append(["", "", MARKS[test["verdict"]], *[""] * 4])
     return Table(
         caption,
-        ["target", "model", "against", "gain in MSE", "95% interval", "adjusted", "verdict"],
+        ["target", "model", "verdict", "against", "gain in MSE", "95% interval", "significance"],
         rows,
         marks,
     )
 
 
-def error_figure(contests: list[Contest], unit: str) -> Figure:
-    """A panel for each target. Protocols share a panel, in their own colours."""
+def error_figure(contests: list[Contest], sample: str, units: dict[str, str] | None = None) -> Figure:
+    """A panel for each target, with a colour for each protocol. With the targets' `units`, it shows RMSE."""
+    measure, power = ("MSE", 1) if units is None else ("RMSE", 0.5)
     protocols = list(dict.fromkeys(contest.protocol for contest in contests))
-    models = [model for model in contests[0].errors if model != "zero"]
 
     def draw(axes: Any, target: str) -> None:
         own = [contest for contest in contests if contest.target == target]
+        order = own[0].errors if units is None else own[0].ranked(own[0].errors)
+        models = [model for model in order if model != "zero"]
         for contest, colour, shift in _lanes(own):
             errors = np.array([contest.errors[model] for model in models])
             errors = np.where(errors > contest.rounding, errors, 0)
             places = np.arange(len(models)) + shift
             axes.plot(
-                errors.ravel(), places.repeat(errors.shape[1]), ".", color=colour, alpha=0.35, markersize=4
+                errors.ravel() ** power,
+                places.repeat(errors.shape[1]),
+                ".",
+                color=colour,
+                alpha=0.35,
+                markersize=4,
             )
             name = contest.protocol if len(protocols) > 1 else None
             axes.plot(
-                errors.mean(axis=1), places, "|", color=colour, markersize=11, markeredgewidth=2, label=name
+                errors.mean(axis=1) ** power,
+                places,
+                "|",
+                color=colour,
+                markersize=11,
+                markeredgewidth=2,
+                label=name,
             )
-        axes.axvline(own[0].error("mean"), color=GREY, linestyle="--", linewidth=1)
+        axes.axvline(own[0].error("mean") ** power, color=GREY, linestyle="--", linewidth=1)
         low = min(contest.errors[model].min() for contest in own for model in models if model != ORACLE)
         if low > own[0].rounding:
             axes.set_xscale("log")
             _note_what_is_off_scale(axes, own, models, low)
         axes.set_yticks(range(len(models)), [label(model) for model in models])
-        axes.set(title=label(target), ylim=(len(models) - 0.5, -0.5))
+        axes.set(title=label(target, 44), ylim=(len(models) - 0.5, -0.5))
         axes.grid(axis="x")
-        if len(targets) <= 2:
-            axes.set_xlabel("mean squared error")
+        axes.set_xlabel(with_unit(measure, (units or {}).get(target, "")))
 
     targets = list(dict.fromkeys(contest.target for contest in contests))
     caption = (
-        f"Held-out mean squared error in each {unit}; bars are the averages. Left of the dashed line, a "
-        "model beats the mean."
+        f"Held-out {measure} in each {sample}, and as a bar over all. Left of the dashed line, "
+        "a model beats the mean."
     )
-    size = (2.25 if len(targets) > 2 else 4.2, 0.6 + 0.27 * len(models))
-    return panels(caption, targets, draw, size=size, main=True, sharey=True)
+    size = (2.2 if len(targets) > 2 else 4.0, 0.6 + 0.27 * len(set(contests[0].errors) - {"zero"}))
+    return panels(caption, targets, draw, size=size, main=True)
 
 
 def _note_what_is_off_scale(axes: Any, contests: list[Contest], models: list[str], low: float) -> None:
@@ -157,10 +187,15 @@ def _note_what_is_off_scale(axes: Any, contests: list[Contest], models: list[str
     margin = (high / low) ** 0.06
     axes.set_xlim(low / margin, high * margin)
     for contest, colour, shift in _lanes(contests):
-        if contest.error(ORACLE) < low:
+        if contest.error(ORACLE) < low / margin:
             place = low / margin, models.index(ORACLE) + 1.3 * shift
             axes.annotate(
-                f"◂ {number(contest.error(ORACLE), 2)}", place, color=colour, fontsize=8, va="center"
+                f"◂ {number(contest.error(ORACLE), 2)}",
+                place,
+                color=colour,
+                fontsize=8,
+                va="center",
+                bbox={"color": "white", "pad": 0},
             )
 
 
@@ -182,9 +217,13 @@ def descent_sections(trials: list[Trial], outcomes: list[HeldOut], target: str) 
         steps = np.arange(1, len(learning) + 1)
         axes.loglog(steps, learning, color=BLUE, label="learning error")
         axes.loglog(steps, generalisation, color=ORANGE, label="generalisation error")
-        axes.set(title=name, xlabel="step")
+        axes.set(title=name, xlabel="step", ylabel="MSE")
 
     caption = (
         f"Mean squared error on {target}, on the training rows and on the test rows, averaged over samples."
     )
-    return [Section("Gradient descent", [panels(caption, list(curves), draw)])] if curves else []
+    return (
+        [Section("Gradient descent", [panels(caption, list(curves), draw, size=(3.4, 2.4))])]
+        if curves
+        else []
+    )

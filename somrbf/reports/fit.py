@@ -45,11 +45,12 @@ def fit_report(
         for target in range(len(labels.names))
     ]
     caption = "The target over a map of the inputs, on which similar rows lie close together."
+    names = list(map(with_unit, labels.names, model.encoding.target_units))
     sections = [
         accuracy_section(model.name, tested, list(model.encoding.target_units)),
         Section("Which inputs matter?", [_importances(model, effects)]),
         Section("How does the prediction respond?", curves),
-        Section("The map", [values_over_map(positions, labels.train, labels.names, caption)]),
+        Section("The map", [values_over_map(positions, labels.train, names, caption)]),
         reading_section(description),
     ]
     verdict = findings.headlines(model.name, tested.contests, tested.kind)
@@ -66,7 +67,7 @@ def fit_report(
 
 def _importances(model: TableModel, effects: Floats) -> Figure:
     def draw(axes: Any, target: int) -> None:
-        name = label(with_unit(model.targets[target], model.encoding.target_units[target]))
+        name = with_unit(label(model.targets[target], 24), model.encoding.target_units[target])
         draw_effects(axes, model, effects[:, target], f"change in predicted {name}")
 
     caption = (
@@ -79,6 +80,8 @@ def _importances(model: TableModel, effects: Floats) -> Figure:
 def _responses(model: TableModel, X: Floats, effects: Floats, target: int, actual: Floats) -> Figure:
     # A curve well outside the target's range describes rows that cannot occur.
     lowest, highest = np.array([actual.min(), actual.max()]) + np.array([-0.1, 0.1]) * (np.ptp(actual) or 1)
+
+    name = with_unit(label(model.targets[target], 20), model.encoding.target_units[target])
 
     def draw(axes: Any, at: int) -> None:
         each = model.encoding.inputs[at]
@@ -96,7 +99,7 @@ def _responses(model: TableModel, X: Floats, effects: Floats, target: int, actua
             axes.plot(values, predictions[:, target], ".-", color=BLUE)
             if each.kind != "number":
                 axes.set_xticks(*moment_ticks(values[0], values[-1], each.kind))
-        axes.set_xlabel(label(with_unit(each.name, each.unit), 44))
+        axes.set(xlabel=with_unit(label(each.name), each.unit), ylabel=f"predicted\n{name}")
         axes.grid(axis="y")
 
     order = np.argsort(-effects, kind="stable")[:_MOST_CURVES]
@@ -106,4 +109,4 @@ def _responses(model: TableModel, X: Floats, effects: Floats, target: int, actua
         "over the rows nearby. Dots lie closer where there are more rows. It shows the model, not cause "
         "and effect."
     )
-    return panels(caption, main, draw, size=(3.6, 2.3), sharey=True)
+    return panels(caption, main, draw, size=(3.4, 2.4), sharey=True)

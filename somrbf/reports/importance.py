@@ -20,4 +20,4 @@ def draw_effects(axes: Any, model: TableModel, effects: Floats, xlabel: str) -> 
 
 
 def panel_size(inputs: int) -> tuple[float, float]:
-    return 5.4, 0.7 + 0.17 * min(inputs, _MOST_BARS)
+    return 4.0, 0.7 + 0.17 * min(inputs, _MOST_BARS)

@@ -7,27 +7,31 @@ import pyarrow as pa
 
 from somrbf.evaluation.calibration import COVERAGE
 from somrbf.reports.document import Figure, Section, Table, number
-from somrbf.reports.drawing import BLUE, GREY, ORANGE, RED, label, panels
+from somrbf.reports.drawing import BLUE, GREY, ORANGE, RED, label, panels, with_unit
 
 _MOST_RUNS, _MOST_LISTED = 500, 20
-_TITLES = {
-    "rmse": "RMSE on new rows",
-    "bias": "Bias: measured less predicted",
-    "coverage": "Coverage of the 90% intervals",
-    "input_drift": "New rows off the known manifold",
+# For each measure, its panel's title and the label of its axis.
+_PANELS = {
+    "rmse": ("Error on new rows", "RMSE"),
+    "bias": ("Bias", "measured − predicted"),
+    "coverage": ("Coverage of the 90% intervals", "share of new rows"),
+    "input_drift": ("Rows unlike those it learned from", "share of new rows"),
 }
 
 
-def history_sections(history: pa.Table) -> list[Section]:
+def history_sections(history: pa.Table, units: dict[str, str]) -> list[Section]:
     records = history.to_pylist()
     if not any(each["rows"] or each["input_drift"] is not None for each in records):
         return []
     targets = dict.fromkeys(each["target"] for each in records if each["time"] == records[-1]["time"])
-    plots = [_plot([each for each in records if each["target"] == name][-_MOST_RUNS:]) for name in targets]
+    plots = [
+        _plot([each for each in records if each["target"] == name][-_MOST_RUNS:], units.get(name, ""))
+        for name in targets
+    ]
     return [Section("History", [*plots, _table(records[::-1][:_MOST_LISTED])])]
 
 
-def _plot(records: list[dict[str, Any]]) -> Figure:
+def _plot(records: list[dict[str, Any]], unit: str) -> Figure:
     from matplotlib import dates, ticker
 
     times = dates.date2num([each["time"] for each in records])
@@ -55,12 +59,13 @@ def _plot(records: list[dict[str, Any]]) -> Figure:
             axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
         axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=7))
         axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
-        axes.set_title(_TITLES[name])
+        title, measure = _PANELS[name]
+        measure = with_unit(measure, unit if name in ("rmse", "bias") else "")
+        axes.set(title=title, ylabel=measure)
+        axes.set_xlabel("run, in UTC", loc="left")
 
-    caption = (
-        f"The predictions of {label(records[0]['target'], 80)} on new rows, by the time of each run (UTC)."
-    )
-    return panels(caption, list(_TITLES), draw, size=(5.0, 2.1), main=True, sharex=True)
+    caption = f"The predictions of {label(records[0]['target'], 80)} on the rows that were new at each run."
+    return panels(caption, list(_PANELS), draw, size=(4.0, 2.2), main=True, sharex=True)
 
 
 def _table(records: list[dict[str, Any]]) -> Table:
@@ -86,7 +91,7 @@ def _table(records: list[dict[str, Any]]) -> Table:
         "version",
         "new rows",
         "RMSE",
-        "stated",
+        "stated RMSE",
         "bias",
         "coverage",
         "input drift",

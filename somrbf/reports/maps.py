@@ -68,4 +68,5 @@ def values_over_map(
 
     if (dimensions := positions.shape[1]) > 2:
         caption += f" The map has {dimensions} dimensions, and is seen along all but its first two."
-    return panels(caption, range(len(names)), draw, size=(2.25, 1.9), main=main)
+    size = (2.1, 1.9) if len(names) > 3 else (3.4, 2.9)
+    return panels(caption, range(len(names)), draw, size=size, main=main)

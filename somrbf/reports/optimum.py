@@ -25,7 +25,7 @@ def optimum_report(optimiser: Optimiser, values: Floats, designs: pa.Table) -> R
     if len(goal.objectives) > 1:
         verdict = [f"Found {counted(len(values), 'design')} on the Pareto front, to {goal}."]
         plots, through = (
-            [front_plot(goal.objectives, predicted, training, "training rows", ends)],
+            [front_plot(goal.objectives, predicted, training, "training rows", ends, saved.units)],
             "middle design",
         )
     else:
@@ -61,6 +61,6 @@ def optimum_report(optimiser: Optimiser, values: Floats, designs: pa.Table) -> R
             "The designs", [*plots, shown("With 90% intervals. Run one to confirm it.", designs, main=True)]
         )
     ]
-    if pictures := contours(slices, through, "training rows"):
+    if pictures := contours(slices, through, "training rows", saved.units):
         sections.append(Section("Around the design", [*pictures]))
     return Report(f"Designs to {goal}", verdict, sections)

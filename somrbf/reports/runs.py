@@ -9,10 +9,11 @@ from somrbf.design.domain import Domain
 from somrbf.design.goal import Goal
 from somrbf.design.next_runs import LEAST_RUNS
 from somrbf.design.run_table import RunTable
-from somrbf.design.runs import CHANCE, Runs
+from somrbf.design.runs import Runs
 from somrbf.design.space import Space
 from somrbf.design.suggestions import standing_of
 from somrbf.reports.design_plots import (
+    Units,
     cell,
     contours,
     front_plot,
@@ -32,7 +33,10 @@ def design_report(space: Space, earlier: Floats, values: Floats, wanted: int) ->
     sections = [
         Section(
             "The design",
-            [*pair_plots(space, earlier, values), shown("The new runs.", pa.table(space.columns(values)))],
+            [
+                *pair_plots(space, earlier, values, {}),
+                shown("The new runs.", pa.table(space.columns(values))),
+            ],
         )
     ]
     return Report("First runs", [*verdict, *_shortfall(len(values), wanted)], sections)
@@ -62,12 +66,14 @@ def best_so_far(domain: Domain, goal: Goal, runs: Runs) -> str:
     return f"The best {name} is {value}, at {design} (runs: {counts})."
 
 
-def _progress(modelled: Acquisition) -> list[Section]:
+def _progress(modelled: Acquisition, units: Units) -> list[Section]:
     runs, goal, space, standing = modelled.runs, modelled.goal, modelled.domain.space, standing_of(modelled)
     columns, best, sections = runs.columns(space), standing.best, []
     if goal.objectives and runs.finished.any():
         sections.append(
-            Section("Progress", [progress_plot(goal.objectives, columns, standing.solves, runs.failed)])
+            Section(
+                "Progress", [progress_plot(goal.objectives, columns, standing.solves, runs.failed, units)]
+            )
         )
     if len(best):
         front, others = (
@@ -76,12 +82,12 @@ def _progress(modelled: Acquisition) -> list[Section]:
         outputs = {name: pa.array(front[name], from_pandas=True) for name in runs.outputs}
         table = shown("As measured.", pa.table(space.columns(runs.values[best]) | outputs), main=True)
         plots = (
-            [front_plot(goal.objectives, front, others, "feasible runs", {})]
+            [front_plot(goal.objectives, front, others, "feasible runs", {}, units)]
             if len(goal.objectives) > 1
             else []
         )
         sections.append(Section("The best so far", [*plots, table]))
-    if plots := contours(standing.slices, "best run" if len(best) else "centre", "runs"):
+    if plots := contours(standing.slices, "best run" if len(best) else "centre", "runs", units):
         sections.append(Section("The model", [*plots]))
     return sections
 
@@ -101,13 +107,14 @@ def suggestion_report(
         *_shortfall(len(values), wanted),
         *table.notes,
     ]
-    caption = f"With 90% intervals. {CHANCE} is that of finishing and keeping every constraint."
+    caption = "With 90% intervals. A run is feasible if it finishes and keeps every constraint."
+    units = table.description.units
     proposed = Section(
         "The next runs",
-        [shown(caption, suggestions, main=True), *pair_plots(space, table.runs.values, values)],
+        [shown(caption, suggestions, main=True), *pair_plots(space, table.runs.values, values, units)],
     )
-    sections = [proposed, *_progress(modelled), reading_section(table.description)]
-    return Report(f"Next runs for {table.description.headline}", verdict, sections)
+    sections = [proposed, *_progress(modelled, units), reading_section(table.description)]
+    return Report(f"Next runs to {table.goal}", verdict, sections)
 
 
 def campaign_report(modelled: Acquisition, table: pa.Table, budget: int, notes: list[str]) -> Report:
@@ -119,4 +126,4 @@ def campaign_report(modelled: Acquisition, table: pa.Table, budget: int, notes: 
             f"{counted(int(runs.failed.sum()), 'run')} failed. Run {first['run']}: {first['message']}"
         )
     listing = Section("Every run", [shown("As in runs.csv.", table.drop_columns("simulator"))])
-    return Report(f"Campaign to {modelled.goal}", verdict, [*_progress(modelled), listing])
+    return Report(f"Campaign to {modelled.goal}", verdict, [*_progress(modelled, {}), listing])

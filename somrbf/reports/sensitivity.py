@@ -7,12 +7,19 @@ import numpy as np
 from somrbf.analysis.sensitivity import Sensitivity
 from somrbf.core.arrays import Floats
 from somrbf.design.saved_model import SavedModel
-from somrbf.reports.design_plots import shown
+from somrbf.reports.design_plots import axis_label, shown
 from somrbf.reports.document import Figure, Report, Section, Table, joined, number
 from somrbf.reports.drawing import BLUE, ORANGE, label, panels
 from somrbf.tables.names import counted, listed
 
 _MEASURES = {"sobol": {"total": "total", "first": "first order"}, "shapley": {"shapley": "Shapley effect"}}
+_MEANINGS = {
+    "sobol": (
+        "A Sobol index is the share of an output's variance that is due to one input: alone for the first "
+        "order, and together with any other inputs for the total."
+    ),
+    "shapley": "A Shapley effect is the share of an output's variance that is due to one input.",
+}
 _MOST_BARS, _MOST_NAMED, _MOST_TARGETS = 15, 3, 8
 # Smaller shares go unmentioned.
 _NOTABLE, _NOTABLE_ERROR = 0.01, 0.05
@@ -46,7 +53,7 @@ def sensitivity_report(saved: SavedModel, found: Sensitivity) -> Report:
     ]
     caption = "Shares of the variance, with 90% intervals that include the model's error."
     shares = Table(caption, ["output", "input", *measures.values()], rows_of_shares, main=True)
-    sections = [Section("What matters", [_bars(by_target, measures), shares])]
+    sections = [Section("What matters", [_MEANINGS[found.method], _bars(by_target, measures), shares])]
     pairs = sorted(found.interactions.to_pylist(), key=lambda row: -row["second"])
     if cells := [
         [row["target"], row["input"], row["other"], _share(row, "second")]
@@ -58,7 +65,9 @@ def sensitivity_report(saved: SavedModel, found: Sensitivity) -> Report:
             Section("Interactions", [Table("What two inputs cause only together.", header, cells, main=True)])
         )
     spread: list[Any] = [
-        _histograms(targets, found.samples[:, _spread_along(saved)]),
+        _histograms(
+            [axis_label(each, saved.units) for each in targets], found.samples[:, _spread_along(saved)]
+        ),
         shown("Means, deviations and percentiles.", found.distributions, main=True),
     ]
     if risks:
@@ -98,12 +107,12 @@ def _cautions(saved: SavedModel, found: Sensitivity, free: list[str]) -> list[st
         )
     if found.far_share >= _NOTABLE_ERROR:
         lines.append(f"{found.far_share:.0%} of the samples lie far from the training rows.")
-    for target, share in zip(saved.model.targets[some], found.error_shares[some], strict=True):
-        if _NOTABLE_ERROR <= share < 1e100:
-            lines.append(
-                f"The model's error is {np.sqrt(share):.0%} of the scatter of {target}. "
-                "More runs would narrow the intervals."
-            )
+    if errors := [
+        f"{np.sqrt(share):.0%} of the scatter of {target}"
+        for target, share in zip(saved.model.targets[some], found.error_shares[some], strict=True)
+        if _NOTABLE_ERROR <= share < 1e100
+    ]:
+        lines.append(f"The model's error is {joined(errors)}. More runs would narrow the intervals.")
     return lines
 
 
@@ -119,19 +128,19 @@ def _bars(by_target: dict[str, list[dict[str, Any]]], measures: dict[str, str]) 
             title=label(target), xlabel="share of the variance", xlim=(0, None), ylim=(len(rows) - 0.5, -0.5)
         )
 
-    size = (4.6, 1.3 + 0.22 * min(_MOST_BARS, max(map(len, by_target.values()))))
+    size = (3.3, 1.3 + 0.22 * min(_MOST_BARS, max(map(len, by_target.values()))))
     return panels("Each input's share, with its 90% interval.", list(by_target), draw, size=size, main=True)
 
 
-def _histograms(targets: tuple[str, ...], outputs: Floats) -> Figure:
+def _histograms(targets: list[str], outputs: Floats) -> Figure:
     def draw(axes: Any, at: int) -> None:
         samples = outputs[:, at]
         low, high = np.quantile(samples, [0.001, 0.999])
         room = 1e-9 * abs(low) + 1e-100
         axes.hist(samples, np.linspace(low - room, high + room, 61), color=BLUE)
-        axes.set(xlabel=label(targets[at]), yticks=[])
+        axes.set(xlabel=targets[at], ylabel="samples")
 
-    return panels("The distribution of each predicted output.", range(len(targets)), draw, size=(3.7, 2.0))
+    return panels("The distribution of each predicted output.", range(len(targets)), draw, size=(3.5, 2.2))
 
 
 def _draws(saved: SavedModel, found: Sensitivity) -> Table:

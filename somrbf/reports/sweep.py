@@ -7,14 +7,16 @@ import pyarrow as pa
 from scipy.special import stdtrit
 
 from somrbf.core.arrays import Floats
-from somrbf.core.plugins import short_name
-from somrbf.evaluation.scores import RESOLUTION, Record, grouped, values_of
+from somrbf.evaluation.scores import LEVEL, RESOLUTION, Record, grouped, values_of
+from somrbf.evaluation.significance import paired_test
 from somrbf.reports.document import Report, Section, Table, joined, number
 from somrbf.reports.drawing import COLOURS, GREY, label, panels
+from somrbf.reports.generated import data_of, question, surface_of
 from somrbf.training.catalogue import ORACLE
 
 _ALL = "all functions"
 _ROOM_FOR_ORACLE = 5
+_QUALITY = "On the training rows, with 95% intervals. For an error 0 is best, and for the others 1."
 # The values along the axis, and for each of them a number per repetition.
 Curve = dict[Any, Floats]
 
@@ -29,7 +31,10 @@ def sweep_report(
         if axis == "n_centres"
         else {}
     )
-    verdict, sections = [], []
+    verdict, sections = (
+        [],
+        [question(settings, [each for each in scores["model"].unique().to_pylist() if each != "zero"])],
+    )
     for own in grouped(scores.to_pylist(), "protocol", *others).values():
         title = ", ".join(
             [f"{own[0]['protocol']} protocol", *(f"{name} = {own[0][name]}" for name in others)]
@@ -37,8 +42,9 @@ def sweep_report(
         curves = _error_curves(own, axis)
         headline = curves.get(_ALL) or next(iter(curves.values()))
         what = "MSE as a share of the mean's, over all functions" if _ALL in curves else "MSE"
-        verdict.append(_finding(title, axis, headline, what))
-        caption = f"Held-out MSE, as geometric means with 95% intervals. The first panel is the {what}."
+        first, *others_found = _findings(axis, headline, what)
+        verdict += [f"Under the {title}, {first}", *others_found]
+        caption = "Held-out mean squared error (MSE), as geometric means with 95% intervals."
         if ORACLE in headline:
             caption += f" {ORACLE} is cut off where it lies far below the rest."
         if bounds:
@@ -49,6 +55,7 @@ def sweep_report(
             caption,
             list(curves.items()),
             lambda axes, item: _draw_errors(axes, *item, axis, bounds),
+            size=(2.6, 2.2) if len(curves) > 1 else (4.0, 3.0),
             main=True,
         )
         sections.append(
@@ -72,9 +79,27 @@ def sweep_report(
             lambda axes, item: _draw_quality(axes, *item, axis),
         )
         sections.append(
-            Section(title, [_table("Measured on the training rows.", axis, curves_of, log=False), figure])
+            Section(
+                title,
+                [
+                    _table(
+                        _QUALITY,
+                        axis,
+                        curves_of,
+                        log=False,
+                    ),
+                    figure,
+                ],
+            )
         )
-    return Report(f"Sweep of {joined(varied)} on {short_name(settings['manifold'])}", verdict, sections)
+    # A sweep may vary the very settings that describe the data.
+    data = (
+        "The data is generated."
+        if {"rows", "labels", "test_rows", "manifold"} & set(varied)
+        else data_of(settings)
+    )
+    where = "" if "manifold" in varied else f" on {surface_of(settings)}"
+    return Report(f"How the error depends on {joined(varied)}{where}", [*verdict, data], sections)
 
 
 def _error_curves(records: list[Record], axis: str) -> dict[str, dict[str, Curve]]:
@@ -110,7 +135,7 @@ def _interval(values: Floats, log: bool) -> Floats:
     return np.exp(ends) if log else ends
 
 
-def _finding(title: str, axis: str, curves: dict[str, Curve], unit: str) -> str:
+def _findings(axis: str, curves: dict[str, Curve], unit: str) -> list[str]:
     """The learner that reaches the lowest error, and how that changes along the axis."""
     means = {
         model: {at: _interval(errors, log=True)[0] for at, errors in curve.items()}
@@ -118,9 +143,22 @@ def _finding(title: str, axis: str, curves: dict[str, Curve], unit: str) -> str:
     }
     learners = [model for model in means if model not in ("mean", ORACLE)] or list(means)
     best = min(learners, key=lambda model: min(means[model].values()))
+    lowest, highest = (
+        min(means[best], key=means[best].__getitem__),
+        max(means[best], key=means[best].__getitem__),
+    )
     steps = ", ".join(f"{number(error)} at {at}" for at, error in means[best].items())
-    lowest = min(means[best], key=means[best].__getitem__)
-    return f"Under the {title}, {best} with {axis} = {lowest} has the lowest error. Its {unit}: {steps}."
+    test, count = paired_test(curves[best][highest], curves[best][lowest], log=True), len(means[best])
+    if test.gain:
+        lead = f"{best} with {axis} = {lowest} has the lowest error. Its {unit}: {steps}."
+        # The two ends were picked from all pairs of values.
+        if test.p * count * (count - 1) / 2 >= LEVEL:
+            lead += f" {len(curves[best][lowest])} repetitions are too few to tell these apart."
+        return [lead]
+    lead = f"{best} has the lowest error, whatever {axis} is. Its {unit}: {number(means[best][lowest])}."
+    moving = {model: curves[model] for model in learners if len(set(means[model].values())) > 1}
+    moving.pop(best, None)
+    return [lead, f"Of the models that it changes, {_findings(axis, moving, unit)[0]}"] if moving else [lead]
 
 
 def _table(caption: str, axis: str, curves: dict[str, Curve], log: bool) -> Table:
@@ -167,7 +205,7 @@ def _draw_errors(axes: Any, title: str, curves: dict[str, Curve], axis: str, bou
             axes.plot(
                 counts, shape, dashes, color=GREY, linewidth=1, label=f"bound, m = {dimension} ({name})"
             )
-    axes.set(title=label(title), yscale="log")
+    axes.set(title=label(title), yscale="log", ylabel="MSE / the mean's" if title == _ALL else "MSE")
     if ORACLE in curves:
         # The oracle can be better by many decades, which would squeeze the other models into a line.
         others = [errors for curve in real for errors in curve.values()]
@@ -178,4 +216,4 @@ def _draw_errors(axes: Any, title: str, curves: dict[str, Curve], axis: str, bou
 
 def _draw_quality(axes: Any, name: str, curve: Curve, axis: str) -> None:
     _draw_curve(axes, curve, axis, log=False, color=COLOURS[0])
-    axes.set_title(name.replace("_", " "))
+    axes.set_ylabel(name.replace("_", " "))

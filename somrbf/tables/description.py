@@ -31,6 +31,10 @@ class Description:
     warnings: tuple[str, ...]  # they belong beside a verdict
     problems: tuple[str, ...]
 
+    @property
+    def units(self) -> dict[str, str]:
+        return {column.name: column.unit for column in self.columns}
+
 
 def describe(reading: Reading, selection: Selection) -> Description:
     table = reading.table

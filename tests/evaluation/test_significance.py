@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from somrbf import InputError, paired_test
+from somrbf.evaluation.scores import compare_folds
 from somrbf.evaluation.significance import holm
 from somrbf.reports.beside_paper import published_cell
 
@@ -87,3 +88,43 @@ def test_bad_input_is_named(arguments, options, message):
 
 def test_holms_correction_steps_down():
     assert_allclose(holm([0.04, 0.01, 0.03, 0.005, 0.6]), [0.09, 0.04, 0.09, 0.025, 0.6])
+
+
+def test_the_log_test_is_the_t_test_of_the_logarithms():
+    ours, theirs = paired_test(BASELINE, MODEL, log=True), stats.ttest_rel(np.log(BASELINE), np.log(MODEL))
+    assert_allclose([ours.statistic, ours.p, *ours.interval], [*theirs, *theirs.confidence_interval()])
+    assert paired_test([0, 0, 0], [0, 0, 0], log=True, resolution=0).p == 1
+    assert paired_test([1, 2, 4], [0, 0, 0], log=True).p < 0.001
+
+
+def verdicts_on(errors):
+    family = compare_folds({name: np.array(own, float) for name, own in errors.items()}, "t")
+    return {(each["model"], each["baseline"]): each for each in family}
+
+
+def test_a_steady_ratio_is_found_although_one_fold_is_far_harder():
+    best, other = np.array([1, 2, 1.5, 3, 40]), np.array([4, 7, 6.5, 11, 170])
+    assert paired_test(other, best).p > 0.2
+    test = verdicts_on({"other": other, "best": best})["best", "other"]
+    assert test["verdict"] == "better" and test["ratio"] == pytest.approx(stats.gmean(best / other))
+
+
+def test_a_model_that_usually_wins_but_loses_overall_is_not_called_better():
+    erratic = np.r_[MODEL[:-1] / 2, 30 * MODEL.max()]
+    assert paired_test(MODEL, erratic, log=True).p < 0.1 and erratic.mean() > MODEL.mean()
+    test = verdicts_on({"steady": MODEL, "erratic": erratic})["erratic", "steady"]
+    assert (test["verdict"], test["p"]) == ("tie", 1)
+
+
+def test_the_runner_up_pays_nothing_for_hopeless_models():
+    noise = np.random.default_rng(0).uniform(0.9, 1.1, (4, 20))
+    hopeless = {f"hopeless {at}": 100 * MODEL * each for at, each in enumerate(noise)}
+    test = verdicts_on({"second": BASELINE, "best": MODEL, **hopeless})["best", "second"]
+    assert test["p_adjusted"] == test["p"]
+
+
+def test_picking_the_best_of_equal_models_makes_no_more_than_a_twentieth_of_false_verdicts():
+    trials = np.random.default_rng(0).lognormal(size=(500, 4, 8))
+    tests = [verdicts_on(dict(enumerate(errors))).values() for errors in trials]
+    assert np.mean([any(each["p"] < 0.05 for each in own) for own in tests]) > 0.15
+    assert np.mean([any(each["verdict"] != "tie" for each in own) for own in tests]) <= 0.05

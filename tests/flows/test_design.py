@@ -9,6 +9,7 @@ import pytest
 from campaigns import calls, held_process, write_problem
 from commands import SOMRBF
 from numpy.testing import assert_allclose
+from pages import readable_page
 from pandas.testing import assert_frame_equal
 from prefect.artifacts import Artifact
 from served import eventually, have_ended, started
@@ -44,7 +45,7 @@ def test_a_design_is_filled_in_by_hand_extended_and_followed_by_suggestions():
     new = pd.read_csv("next/suggestions.csv", sep=";", decimal=",")
     assert len(new) == 2 and abs(new.x[0] - 0.6) < 0.1 and new.kind[0] == "<b>a</b>"
     assert (new.prediction_lower <= new.prediction).all() and (new.prediction < new.prediction_upper).all()
-    assert "<b>a" not in Path("next/report.html").read_text()
+    assert "<b>a" not in readable_page("next")
     assert suggest(**settings).tasks["computed"] == 0
 
 
@@ -70,6 +71,7 @@ def test_a_campaign_pays_for_no_run_twice_and_its_model_answers_questions(home):
     optimize(model="long", minimize="y", constraint="cost <= 1.5", designs=1, out="best")
     assert_allclose(pd.read_csv("best/designs.csv").x, [0.5], atol=0.01)
     assert "cost depends most on x (1.00)" in sensitivity(model="long", space="space.toml", out="why").text
+    assert "From the model &#34;long&#34;" in readable_page("why") and "Every run" in readable_page("long")
     assert pd.read_parquet("why/indices.parquet").set_index(["target", "input"]).total["y", "kind"] > 0.9
 
 

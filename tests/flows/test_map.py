@@ -1,12 +1,11 @@
 """What `map` finds in a table, and the map that it saves."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
 from commands import result
 from numpy.testing import assert_allclose
+from pages import readable_page
 from sklearn.datasets import load_wine
 from sklearn.metrics import adjusted_rand_score
 
@@ -49,7 +48,7 @@ def test_a_label_colours_the_map_and_shapes_it_only_if_asked():
     table.to_csv("noise.csv", index=False)
     outcome = map_table(table="noise.csv")
     assert set(result(outcome.folder, "positions").cluster) == {1}
-    page = Path(outcome.folder, "report.html").read_text("utf-8")
+    page = readable_page(outcome.folder)
     assert "shift over the map" in page and "-300" not in page
     assert (
         main(

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from pages import readable_page
 
 from somrbf import InputError, load
 from somrbf.flows.cli import main
@@ -27,7 +28,7 @@ def test_a_pattern_names_a_curve_whose_verdict_is_one_line(server):
     line, where = outcome.verdict
     assert where.startswith("Model:")
     assert line.startswith("auto predicts the 24 targets from T_0.0 to T_5.75") and "explains 99" in line
-    assert "The held-out error at each point" in Path(outcome.folder, "report.html").read_text("utf-8")
+    assert "The held-out error at each point" in readable_page(outcome.folder)
     assert_allclose(load(outcome.folder).predict(table), table.iloc[:, 2:], atol=0.01)
     with pytest.raises(InputError, match=r"stress_\*"):
         fit(table="cooling.csv", target="stress_*")

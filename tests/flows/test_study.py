@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from commands import SMALL_STUDY, record, result
 from numpy.testing import assert_allclose
+from pages import readable_page
 from pandas.testing import assert_frame_equal
 from prefect import get_client
 from prefect.client.schemas.filters import FlowRunFilter
@@ -175,7 +176,7 @@ def test_damaged_cache_files_are_recomputed_and_nothing_else_is(first):
 
 
 def test_the_report_sets_our_figures_beside_the_papers(first):
-    page = Path(first, "report.html").read_text()
+    page = readable_page(first)
     assert all(f"Table {numeral}:" in page for numeral in ("I", "II", "III"))
     # The paper's gain of som-rbf over rbf on `linear`.
     assert "23.5 ± 37.2, p = 0.0023" in page
@@ -213,7 +214,7 @@ def test_each_part_of_the_method_can_be_chosen(first, share, change):
     )
     errors = result(outcome.folder).groupby("model").mse.mean()
     assert errors["som-rbf"] < share * errors["mean"]
-    assert ("Gradient descent" in Path(outcome.folder, "report.html").read_text()) == ("solver" in change)
+    assert ("Gradient descent" in readable_page(outcome.folder)) == ("solver" in change)
 
 
 def test_projecting_pays_in_the_study_with_few_labels(first):
@@ -233,6 +234,7 @@ def test_a_sweep_shares_its_stages_and_matches_the_study(first):
 def test_a_sweep_of_one_setting_reports_each_of_its_values(first, vary):
     outcome = sweep(**SMALL_STUDY, models=["som-rbf"], protocols=["tuned"], vary=[vary])
     assert all(f"at {value}" in outcome.verdict[0] for value in vary.partition("=")[2].split(","))
+    assert "From generated data" in readable_page(outcome.folder)
 
 
 @pytest.mark.parametrize(

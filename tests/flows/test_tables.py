@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from commands import SMALL_STUDY, measurements, options, record, result, somrbf
 from numpy.testing import assert_allclose
+from pages import readable_page
 from pandas.testing import assert_frame_equal
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -69,10 +70,22 @@ def test_by_default_it_tests_every_network_with_the_corrected_t_test():
         "auto",
     ]
     errors = scores.groupby("model").mse.apply(np.array)
-    expected = paired_test(errors["mean"], errors["rbf-full"], "corrected", n_train=60, n_test=30)
+    expected = paired_test(errors["mean"], errors["rbf-full"], "corrected", n_train=60, n_test=30, log=True)
     assert tests.query("model == 'rbf-full' and baseline == 'mean'").p.item() == pytest.approx(expected.p)
     assert len(errors["mean"]) == 3 * 3
-    assert "has the lowest error for yield" in outcome.verdict[0]
+    assert "has the lowest error for yield" in outcome.verdict[0] and "--effort 2" in outcome.verdict[-1]
+    assert "From &#34;runs.csv&#34;, by somrbf compare" in readable_page(outcome.folder)
+
+
+def test_a_comparison_judges_many_targets_as_one():
+    table = measurements(60)
+    curve = {f"y{at}": table["yield"] * at + table.flow for at in range(1, 21)}
+    path = written(table.drop(columns="yield").assign(**curve))
+    outcome = compare(table=path, **ONCE | {"target": "y*", "models": ["rbf-full", "ridge"]})
+    overall = result(outcome.folder).query("model == 'rbf-full'").mse.mean() ** 0.5
+    assert f"the 20 targets from y1 to y20: RMSE {overall:.3g} " in outcome.verdict[0]
+    assert outcome.verdict[2:] == ["Target by target, the lowest error is that of rbf-full on 20."]
+    assert "The held-out error at each point" in readable_page(outcome.folder)
 
 
 def test_a_changed_table_is_never_answered_from_the_cache_and_a_moved_one_is():
@@ -228,7 +241,7 @@ def test_a_few_wild_targets_are_pointed_out_with_their_rows():
     outcome = fit(table=written(table), **QUICK)
     assert "far beyond the rest in data rows 17 and 91." in outcome.verdict[1]
     assert "from 2 rows, most from data row 17," in fit(table=written(table), model="rbf", **QUICK).verdict[1]
-    assert "<td>91</td>" in Path(outcome.folder, "report.html").read_text("utf-8")
+    assert "<td>91</td>" in readable_page(outcome.folder)
     assert "squared error" not in " ".join(fit(table=written(measurements(200)), **QUICK).verdict)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from commands import measurements, result
 from numpy.testing import assert_allclose
+from pages import readable_page
 
 from somrbf import AutoRBFRegressor, load
 from somrbf.flows.cli import main
@@ -158,4 +159,4 @@ def test_no_output_column_takes_anothers_name(other):
 def test_the_plots_name_units():
     x = np.random.default_rng(0).uniform(0, 1, 30).round(3)
     table = written(x=[f"{each} mm" for each in x], y=[f"{2 * each} kN" for each in x])
-    assert "y (kN)" in Path(fit(table=table, model="rbf", **QUICK).folder, "report.html").read_text("utf-8")
+    assert "y (kN)" in readable_page(fit(table=table, model="rbf", **QUICK).folder)
