@@ -81,14 +81,17 @@ def verdicts(case: Case, errors: np.ndarray) -> np.ndarray:
     return np.array([ours, *others])[:, [errors.mean(axis=1).argmin() in pair for pair in pairs]] < LEVEL
 
 
-def row(case: Case, advantage: float, errors: np.ndarray) -> str:
-    """In a tie, the share of trials with any verdict; else the share of worse models that is found."""
+def rates(case: Case, advantage: float, trials: int) -> tuple[float, ...]:
+    """The ratio of the errors, and a rate for each test.
+
+    In a tie, that is the share of trials with any verdict, and otherwise the share of worse models found.
+    """
+    with single_thread():
+        errors = np.array([fold_errors(case, advantage, seed) for seed in range(trials)])
     found = np.array([verdicts(case, each) for each in errors])
     is_right = errors.mean(axis=2).argmin(axis=1) == case.models - 1
-    rates = (found.mean(axis=2) * is_right[:, None] if advantage else found.any(axis=2)).mean(axis=0)
-    ratio = errors[:, :-1].mean() / errors[:, -1].mean()
-    cells = [case.learner, case.models, case.table, f"{len(errors):,}", f"{ratio:.2f}"]
-    return f"| {' | '.join([*map(str, cells), *(f'{rate:.1%}' for rate in rates)])} |"
+    shares = found.mean(axis=2) * is_right[:, None] if advantage else found.any(axis=2)
+    return errors[:, :-1].mean() / errors[:, -1].mean(), *shares.mean(axis=0)
 
 
 if __name__ == "__main__":
@@ -99,7 +102,6 @@ if __name__ == "__main__":
     print("|---" * 8 + "|")
     for case in CASES:
         for advantage in (0, *case.advantages):
-            with single_thread():
-                seeds = range(trials // 5 if advantage else trials)
-                errors = np.array([fold_errors(case, advantage, seed) for seed in seeds])
-            print(row(case, advantage, errors), flush=True)
+            ratio, *shares = rates(case, advantage, count := trials // 5 if advantage else trials)
+            cells = [*map(str, case[:3]), f"{count:,}", f"{ratio:.2f}", *(f"{each:.1%}" for each in shares)]
+            print(f"| {' | '.join(cells)} |", flush=True)

@@ -132,7 +132,7 @@ def compare_folds(errors: dict[str, Floats], method: str, **options: Any) -> lis
         p = test.p if (test.gain > 0) == (record["mean_gain"] > 0) else 1.0
         record |= {"statistic": test.statistic, "p": p, "ratio": ratio, "ratio_low": low, "ratio_high": high}
     best = min(errors, key=lambda model: errors[model].mean())
-    with_best = np.array([best in (record["model"], record["baseline"]) for record in family])
+    with_best = np.array([best in (record["model"], record["baseline"]) for record in family], bool)
     adjusted = holm(raw := values_of(family, "p"))
     adjusted[with_best] = against_the_best(raw[with_best])
     for record, p in zip(family, adjusted, strict=True):

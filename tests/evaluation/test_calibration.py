@@ -4,19 +4,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.stats import norm
-from sklearn.neighbors import KNeighborsRegressor
 
 from somrbf.evaluation.calibration import Calibration
 
-rates = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "calibration.py"))["rates"]
-
-
-def neighbours(seed):
-    return KNeighborsRegressor()
+benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "calibration.py"))
+rates, neighbours = benchmark["rates"], benchmark["Case"]("nearest neighbours")
 
 
 def test_on_folds_the_corrected_test_keeps_its_level_and_the_plain_one_does_not():
-    _, corrected, plain = rates(neighbours, advantage=0, trials=150)
+    _, corrected, _, plain = rates(neighbours, advantage=0, trials=150)
     assert corrected <= 0.06 and plain > 0.15
 
 
