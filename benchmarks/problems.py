@@ -16,3 +16,12 @@ def roll(rows: int, seed: int = 0) -> np.ndarray:
 
 def noise(rows: int, columns: int, seed: int = 0) -> np.ndarray:
     return np.random.default_rng(seed).normal(size=(rows, columns))
+
+
+def clusters(rows: int, columns: int, seed: int = 0) -> np.ndarray:
+    """Eight groups, which spread along five shared directions, with noise in every column."""
+    random = np.random.default_rng(seed)
+    table = random.standard_normal((rows, columns))
+    sources = np.c_[np.eye(8)[random.integers(8, size=rows)], random.normal(size=(rows, 5)) / np.arange(2, 7)]
+    table += sources @ random.normal(scale=4, size=(13, columns))
+    return table

@@ -11,7 +11,8 @@ def winner(x, prototypes):
     """Squares are added column by column, as the kernels add them, so that even ties agree."""
     squares = np.zeros(len(prototypes), prototypes.dtype)
     for column, value in enumerate(x):
-        squares += (prototypes[:, column] - value) ** 2
+        if not np.isnan(value):
+            squares += (prototypes[:, column] - value) ** 2
     return squares.argmin()
 
 
@@ -32,7 +33,7 @@ def online_som(rows, start, shape, epochs, radius, decay, rate=0.1, neighbourhoo
     for _ in range(epochs):
         for x in rows:
             weights = influence(positions, winner(x, prototypes), radius, neighbourhood).astype(rows.dtype)
-            prototypes += (weights * rate)[:, None] * (x - prototypes)
+            prototypes += (weights * rate)[:, None] * np.nan_to_num(x - prototypes)
         radius *= decay
     return prototypes
 
@@ -43,7 +44,7 @@ def batch_som(rows, start, shape, epochs, radius, decay, neighbourhood="bubble")
         weights = np.array(
             [influence(positions, node, radius, neighbourhood) for node in winners(rows, prototypes)]
         )
-        for node in np.flatnonzero(weights.any(axis=0)):
-            prototypes[node] = np.average(rows, axis=0, weights=weights[:, node])
+        totals, counts = weights.T @ np.nan_to_num(rows), weights.T @ ~np.isnan(rows)
+        prototypes[counts > 0] = totals[counts > 0] / counts[counts > 0]
         radius *= decay
     return prototypes

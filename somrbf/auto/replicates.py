@@ -79,6 +79,6 @@ def correct_replicates(
 
 def gaps_to(some: Floats, rows: Floats, rank: int = 1) -> Floats:
     """The distance from each of some points to the nearest of the rows, or the second nearest."""
-    from somrbf.projection.rows import NearestPoints
+    from somrbf.projection.nearest import NearestPoints
 
     return np.maximum(NearestPoints(rows)(some, rank)[0][:, -1], 1e-9)

@@ -13,7 +13,7 @@ from somrbf.evaluation.calibration import Calibration
 from somrbf.export.distillation import distil
 from somrbf.model.known_region import KnownRegion
 from somrbf.model.table_model import TableModel
-from somrbf.network.neurons import Neurons
+from somrbf.projection.nearest import NearestPoints
 
 MOST_CENTRES = 3000
 _FEWEST_LANDMARKS, _HELD_OUT_SHARE = 16, 1 / 8
@@ -66,7 +66,7 @@ def compact(model: TableModel, centres: int) -> Compacted:
 
 
 def _nearest(rows: Floats, others: Floats, count: int) -> Floats:
-    return others[np.argsort(Neurons.at(others).distances(rows), axis=1)[:, :count]]
+    return others[NearestPoints(others)(rows, min(count, len(others)))[1]]
 
 
 def _draw(

@@ -15,6 +15,7 @@ from somrbf.network.projected_network import TwoSteps
 from somrbf.network.regressor import RBFRegressor
 from somrbf.projection.projector import default_projection, fit_projection
 from somrbf.projection.rows import distinct, validate_rows
+from somrbf.projection.som import SOM
 
 
 def default_network(positions: Floats) -> RBFRegressor:
@@ -103,7 +104,11 @@ class SOMRBFRegressor(LabelledScoreMixin, MultiOutputMixin, RegressorMixin, Base
         if self.network is not None and not hasattr(self.network, "predict"):
             raise InputError(f"network is {self.network!r}, but must be a regressor, such as RBFRegressor().")
         projection = default_projection() if self.projection is None else self.projection
-        projector = fit_projection(rows[present], self._seeded(projection), self.standardize)
+        projection = self._seeded(projection)
+        if isinstance(projection, SOM) and projection.algorithm == "auto":
+            # The sampled rule's map is smooth to look at, but a network needs the rows kept apart.
+            projection.set_params(algorithm="online")
+        projector = fit_projection(rows[present], projection, self.standardize)
         weighted = {} if weights is None else {"sample_weight": weights[labelled]}
         positions = projector.place(rows[labelled])
         network = default_network(positions) if self.network is None else self.network

@@ -31,7 +31,7 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         -------
         ndarray of shape (rows, n_dimensions_)
         """
-        rows = self._new_rows(X)
+        rows = self._whole_rows(X)
         return self.surface_.place(rows)
 
     def distance_from_manifold(self, X: ArrayLike) -> Floats:
@@ -46,14 +46,18 @@ class Projection(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimato
         ndarray of shape (rows,)
             In the units of X.
         """
-        rows = self._new_rows(X)
+        rows = self._whole_rows(X)
         return self.surface_.distance(rows)
 
-    def _new_rows(self, X: ArrayLike, dtype: Any = float) -> Floats:
+    def _whole_rows(self, X: ArrayLike) -> Floats:
+        """The rows as the surface takes them, with no gaps."""
+        return self._new_rows(X)
+
+    def _new_rows(self, X: ArrayLike, dtype: Any = float, gaps: bool = False) -> Floats:
         if is_plainly_valid(self, X, dtype, _SAFE_IN_ANY_PRECISION):
             return np.asarray(X)
         check_is_fitted(self)
-        return validate_rows(X, self, reset=False, dtype=dtype)
+        return validate_rows(X, self, reset=False, dtype=dtype, gaps=gaps)
 
     @property
     def _n_features_out(self) -> int:

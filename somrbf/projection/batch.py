@@ -1,5 +1,6 @@
 """The batch SOM rule: each node becomes the mean of the rows that it and its lattice neighbours win."""
 
+import math
 from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
@@ -24,40 +25,53 @@ _WINNERS_TOGETHER = 32
 class _Hits(NamedTuple):
     """The nodes that won rows."""
 
-    sums: Floats  # (all nodes, columns + 1): the sum of a node's rows, then their count
+    sums: Floats  # (all nodes, columns + counts): the sum of a node's rows, then their count or counts
     nodes: Integers
     positions: Floats
     blocks: Floats  # The positions again, in lanes.
 
 
-def train_batch(rows: Floats, prototypes: Floats, layout: Lattice, epochs: Iterable[Neighbourhood]) -> Floats:
-    """The prototypes after the given epochs. A node with no winner in reach stays where it is."""
+def train_batch(
+    prototypes: Floats, layout: Lattice, epochs: Iterable[tuple[Floats, Neighbourhood]], gaps: bool
+) -> Floats:
+    """The prototypes after the given epochs, each some rows and a neighbourhood.
+
+    A node with no winner in reach stays where it is. With `gaps`, each column has a count of its own.
+    """
     lattice, positions = lattice_tiles(layout, np.float64), layout.embedded
     prototypes, tiles = prototypes.copy(), to_tiles(prototypes, lattice.nodes)
-    sums = np.empty((len(prototypes), rows.shape[1] + 1))
+    columns = prototypes.shape[1]
+    sums = np.empty((len(prototypes), columns + (columns if gaps else 1)))
 
     def average(hits: _Hits, neighbourhood: Neighbourhood, some: slice) -> None:
         scratch = aligned((sums.shape[1], WIDTH), float), aligned((_WINNERS_TOGETHER, WIDTH), float)
         near = np.empty(len(hits.nodes), np.int64)
         _average(hits, lattice, neighbourhood, some.start, some.stop, tiles, prototypes, near, *scratch)
 
-    for neighbourhood in epochs:
+    for rows, neighbourhood in epochs:
         checkpoint()
-        _add_rows(rows, find_winners(rows, ProductSearch(prototypes), tiles), sums)
-        nodes = np.flatnonzero(sums[:, -1])
+        winners = find_winners(rows, ProductSearch(prototypes), tiles)
+        _add_rows(rows, winners, gaps, sums)
+        nodes = np.flatnonzero(np.bincount(winners))
         hits = _Hits(sums, nodes, positions[nodes], to_blocks(positions[nodes]))
         over_rows(partial(average, hits, neighbourhood), len(tiles.nodes), 4 * sums.size)
     return prototypes
 
 
 @compiled_loop
-def _add_rows(rows: Floats, winners: Integers, sums: Floats) -> None:
+def _add_rows(rows: Floats, winners: Integers, gaps: bool, sums: Floats) -> None:
     sums[:] = 0
     for row in range(len(rows)):
         x, own = rows[row], sums[winners[row]]
-        for column in range(len(x)):
-            own[column] += x[column]
-        own[-1] += 1
+        if gaps:
+            for column in range(len(x)):
+                if not math.isnan(x[column]):
+                    own[column] += x[column]
+                    own[len(x) + column] += 1
+        else:
+            for column in range(len(x)):
+                own[column] += x[column]
+            own[-1] += 1
 
 
 @compiled_loop
@@ -88,7 +102,7 @@ def _average(
     prototypes : (nodes, columns)
         The result, which is written to `tiles` too.
     near : (hits,)
-    totals : (columns + 1, lanes)
+    totals : (columns + counts, lanes)
     weights : (_WINNERS_TOGETHER, lanes)
         Scratch space, as are `near` and `totals`.
     """
@@ -106,9 +120,10 @@ def _average(
                     total = multiply_add(load(weights[at]), hits.sums[some[at], column], total)
                 store(totals[column], total)
         for column in range(prototypes.shape[1]):
-            store(totals[column], load(totals[column]) / load(totals[-1]))
+            counts = totals[min(prototypes.shape[1] + column, len(totals) - 1)]
+            store(totals[column], load(totals[column]) / load(counts))
             for lane in range(WIDTH):
-                if totals[-1, lane] > 0:
+                if counts[lane] > 0:
                     tiles.points[tile, column, lane] = totals[column, lane]
                     prototypes[tiles.nodes[tile, lane], column] = totals[column, lane]
             fit_box(tiles, tile, column, load(tiles.points[tile, column]))

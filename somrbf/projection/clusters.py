@@ -6,10 +6,14 @@ from sklearn.cluster import KMeans
 
 from somrbf.core.arrays import Floats, Integers
 from somrbf.core.threads import single_openmp_thread
+from somrbf.projection.nearest import NearestPoints
 
 _MOST_CLUSTERS, _JUDGED_ROWS = 12, 1200
 # Two clusters are distinct if, along the line between them, the rows thin out to this share on the way.
 _VALLEY, _LEAST_DEVIATIONS, _FEWEST_ROWS = 0.7, 2.0, 5
+# A bend piles rows up along that line too. So where neighbours lie much nearer than the centres do, the rows
+# on the way must also lie further from theirs.
+_NEIGHBOURS, _FINE, _SPARSER = 10, 0.2, 1.25
 _CLEARLY_BETTER = 0.04
 
 
@@ -19,7 +23,7 @@ def _centres(points: Floats, weights: Floats | None, count: int, tries: int = 5)
 
 
 def nearest_centre(points: Floats, centres: Floats) -> Integers:
-    return ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
+    return NearestPoints(centres)(points, 1)[1][:, 0]
 
 
 def find_clusters(prototypes: Floats, hits: Integers, rows: Floats, count: int | None) -> Floats:
@@ -39,11 +43,13 @@ def _choose_count(prototypes: Floats, weights: Floats, rows: Floats, most: int) 
     centred = rows - rows.mean(axis=0)
     cloud = np.random.default_rng(0).normal(size=(len(rows), len(rows))) @ centred / len(rows) ** 0.5
     distances, in_cloud, best, count = cdist(rows, rows), cdist(cloud, cloud), _CLEARLY_BETTER, 1
+    spacing = np.sort(distances, axis=1)[:, : _NEIGHBOURS + 1].mean(axis=1)
     for tried in range(2, most + 1):
         centres = _centres(prototypes, weights, tried)
         codes = nearest_centre(rows, centres)
         expected = _silhouette(in_cloud, nearest_centre(cloud, _centres(cloud, None, tried, tries=1)))
-        if (gain := _silhouette(distances, codes) - expected) > best and _are_apart(rows, codes, centres):
+        gain = _silhouette(distances, codes) - expected
+        if gain > best and _are_apart(rows, spacing, codes, centres):
             best, count = gain, tried
     return count
 
@@ -59,16 +65,24 @@ def _silhouette(distances: Floats, codes: Integers) -> float:
     )
 
 
-def _are_apart(rows: Floats, codes: Integers, centres: Floats) -> bool:
+def _are_apart(rows: Floats, spacing: Floats, codes: Integers, centres: Floats) -> bool:
     """Whether most clusters have a valley towards their nearest. Cuts of a slope or a plateau have none."""
     gaps, valleys = cdist(centres, centres) + np.diag(np.full(len(centres), np.inf)), []
     for one, other in enumerate(gaps.argmin(axis=1)):
         step = centres[other] - centres[one]
-        along = (rows[(codes == one) | (codes == other)] - centres[one]) @ step / (step @ step)
+        both = (codes == one) | (codes == other)
+        along = (rows[both] - centres[one]) @ step / (step @ step)
+        between, usual = (
+            spacing[both][np.abs(along - 0.5) < 0.25],
+            np.median(spacing[both] if both.any() else 0),
+        )
+        is_measurable = len(between) >= _FEWEST_ROWS and usual < _FINE * gaps[one, other]
+        is_bend = is_measurable and between.mean() < _SPARSER * usual
         first, middle, last = np.histogram(along, [-0.25, 0.25, 0.75, 1.25])[0]
         peak = np.sqrt(first * last)
         valleys.append(
             min(first, last) >= _FEWEST_ROWS
+            and not is_bend
             and middle < min(_VALLEY * peak, peak - _LEAST_DEVIATIONS * np.sqrt(peak), min(first, last))
         )
     return bool(np.mean(valleys) > 0.5)

@@ -12,7 +12,8 @@ from sklearn.utils import check_random_state
 from somrbf.core.arrays import Floats
 from somrbf.core.errors import check_choice, check_number
 from somrbf.core.threads import single_thread
-from somrbf.projection.rows import NearestPoints, distinct, subsample, validate_rows
+from somrbf.projection.nearest import NearestPoints
+from somrbf.projection.rows import distinct, subsample, validate_rows
 
 # A lattice of 10,000 nodes has only six to a side in five dimensions.
 MAX_DEFAULT_DIMENSIONS = 5

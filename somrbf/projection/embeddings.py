@@ -55,7 +55,7 @@ def make_projection(name: str, n_dimensions: int | None = None, random_state: An
     return EMBEDDINGS[name](n_dimensions, random_state=random_state)
 
 
-def _principal_plane(rows: Floats, count: int, random: np.random.RandomState) -> Plane:
+def principal_plane(rows: Floats, count: int, random: np.random.RandomState) -> Plane:
     """The mean and the first `count` axes. Those along which nothing varies are zero."""
     chunks = row_chunks(len(rows), 4 * rows.shape[1])
     mean = rows.mean(axis=0)
@@ -72,7 +72,7 @@ def _principal_plane(rows: Floats, count: int, random: np.random.RandomState) ->
 
 
 def _principal_coordinates(points: Floats, count: int, random: np.random.RandomState) -> Floats:
-    return _principal_plane(points, count, random).place(points)
+    return principal_plane(points, count, random).place(points)
 
 
 class PCA(Projection):
@@ -119,7 +119,7 @@ class PCA(Projection):
         """
         rows = validate_rows(X, self)
         self.n_dimensions_ = choose_dimensions(rows, self.n_dimensions)
-        self.surface_ = _principal_plane(rows, self.n_dimensions_, check_random_state(self.random_state))
+        self.surface_ = principal_plane(rows, self.n_dimensions_, check_random_state(self.random_state))
         return self
 
 

@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
 from somrbf.core.arrays import Floats, Integers
 from somrbf.core.threads import row_chunks
-from somrbf.projection.rows import NearestPoints
+from somrbf.projection.nearest import NearestPoints
 
 _MIN_SHARED = 0.3
 _MOMENTUM = 0.85

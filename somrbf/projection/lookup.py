@@ -26,7 +26,10 @@ def find_winners(rows: Floats, product: ProductSearch, tiles: Tiles) -> Integers
     share = (visits / len(probes) + len(tiles.low)) / len(tiles.nodes)
     if _TILE_COST * share * rows.shape[1] < rows.shape[1] + _PRODUCT_OVERHEAD:
         return winners_by_tiles(rows, tiles)[0]
-    return product.winners(rows)
+    winners = product.winners(rows)
+    if len(with_gaps := np.flatnonzero(winners < 0)):
+        winners[with_gaps] = winners_by_tiles(rows[with_gaps], tiles)[0]
+    return winners
 
 
 def winners_by_tiles(rows: Floats, tiles: Tiles) -> tuple[Integers, int]:

@@ -52,6 +52,14 @@ class Nodes:
     def winners(self, rows: Floats) -> Integers:
         return find_winners(rows, self._product, self._tiles)
 
+    def completed(self, rows: Floats) -> Floats:
+        """A copy with the winner's values in each gap. That node still wins, by as much or more."""
+        rows, gaps = rows.copy(), np.isnan(rows)
+        some = gaps.any(axis=1)
+        winners = self.winners(rows[some].astype(self.prototypes.dtype))
+        rows[gaps] = self.prototypes[winners][gaps[some]]
+        return rows
+
     def points_at(self, positions: Floats) -> Floats:
         """Multilinear interpolation between the prototypes, which goes on straight beyond the edges."""
         positions = self.lattice.indices_at(positions)

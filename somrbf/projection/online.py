@@ -1,4 +1,7 @@
-"""The online SOM rule: for each row in turn, move the winner and its lattice neighbours towards it."""
+"""The online SOM rule: for each row in turn, move the winner and its lattice neighbours towards it.
+
+A row moves them only in the columns where it has a value.
+"""
 
 import math
 from collections.abc import Iterable
@@ -109,6 +112,8 @@ def _epoch(
 def _move_tile(x: Floats, tiles: Tiles, tile: int, rates: Vector) -> None:
     """θ ← θ + γ (x − θ), with γ = 0 outside the neighbourhood. The tile's box is then made tight again."""
     for column in range(len(x)):
+        if math.isnan(x[column]):
+            continue
         prototypes = load(tiles.points[tile, column])
         prototypes += rates * (x[column] - prototypes)
         store(tiles.points[tile, column], prototypes)
@@ -168,7 +173,8 @@ def _settled_epoch(
 def _gap(a: Floats, b: Floats) -> float:
     square = 0.0
     for column in range(len(a)):
-        square += (a[column] - b[column]) ** 2
+        if not math.isnan(a[column]):
+            square += (a[column] - b[column]) ** 2
     return math.sqrt(square)
 
 
@@ -177,6 +183,8 @@ def _move_node(x: Floats, tiles: Tiles, tile: int, lane: int, rate: float) -> No
     """Move one node and the spare lanes that mirror it, and widen the tile's box to hold it."""
     block, place = tile // WIDTH, tile % WIDTH
     for column in range(len(x)):
+        if math.isnan(x[column]):
+            continue
         old = tiles.points[tile, column, lane]
         new = old + rate * (x[column] - old)
         tiles.points[tile, column, lane] = new

@@ -35,7 +35,10 @@ class ProductSearch:
     points: Floats
 
     def winners(self, rows: Floats) -> Integers:
-        """Each row's nearest point; of equally near points, the first. Distances round as the tiles' do."""
+        """Each row's nearest point; of equally near points, the first. Distances round as the tiles' do.
+
+        A row with a gap has no scores, and gets −1.
+        """
         winners = np.empty(len(rows), np.int64)
         self._with_scores(
             rows, lambda chunk, *scores: _choose(rows[chunk], self.points, *scores, winners[chunk])
@@ -84,7 +87,8 @@ def _to_unit(rows: Floats, mean: Floats, factor: float, unit: Floats) -> None:
     for row in range(len(rows)):
         x, scaled = rows[row], unit[row]
         for column in range(len(x)):
-            scaled[column] = min(max((x[column] - mean[column]) * factor, -_FAR), _FAR)
+            value = (x[column] - mean[column]) * factor
+            scaled[column] = _FAR if value > _FAR else -_FAR if value < -_FAR else value  # NaN stays
         scaled[-1] = 1
 
 

@@ -12,6 +12,7 @@ from somrbf.core.errors import InputError, check_flag, check_number
 from somrbf.core.scaling import Scaling
 from somrbf.projection.base import Projection
 from somrbf.projection.embeddings import make_projection
+from somrbf.projection.rows import has_gaps
 
 FADE_STARTS_AT, FADE_ENDS_AFTER = 2, 30
 _UNFADED_SHARE = 0.99
@@ -31,6 +32,12 @@ class Projector:
 
     def distance(self, X: Floats) -> Floats:
         return _measuring(self.projection).distance_from_manifold(self.scaling.apply(X))
+
+    def completed(self, X: Floats) -> Floats:
+        """The rows with their winners' values in their gaps. Only a SOM takes gaps."""
+        if not has_gaps(X):
+            return X
+        return np.where(np.isnan(X), self.scaling.undo(self.projection.fill_gaps(self.scaling.apply(X))), X)
 
     def noise(self, training_rows: Floats, fade: bool | float) -> float | None:
         """The σ of a fade: none for False, one that spares 99% of new rows for True, else as given."""
@@ -66,10 +73,17 @@ def fit_projection(X: Floats, projection: Any, standardize: bool, float32: bool 
     if not hasattr(projection, "transform"):
         raise InputError(f"projection is {projection!r}, but must be a transformer, such as SOM().")
     rows = _canonical(X) if getattr(projection, "shuffle", True) else X
-    scaling = Scaling.of(rows, standardize)
+    scaling = _scaling_of(rows, standardize)
     # Rounded after scaling, so that a large offset costs no digits.
     scaled = scaling.apply(rows).astype(np.float32 if float32 else np.float64, copy=False)
     return Projector(scaling, clone(projection).fit(scaled))
+
+
+def _scaling_of(rows: Floats, standardize: bool) -> Scaling:
+    if not has_gaps(rows):
+        return Scaling.of(rows, standardize)
+    each = [Scaling.of(column[~np.isnan(column), None], standardize) for column in rows.T]
+    return Scaling(np.hstack([one.offset for one in each]), np.hstack([one.factor for one in each]))
 
 
 def _measuring(projection: Any) -> Projection:

@@ -10,7 +10,8 @@ from sklearn.utils import check_random_state
 from somrbf.core.arrays import Floats, Integers
 from somrbf.core.errors import InputError, check_number
 from somrbf.core.threads import row_chunks
-from somrbf.projection.rows import NearestPoints, distinct, subsample, validate_rows
+from somrbf.projection.nearest import NearestPoints
+from somrbf.projection.rows import distinct, has_gaps, subsample, validate_rows
 from somrbf.projection.som import SOM
 
 _NEIGHBOURS = 10
@@ -68,7 +69,8 @@ def map_quality(X: Any, projection: Any, *, max_rows: int = 5000, random_state: 
     """
     check_number("max_rows", max_rows, at_least=3, whole=True)
     random = check_random_state(random_state)
-    rows = distinct(subsample(validate_rows(X), max_rows, random))
+    rows = subsample(validate_rows(X, gaps=isinstance(projection, SOM)), max_rows, random)
+    rows = distinct(projection.nodes_.completed(rows) if has_gaps(rows) else rows)
     if len(rows) < 3:
         raise InputError(f"Map quality needs 3 distinct rows, but there are only {len(rows)}.")
     named = rows  # a projection that was fitted to a data frame wants one

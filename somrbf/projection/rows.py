@@ -1,8 +1,6 @@
-"""Check, thin out and search the rows that a projection is given."""
+"""Check and thin out the rows that a projection is given."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,21 +8,19 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from somrbf.core.arrays import Floats, Integers, tree_of
+from somrbf.core.arrays import Flags, Floats
 from somrbf.core.distinct_rows import distinct_rows
 from somrbf.core.errors import InputError
-from somrbf.core.threads import in_threads, over_rows, row_chunks
-from somrbf.projection.products import ProductSearch
-
-# Beyond this many columns a matrix product usually finds neighbours sooner than a tree.
-_MAX_TREE_COLUMNS = 20
-_WORK_PER_NEIGHBOUR = 4000
+from somrbf.core.threads import in_threads, row_chunks
 
 
 def validate_rows(
-    X: ArrayLike, estimator: Any = None, *, reset: bool = True, dtype: Any = np.float64
+    X: ArrayLike, estimator: Any = None, *, reset: bool = True, dtype: Any = np.float64, gaps: bool = False
 ) -> Floats:
-    """X as a C-ordered array in which every squared distance, and every sum of them, is finite."""
+    """X as a C-ordered array in which every squared distance, and every sum of them, is finite.
+
+    With `gaps` it may hold NaN, though no row may be empty, nor a column that is to be learned.
+    """
     options = {"dtype": dtype, "order": "C", "ensure_all_finite": False}
     try:
         with np.errstate(over="ignore"):
@@ -42,11 +38,14 @@ def validate_rows(
     ends = in_threads(
         lambda chunk: (-rows[chunk].min(), rows[chunk].max()), row_chunks(len(rows), 4 * rows.shape[1])
     )
-    if not (largest := float(np.max(ends))) < limit:
-        row, column = np.argwhere(~(np.abs(rows) < limit))[0]
-        value = rows[row, column]
+    if math.isnan(largest := float(np.max(ends))) and gaps:
+        _check_gaps(np.isnan(rows), reset)
+        largest = float(max(-np.nanmin(rows), np.nanmax(rows)))
+    if not largest < limit:
+        row, column = np.argwhere(np.abs(rows) >= limit if gaps else ~(np.abs(rows) < limit))[0]
+        value, banned = rows[row, column], "inf" if gaps else "NaN and inf"
         advice = (
-            "Rescale it, so that its square fits." if np.isfinite(value) else "Fill in or drop NaN and inf."
+            "Rescale it, so that its square fits." if np.isfinite(value) else f"Fill in or drop {banned}."
         )
         raise InputError(f"Column {column} has {value:.3g} in row {row}. {advice}")
     if reset and 0 < largest < 1e3 * math.sqrt(np.finfo(rows.dtype).tiny):
@@ -54,6 +53,23 @@ def validate_rows(
             f"The largest value is {largest:.3g}, so distances would vanish. Rescale the columns."
         )
     return rows
+
+
+def _check_gaps(gaps: Flags, columns_too: bool) -> None:
+    for name, axis in (("Row", 1), ("Column", 0))[: 1 + columns_too]:
+        if (empty := gaps.all(axis=axis)).any():
+            raise InputError(f"{name} {empty.argmax()} has only NaN. Drop it.")
+
+
+def has_gaps(rows: Floats) -> bool:
+    return bool(rows.size) and math.isnan(rows.min())
+
+
+def with_means_in_gaps(rows: Floats) -> Floats:
+    if not has_gaps(rows):
+        return rows
+    gaps = np.isnan(rows)
+    return np.where(gaps, np.nansum(rows, axis=0) / np.sum(~gaps, axis=0, dtype=rows.dtype).clip(1), rows)
 
 
 def subsample(rows: Floats, limit: int | None, random: np.random.RandomState) -> Floats:
@@ -66,29 +82,3 @@ def subsample(rows: Floats, limit: int | None, random: np.random.RandomState) ->
 def distinct(rows: Floats) -> Floats:
     """The first of each set of equal rows, in float64."""
     return rows[np.sort(distinct_rows(rows)[0])].astype(np.float64, copy=False)
-
-
-@dataclass(frozen=True)
-class NearestPoints:
-    """A search for the nearest few of some points."""
-
-    points: Floats
-
-    def __call__(self, rows: Floats, count: int) -> tuple[Floats, Integers]:
-        """The distances and the indices of each row's `count` nearest points, the nearest first."""
-        if rows.shape[1] > _MAX_TREE_COLUMNS:
-            return self._product.nearest(rows, count)
-        tree = self._tree
-        found = over_rows(
-            lambda chunk: tree.query(rows[chunk], count), len(rows), _WORK_PER_NEIGHBOUR * count
-        )
-        distances, indices = (np.concatenate(parts).reshape(-1, count) for parts in zip(*found, strict=True))
-        return distances, indices
-
-    @cached_property
-    def _tree(self) -> Any:
-        return tree_of(self.points)
-
-    @cached_property
-    def _product(self) -> ProductSearch:
-        return ProductSearch(self.points)

@@ -22,12 +22,13 @@ from somrbf.projection.lattice import TOPOLOGIES, Lattice
 from somrbf.projection.neighbourhood import NEIGHBOURHOODS, neighbourhood_of
 from somrbf.projection.nodes import Nodes
 from somrbf.projection.online import train_online
-from somrbf.projection.rows import subsample, validate_rows
+from somrbf.projection.rows import has_gaps, subsample, validate_rows, with_means_in_gaps
+from somrbf.projection.sampled import train_sampled
 from somrbf.projection.som_plots import PlotsMixin
 from somrbf.projection.start import extent, proportional_shape, prototypes_at, spread_lattice
 from somrbf.projection.surface import Plane, Surface
 
-ALGORITHMS = ("online", "batch")
+ALGORITHMS = ("auto", "online", "batch", "sampled")
 STARTS = ("random", *EMBEDDINGS)
 NODES_PER_ROW = 10
 RADIUS_PER_DIAGONAL = 0.1
@@ -42,10 +43,14 @@ _PLANE_NUMBERS = 500_000  # rows × columns
 _OUTLINE_EPOCHS = 10
 _OUTLINE_RADIUS = 2.5
 _SHARE_WITH_NEIGHBOURS = 5 / 6
+_LEARNING_RATE = 0.1
+# The sampled rule's epochs, and its first and last radius for each node of a side. The last has a floor.
+_SAMPLED_EPOCHS, _SAMPLED_RADII, _LEAST_SAMPLED_RADIUS = (14, 30), (0.6, 1 / 16), 0.4
+_ROWS_PER_SAMPLED_EPOCH, _MOST_SAMPLED_NODES_PER_ROW = 600, 2
 
 
 class SOM(PlotsMixin, Projection):
-    """An over-complete self-organising map on a lattice of any dimension.
+    """A self-organising map on a lattice of any dimension. Unless its size is given, it is over-complete.
 
     Parameters
     ----------
@@ -61,18 +66,24 @@ class SOM(PlotsMixin, Projection):
     toroidal : bool
         Whether opposite edges are joined. Distances on the lattice are then chords of its circles.
     epochs : int or None
-        Passes over the rows. None is 12 to 60, fewer for a larger job.
+        Passes over the rows. None is 12 to 60, fewer for a larger job; 14 to 30 for the sampled rule.
     learning_rate : float
         γ of the online rule, above 0 and up to 1.
     radius : float or None
         The first ρ, in lattice steps. None is 0.1 × the lattice's diagonal, and 3 at least. A start that has
-        unfolded the rows (any embedding but "pca") needs no ordering, so there it is 3.
+        unfolded the rows (any embedding but "pca") needs no ordering, so there it is 3. The sampled rule
+        starts at 0.6 × a side.
     radius_decay : float or None
-        Multiplies ρ after each epoch. None brings ρ to one step after five sixths of the epochs.
-    neighbourhood : {"bubble", "gaussian"}
-        All nodes nearer than ρ follow alike, or with a Gaussian weight of σ = ρ / 2, cut off at 3σ.
-    algorithm : {"online", "batch"}
-        Move the nodes after each row, or set them to their neighbourhoods' means after each epoch.
+        Multiplies ρ after each epoch. None brings ρ to one step after five sixths of the epochs. The
+        sampled rule ends at about a sixteenth of a side.
+    neighbourhood : {"bubble", "gaussian"} or None
+        All nodes nearer than ρ follow alike, or with a Gaussian weight of σ = ρ / 2, cut off at 3σ. None is
+        "gaussian" for the sampled rule, and else "bubble".
+    algorithm : {"auto", "online", "batch", "sampled"}
+        Move the nodes after each row, or set them to their neighbourhoods' means after each epoch. "sampled"
+        is the batch rule, on some of the rows and principal axes until its last epoch. "auto" takes it for a
+        `shape` of two sides with at most two nodes to a row, unless another start, "bubble", a radius, its
+        decay, a learning rate or `shuffle=False` is given. Otherwise it is "online".
     init : {"pca", "random", "isomap", "lle", "mds"} or array of shape (nodes, columns)
         The first prototypes: the lattice spread over an embedding, random rows, or as given, with `shape`.
     shuffle : bool
@@ -90,7 +101,7 @@ class SOM(PlotsMixin, Projection):
         In the lattice's C order; float32 if X was.
     nodes_ : Nodes
         The lattice with its prototypes.
-    shape_, n_dimensions_, epochs_, radius_, radius_decay_
+    shape_, n_dimensions_, algorithm_, epochs_, radius_, radius_decay_
         The settings that were used.
 
     References
@@ -115,11 +126,11 @@ class SOM(PlotsMixin, Projection):
         topology: str = "rectangular",
         toroidal: bool = False,
         epochs: int | None = None,
-        learning_rate: float = 0.1,
+        learning_rate: float = _LEARNING_RATE,
         radius: float | None = None,
         radius_decay: float | None = None,
-        neighbourhood: str = "bubble",
-        algorithm: str = "online",
+        neighbourhood: str | None = None,
+        algorithm: str = "auto",
         init: str | ArrayLike = "pca",
         shuffle: bool = True,
         interpolate: bool = False,
@@ -149,7 +160,7 @@ class SOM(PlotsMixin, Projection):
         Parameters
         ----------
         X : array-like of shape (rows, columns)
-            float32 trains a float32 map.
+            float32 trains a float32 map. NaN is a gap, which is left out of the distance and of the update.
         y : ignored
 
         Returns
@@ -158,20 +169,13 @@ class SOM(PlotsMixin, Projection):
         """
         self._check_settings()
         random = check_random_state(self.random_state)
-        rows = subsample(validate_rows(X, self, dtype=[np.float64, np.float32]), self.max_rows, random)
+        rows = validate_rows(X, self, dtype=[np.float64, np.float32], gaps=True)
+        rows = subsample(rows, self.max_rows, random)
+        self.algorithm_ = self._choose_algorithm(len(rows))
         shape, start = self._start(rows, random)
-        self._choose_schedule(shape, work_per_epoch=len(rows) * start.size)
+        self._choose_schedule(shape, rows)
         lattice = Lattice(shape, self.topology, bool(self.toroidal))
-        radii = accumulate(repeat(self.radius_decay_), mul, initial=self.radius_)
-        reaches = [
-            neighbourhood_of(self.neighbourhood, each, lattice) for each in islice(radii, self.epochs_)
-        ]
-        if self.algorithm == "batch":
-            prototypes = train_batch(rows, start, lattice, reaches)
-        else:
-            order = random.permutation if self.shuffle else np.arange
-            epochs = ((order(len(rows)), reach) for reach in reaches)
-            prototypes = train_online(rows, start, lattice, epochs, self.learning_rate)
+        prototypes = self._train(rows, start, lattice, random)
         self.nodes_, self.n_dimensions_ = (
             Nodes(shape, prototypes, self.topology, lattice.toroidal),
             len(shape),
@@ -241,7 +245,29 @@ class SOM(PlotsMixin, Projection):
         """
         if not hasattr(self, "nodes_"):
             check_is_fitted(self, "nodes_")
-        return self.nodes_.winners(self._new_rows(X, self.prototypes_.dtype))
+        return self.nodes_.winners(self._new_rows(X, self.prototypes_.dtype, gaps=True))
+
+    def fill_gaps(self, X: ArrayLike) -> Floats:
+        """Replace each NaN by the value of the row's winner, which the row's other columns choose.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows, columns)
+        """
+        return self._whole_rows(X).copy()
+
+    def _whole_rows(self, X: ArrayLike) -> Floats:
+        rows = self._new_rows(X, gaps=True)
+        return self.nodes_.completed(rows) if has_gaps(rows) else rows
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
 
     def hit_counts(self, X: ArrayLike) -> Integers:
         """Count the rows that each node wins.
@@ -267,7 +293,8 @@ class SOM(PlotsMixin, Projection):
         return self.nodes_.u_matrix()
 
     def _check_settings(self) -> None:
-        check_choice("neighbourhood", self.neighbourhood, NEIGHBOURHOODS)
+        if self.neighbourhood is not None:
+            check_choice("neighbourhood", self.neighbourhood, NEIGHBOURHOODS)
         check_choice("algorithm", self.algorithm, ALGORITHMS)
         check_number("learning_rate", self.learning_rate, above=0, at_most=1)
         optional: dict[str, dict[str, Any]] = {
@@ -302,10 +329,38 @@ class SOM(PlotsMixin, Projection):
         if self.n_dimensions not in (None, len(shape)) or self.n_nodes not in (None, math.prod(shape)):
             raise InputError(f"shape is {shape!r}, which contradicts n_dimensions or n_nodes. Leave one out.")
 
-    def _start(self, rows: Floats, random: np.random.RandomState) -> tuple[tuple[int, ...], Floats]:
-        """The lattice's shape and its first prototypes."""
+    def _choose_algorithm(self, rows: int) -> str:
+        if self.algorithm != "auto":
+            return self.algorithm
+        shape = () if self.shape is None else self.shape
+        is_compact = len(shape) == 2 and math.prod(shape) <= _MOST_SAMPLED_NODES_PER_ROW * rows
+        schedule = self.learning_rate, self.radius, self.radius_decay, self.shuffle
+        is_free = schedule == (_LEARNING_RATE, None, None, True) and self.neighbourhood != "bubble"
+        return "sampled" if is_compact and is_free and self._starts_on_plane else "online"
+
+    @property
+    def _starts_on_plane(self) -> bool:
+        return isinstance(self.init, str) and self.init == "pca"
+
+    def _train(
+        self, rows: Floats, start: Floats | None, lattice: Lattice, random: np.random.RandomState
+    ) -> Floats:
+        radii = list(islice(accumulate(repeat(self.radius_decay_), mul, initial=self.radius_), self.epochs_))
+        if start is None or (self.algorithm_ == "sampled" and radii):
+            return train_sampled(rows, start, lattice, radii, self.neighbourhood or "gaussian", random)
+        reaches = [neighbourhood_of(self.neighbourhood or "bubble", each, lattice) for each in radii]
+        if self.algorithm_ == "batch":
+            return train_batch(start, lattice, zip(repeat(rows), reaches), has_gaps(rows))
+        order = random.permutation if self.shuffle else np.arange
+        epochs = ((order(len(rows)), reach) for reach in reaches)
+        return train_online(rows, start, lattice, epochs, self.learning_rate)
+
+    def _start(self, rows: Floats, random: np.random.RandomState) -> tuple[tuple[int, ...], Floats | None]:
+        """The lattice's shape and its first prototypes, unless the rule finds those sooner itself."""
         shape = () if self.shape is None else tuple(map(int, self.shape))
         is_hexagonal = self.topology == "hexagonal"
+        is_left = bool(shape) and self.algorithm_ == "sampled" and self._starts_on_plane and self.epochs != 0
+        rows = rows if is_left else with_means_in_gaps(rows)
         dimensions = len(shape) or choose_dimensions(rows, self.n_dimensions or (2 if is_hexagonal else None))
         if is_hexagonal and dimensions != 2:
             raise InputError(f"A hexagonal lattice has 2 dimensions, not {dimensions}.")
@@ -318,6 +373,8 @@ class SOM(PlotsMixin, Projection):
         )
         nodes = math.prod(shape) if shape else int(self.n_nodes or usual)
         require_memory(8 * 8 * nodes * (rows.shape[1] + dimensions), "This map", "Use fewer nodes.")
+        if is_left:
+            return shape, None
         if not isinstance(self.init, str):
             return shape, self._given_start((nodes, rows.shape[1]), rows.dtype)
         if self.init == "random":
@@ -355,13 +412,20 @@ class SOM(PlotsMixin, Projection):
             raise InputError(f"init has shape {start.shape}, but the map needs {needed}.")
         return start.copy()
 
-    def _choose_schedule(self, shape: tuple[int, ...], work_per_epoch: int) -> None:
-        usual_epochs = np.clip(_DEFAULT_WORK / work_per_epoch, *_DEFAULT_EPOCHS)
-        self.epochs_ = int(usual_epochs if self.epochs is None else self.epochs)
+    def _choose_schedule(self, shape: tuple[int, ...], rows: Floats) -> None:
+        nodes, is_sampled = math.prod(shape), self.algorithm_ == "sampled"
+        if is_sampled:
+            epochs = np.clip(len(rows) / _ROWS_PER_SAMPLED_EPOCH, *_SAMPLED_EPOCHS)
+            first, last = (share * nodes ** (1 / len(shape)) for share in _SAMPLED_RADII)
+            last = math.hypot(last, _LEAST_SAMPLED_RADIUS)
+        else:
+            epochs = np.clip(_DEFAULT_WORK / (rows.size * nodes), *_DEFAULT_EPOCHS)
+            first, last = _ordering_radius(shape), 1
         unfolded = isinstance(self.init, str) and self.init not in ("random", "pca")
-        self.radius_ = float(self.radius or (_MIN_DEFAULT_RADIUS if unfolded else _ordering_radius(shape)))
-        usual_decay = max(self.radius_, 1) ** (-1 / max(1, _SHARE_WITH_NEIGHBOURS * self.epochs_))
-        self.radius_decay_ = float(self.radius_decay or usual_decay)
+        self.epochs_ = int(epochs if self.epochs is None else self.epochs)
+        self.radius_ = float(self.radius or (_MIN_DEFAULT_RADIUS if unfolded else first))
+        steps = self.epochs_ - 1 if is_sampled else _SHARE_WITH_NEIGHBOURS * self.epochs_
+        self.radius_decay_ = float(self.radius_decay or max(self.radius_ / last, 1) ** (-1 / max(1, steps)))
 
 
 def _ordering_radius(shape: tuple[int, ...]) -> float:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from somrbf.core.arrays import Floats
+from somrbf.projection.embeddings import principal_plane
 from somrbf.projection.lattice import Lattice
-from somrbf.projection.rows import NearestPoints
+from somrbf.projection.nearest import NearestPoints
 
 _ROWS_PER_PROTOTYPE = 4
 
@@ -32,6 +33,11 @@ def spread_lattice(shape: tuple[int, ...], embedded: Floats) -> Floats:
     low, high = extent(embedded)
     unit = (Lattice(shape).positions + 0.5) / shape
     return low + unit[:, np.argsort(-np.array(shape), kind="stable")] * (high - low)
+
+
+def spread_on_plane(shape: tuple[int, ...], rows: Floats, random: np.random.RandomState) -> Floats:
+    plane = principal_plane(rows, len(shape), random)
+    return plane.points_at(spread_lattice(shape, plane.place(rows))).astype(rows.dtype)
 
 
 def prototypes_at(places: Floats, embedded: Floats, rows: Floats) -> Floats:

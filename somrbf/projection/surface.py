@@ -8,7 +8,7 @@ import numpy as np
 
 from somrbf.core.arrays import Floats, Integers
 from somrbf.core.threads import in_threads, row_chunks, single_thread
-from somrbf.projection.rows import NearestPoints
+from somrbf.projection.nearest import NearestPoints
 
 WINNER_SHARPNESS = 8
 _PATCH_PROBES = 100

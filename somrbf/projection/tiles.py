@@ -1,7 +1,8 @@
 """The SOM's nodes, stored in tiles of 64 lattice neighbours, and the exact search for a winner.
 
 Neighbours on the lattice have similar prototypes, so a tile fits in a small box in the data space, and a
-search skips every tile whose box is further away than the best node so far.
+search skips every tile whose box is further away than the best node so far. A row's gaps (NaN) are left out
+of every distance, and a box bounds its tile in any set of columns.
 """
 
 import math
@@ -85,6 +86,8 @@ def box_distances(x: Floats, tiles: Tiles, block: int) -> Vector:
     squares = filled(x, 0)
     for column in range(len(x)):
         value = x[column]
+        if math.isnan(value):
+            continue
         gap = minimum(maximum(load(tiles.low[block, column]), value), load(tiles.high[block, column])) - value
         squares += gap * gap
     return squares
@@ -116,6 +119,8 @@ def point_distances(x: Floats, tiles: Tiles, tile: int, enough: float) -> Vector
     """Squared distances from x to a tile's points. The sum may stop once all of them exceed `enough`."""
     squares = filled(x, 0)
     for column in range(len(x)):
+        if math.isnan(x[column]):
+            continue
         gap = load(tiles.points[tile, column]) - x[column]
         squares += gap * gap
         if (column + 1) % _COLUMNS_BETWEEN_CHECKS == 0 and not squares <= enough:

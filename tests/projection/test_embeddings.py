@@ -7,7 +7,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from somrbf import InputError
 from somrbf.projection.embeddings import EMBEDDINGS, LLE, MDS, PCA, PROJECTIONS, Isomap, make_projection
-from somrbf.projection.rows import NearestPoints
+from somrbf.projection.nearest import NearestPoints
 
 
 @pytest.mark.parametrize("name", EMBEDDINGS)
@@ -77,3 +77,8 @@ def test_nearest_points_agree_with_all_distances(columns):
 def test_an_unknown_name_lists_the_known():
     with pytest.raises(InputError, match="isomap"):
         make_projection("tsne")
+
+
+def test_pca_loses_no_digits_to_a_large_offset(roll):
+    """scikit-learn's does, which is why its slightly faster one is not used."""
+    np.testing.assert_allclose(PCA(2).fit_transform(roll[0] + 1e8), PCA(2).fit_transform(roll[0]), atol=1e-5)
