@@ -1,7 +1,9 @@
-"""The map that `somrbf map` chooses beside MiniSom, and its anomaly score beside scikit-learn's."""
+"""The map that `somrbf map` chooses beside MiniSom and R's kohonen, and its anomaly score beside others."""
 
 import argparse
+import io
 import math
+import subprocess
 
 import numpy as np
 from auto_problems import heading, real_table, show
@@ -17,18 +19,22 @@ from sklearn.preprocessing import scale
 
 from somrbf.model.anomalies import Anomalies
 from somrbf.projection.clusters import find_clusters
+from somrbf.projection.lattice import Lattice
 from somrbf.settings import TableMapSettings
 from somrbf.training.maps import projection_to_explore
 
 CLEAN, MOST_ROWS = ("abalone", "concrete", "cpu_act", "parkinsons", "wine_red"), 2000
+# These played no part in choosing the map's size and schedule, or the score's threshold.
+SET_ASIDE = ("airfoil", "auto_mpg", "kin8nm", "protein", "tecator")
+SEEDS = range(3)
 FOLDS = KFold(10, shuffle=True, random_state=0)
 
 
-def tables(folder):
+def tables(folder, names=CLEAN):
     for name in ("digits", "wine", "breast_cancer"):
         X, y = getattr(datasets, f"load_{name}")(return_X_y=True)
         yield name, scale(X), y
-    for name in CLEAN:
+    for name in names:
         yield name, scale(real_table(folder, name, most=MOST_ROWS).X), None
 
 
@@ -39,13 +45,31 @@ def judged(X, prototypes, positions):
     return float(trustworthiness(X, positions[first], n_neighbors=10)), float(apart.mean())
 
 
-def minisom(X):
-    """5 √rows nodes, as its manual advises."""
-    side = math.ceil(math.sqrt(5 * math.sqrt(len(X))))
-    som = MiniSom(side, side, X.shape[1], sigma=side / 4, learning_rate=0.5, random_seed=0)
+def usual_side(X):
+    """For 5 √rows nodes, as MiniSom's manual advises."""
+    return math.ceil(math.sqrt(5 * math.sqrt(len(X))))
+
+
+def minisom(X, seed):
+    side = usual_side(X)
+    som = MiniSom(side, side, X.shape[1], sigma=side / 4, learning_rate=0.5, random_seed=seed)
     som.pca_weights_init(X)
     som.train(X, 10 * len(X), random_order=True)
-    return som.get_weights().reshape(side * side, -1), np.indices((side, side)).reshape(2, -1).T
+    return som.get_weights().reshape(side * side, -1), Lattice((side, side)).positions
+
+
+def kohonen(X, seed):
+    """R's package, with its default schedule."""
+    side, rows = usual_side(X), io.StringIO()
+    np.savetxt(rows, X)
+    program = (
+        f"set.seed({seed}); X <- as.matrix(read.table(file('stdin'))); "
+        f"map <- kohonen::som(X, kohonen::somgrid({side}, {side})); "
+        "write.table(cbind(map$grid$pts, map$codes[[1]]), row.names=FALSE, col.names=FALSE)"
+    )
+    found = subprocess.check_output(["Rscript", "-e", program], input=rows.getvalue(), text=True)
+    positions, prototypes = np.hsplit(np.loadtxt(io.StringIO(found)), [2])
+    return prototypes, positions
 
 
 def planted(X, random):
@@ -62,27 +86,22 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", help="holds clean/*.parquet")
     heading(
-        "table",
-        "trustworthiness",
-        "MiniSom's",
-        "topographic error",
-        "MiniSom's",
-        "10 neighbours right",
-        "clusters",
-        "AUC",
-        "IsolationForest's",
-        "LocalOutlierFactor's",
+        "table", "trustworthiness", "MiniSom's", "kohonen's", "topographic error", "MiniSom's", "kohonen's",
+        "10 neighbours right", "clusters", "AUC", "IsolationForest's", "LocalOutlierFactor's",
         "new rows flagged",
-    )
+    )  # fmt: skip
     random = np.random.default_rng(0)
-    for name, X, y in tables(parser.parse_args().folder):
-        som = projection_to_explore(TableMapSettings(table=name), len(X), seed=0).fit(X)
-        ours, theirs = judged(X, som.prototypes_, som.nodes_.positions), judged(X, *minisom(X))
-        right = (
-            ""
-            if y is None
-            else f"{cross_val_score(KNeighborsClassifier(10), som.transform(X), y, cv=FOLDS).mean():.1%}"
-        )
+    for name, X, y in tables(parser.parse_args().folder, CLEAN + SET_ASIDE):
+        soms = [projection_to_explore(TableMapSettings(table=name), len(X), seed).fit(X) for seed in SEEDS]
+        maps = [[(som.prototypes_, som.nodes_.positions) for som in soms]]
+        maps += [[peer(X, seed) for seed in SEEDS] for peer in (minisom, kohonen)]
+        quality = np.array([[judged(X, *each) for each in own] for own in maps]).mean(axis=1).T.ravel()
+        right, som = "", soms[0]
+        if y is not None:
+            voters = KNeighborsClassifier(10)
+            right = (
+                f"{np.mean([cross_val_score(voters, each.transform(X), y, cv=FOLDS) for each in soms]):.1%}"
+            )
         clusters = len(find_clusters(som.prototypes_, som.hit_counts(X).ravel(), X, None))
         rows, is_odd = planted(X, random)
         scores = (
@@ -93,7 +112,7 @@ def main():
         folds = random.integers(5, size=len(X))
         flagged = np.concatenate([Anomalies.of(X[folds != at]).score(X[folds == at]) > 1 for at in range(5)])
         areas = (float(roc_auc_score(is_odd, each)) for each in scores)
-        show(name, ours[0], theirs[0], ours[1], theirs[1], right, clusters, *areas, f"{flagged.mean():.1%}")
+        show(name, *quality.tolist(), right, clusters, *areas, f"{flagged.mean():.1%}")
 
 
 if __name__ == "__main__":

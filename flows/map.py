@@ -6,12 +6,17 @@ from somrbf.evaluation.sample import seed_of
 from somrbf.flows.runtime.decorator import settings_flow
 from somrbf.flows.runtime.run import Outcome, start_run
 from somrbf.flows.steps.folds import submit_table
-from somrbf.flows.steps.plans import Case, submit_call
 from somrbf.settings import TableMapSettings
-from somrbf.tasks.maps import package_map, read_map_table, report_map, tabulate_positions
+from somrbf.tasks.maps import (
+    fill_gaps,
+    package_map,
+    read_map_table,
+    report_map,
+    tabulate_positions,
+    train_map,
+)
 from somrbf.tasks.quality import estimate_dimensions, measure_map
 from somrbf.training.maps import projection_to_explore
-from somrbf.training.projections import projection_call
 
 
 @settings_flow("map", lambda each: f"map {PurePath(each.table).name}")
@@ -19,8 +24,16 @@ def map(settings: TableMapSettings) -> Outcome:
     with start_run("map", settings, ("positions",)) as run:
         table, seed = submit_table(run, settings, read=read_map_table), seed_of(settings.seed)
         projection = projection_to_explore(settings, run.value(table.n_rows), seed)
-        call = projection_call(table.rows, settings, seed, projection)
-        projector = submit_call(run, "", Case("all rows", 0, 0, seed, table), call).projector
+        projector = run.submit(
+            train_map,
+            f"project by {settings.projection}",
+            table,
+            projection,
+            settings.standardizes,
+            settings.float32,
+        )
+        if run.value(table.n_gaps):
+            table = run.submit(fill_gaps, "fill the gaps from the map", table, projector)
         dimensions = run.submit(
             estimate_dimensions, "estimate the dimension", table.rows, settings.standardizes
         )

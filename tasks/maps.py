@@ -1,12 +1,15 @@
 """A table's map: its reading, its model and its rows' places."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from somrbf.model.map_model import MapModel
-from somrbf.projection.projector import Projector
+from somrbf.evaluation.sample import Split
+from somrbf.model.map_model import MapModel, with_gaps
+from somrbf.projection.base import Projection
+from somrbf.projection.projector import Projector, fit_projection
 from somrbf.projection.quality import MapQuality
 from somrbf.reports.document import Report
 from somrbf.reports.table_map import map_report
@@ -20,6 +23,20 @@ def read_map_table(source: Source) -> MapTable:
     """Read a table, and settle which columns shape its map."""
     with source.unchanged() as path:
         return load_map_table(source.settings(), path)
+
+
+@stage("projection")
+def train_map(table: MapTable, projection: Projection, standardize: bool, float32: bool) -> Projector:
+    """Fit the projection to all rows."""
+    rows = with_gaps(table.rows.train, table.gaps, projection)
+    return fit_projection(rows, projection, standardize, float32)
+
+
+@stage("projection")
+def fill_gaps(table: MapTable, projector: Projector) -> MapTable:
+    """Give each gap the value of its row's winner, so that it moves no row and makes none odd."""
+    rows = projector.completed(with_gaps(table.rows.train, table.gaps, projector.projection))
+    return replace(table, rows=Split(rows, rows[:0]))
 
 
 @stage("packaging")

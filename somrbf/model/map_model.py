@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from somrbf.core.arrays import Floats, Integers
+from somrbf.core.arrays import Flags, Floats, Integers
 from somrbf.core.errors import InputError
 from somrbf.model.anomalies import Anomalies
-from somrbf.model.encoding import Encoding
+from somrbf.model.encoding import Encoded, Encoding
 from somrbf.model.frames import as_reading
 from somrbf.model.table_model import FLAG
 
@@ -18,6 +18,17 @@ if TYPE_CHECKING:
 
 # The columns that are named for an odd row: the oddest, and those with this share of its oddity.
 _MOST_NAMED, _NAMED_SHARE = 3, 0.6
+
+
+def gaps_in(encoded: Encoded, encoding: Encoding) -> Flags:
+    """For each encoded value. A row with nothing else keeps its fills, and so lies in the middle."""
+    gaps = encoded.filled & ~encoded.filled.all(axis=1, keepdims=True)
+    return gaps.repeat([len(each.fill) for each in encoding.inputs], axis=1)
+
+
+def with_gaps(rows: Floats, gaps: Flags, projection: Any) -> Floats:
+    """A SOM leaves gaps out of its distance. Other projections take the encoding's fills."""
+    return np.where(gaps, np.nan, rows) if hasattr(projection, "fill_gaps") and gaps.any() else rows
 
 
 @dataclass(frozen=True)
@@ -33,11 +44,12 @@ class MapModel:
         if gradient:
             raise InputError("A map predicts no target, so it has no gradient. Leave out --gradient.")
         encoded = self.encoding.encode(as_reading(table, self.encoding), self.missing)
-        placed = self.place(encoded.values)
+        rows = with_gaps(encoded.values, gaps_in(encoded, self.encoding), self.projector.projection)
+        placed = self.place(self.projector.completed(rows))
         return placed | {FLAG: encoded.flags(placed["anomaly"] > 1)}
 
     def place(self, X: Floats) -> dict[str, Any]:
-        """For encoded rows."""
+        """For encoded rows without gaps."""
         projector, count = self.projector, len(X)
         # Estimators refuse to transform no rows.
         X = X if count else projector.scaling.undo(self.centres[:1])

@@ -7,7 +7,6 @@ from somrbf.core.arrays import Floats
 from somrbf.model.encoding import Encoding
 from somrbf.reports.document import Section, Table, number
 from somrbf.tables.description import format_value
-from somrbf.tables.names import counted
 
 _MOST_TRAITS, _LEAST_DEVIATIONS, _MOST_ODD_ROWS = 4, 0.4, 10
 
@@ -26,7 +25,7 @@ def findings(placed: pa.Table, chosen: bool) -> list[str]:
         verb = "fall into" if chosen else "were cut into"
         clusters = f"The rows {verb} {len(sizes)} clusters, of {sizes.min():,} to {sizes.max():,} rows."
     worst, count = int(scores.argmax()), int(np.sum(scores > 1))
-    odd = f"The anomaly score is above 1 in {counted(count, 'row')}, as it is in about 1% of normal rows."
+    odd = f"Odd rows, with an anomaly score above 1: {count:,}. About 1% of normal rows score so too."
     if count:
         columns = placed["anomaly_columns"][worst]
         odd += f" The oddest is data row {worst + 1:,}, at {number(scores[worst])}: {columns}."
@@ -39,7 +38,7 @@ def clusters_section(encoding: Encoding, X: Floats, placed: pa.Table) -> Section
         own, others = X[codes == code].mean(axis=0), X[codes != code].mean(axis=0)
         sizes = np.abs(own - others) / np.maximum(X.std(axis=0), 1e-300)
         traits = [
-            f"{names[at]} {_shown(own[at], kinds[at])} against {_shown(others[at], kinds[at])}"
+            f"{names[at]} is {_shown(own[at], kinds[at])} against {_shown(others[at], kinds[at])}"
             for at in np.argsort(-sizes, kind="stable")[:_MOST_TRAITS]
             if sizes[at] > _LEAST_DEVIATIONS
         ]

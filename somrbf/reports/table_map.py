@@ -57,22 +57,23 @@ def map_report(
     rows, som, estimate = table.rows.train, projector.projection, dimensions["auto"]
     positions = np.column_stack([placed[f"position_{at + 1}"] for at in range(som.n_dimensions_)])
     what = (
-        f"SOM of {' × '.join(map(str, som.shape_))} nodes"
+        f"a SOM of {' × '.join(map(str, som.shape_))} nodes"
         if isinstance(som, SOM)
-        else f"{type(som).__name__} projection"
+        else f"a projection by {type(som).__name__}"
     )
     space = counted(len(encoding.inputs), "input")
     if rows.shape[1] > len(encoding.inputs):
         space += f" ({rows.shape[1]:,} columns, with one for each category)"
     verdict = [
+        f"The map is {_judged(quality.trustworthiness)}. It is {what}, and its trustworthiness is "
+        f"{quality.trustworthiness:.2f}, where 1 is best.",
         f"The {len(rows):,} rows lie near a surface of about {estimate:.1f} dimensions, in {space}.",
-        f"The {what} is {_judged(quality.trustworthiness)}: "
-        f"its trustworthiness is {quality.trustworthiness:.2f}.",
     ]
     if round(estimate) > positions.shape[1]:
-        verdict.append(
-            "It has fewer dimensions than the rows, so it folds them; --dimensions auto follows the estimate."
-        )
+        verdict[-1] += " The map has fewer, so some rows that are alike lie far apart on it."
+    if table.n_gaps:
+        treatment = "left out of the distances" if isinstance(som, SOM) else "filled in with usual values"
+        verdict.append(f"Missing values are {treatment}: there are {table.n_gaps:,}.")
     verdict += findings(placed, chosen)
     estimates = [[name, f"{value:.2f}", _ESTIMATORS[name]] for name, value in dimensions.items()]
     measures = [
@@ -103,8 +104,19 @@ def map_report(
 
 def _judged(trustworthiness: float) -> str:
     if trustworthiness >= 0.95:
-        return "good, in that rows which lie close on it are alike"
-    return "fair" if trustworthiness >= 0.85 else "poor, in that unlike rows lie close on it"
+        return "good: rows that lie close on it are alike"
+    if trustworthiness >= 0.85:
+        return "fair: most rows that lie close on it are alike, but not all"
+    return "poor: unlike rows often lie close on it, so read little into its details"
+
+
+def _name_axes(axes: Any, dimensions: int) -> None:
+    """As the columns of positions.parquet, so that a row can be found on the map."""
+    from matplotlib.ticker import MaxNLocator
+
+    for at, axis in enumerate((axes.xaxis, axes.yaxis)[:dimensions]):
+        axis.set_label_text(f"position {at + 1}")
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
 
 
 class _OnLattice:
@@ -124,6 +136,7 @@ class _OnLattice:
         cells = draw_cells(axes, self.lattice, values, cmap=colours)
         add_colour_bar(axes, cells, np.ma.compressed(values), title, kind)
         draw_borders(axes, self.lattice, self.codes, "white" if colours == "viridis" else "black")
+        _name_axes(axes, len(self.lattice.shape))
 
     def overview(self) -> Figure:
         def draw(axes: Any, title: str) -> None:
@@ -147,6 +160,7 @@ class _OnLattice:
     def labels(self, axes: Any, codes: Integers, names: list[str]) -> None:
         draw_labels(axes, self.lattice, self.winners, codes, names)
         draw_borders(axes, self.lattice, self.codes)
+        _name_axes(axes, len(self.lattice.shape))
 
     def values(self, axes: Any, values: Floats, title: str) -> None:
         known = ~np.isnan(values)
@@ -160,7 +174,7 @@ class _OnPlane:
     """The rows' first two coordinates."""
 
     def __init__(self, positions: Floats, clusters: Integers) -> None:
-        self.step = 1 + len(positions) // _MOST_DOTS
+        self.step, self.dimensions = 1 + len(positions) // _MOST_DOTS, positions.shape[1]
         self.plane, self.clusters = np.pad(positions[:: self.step], ((0, 0), (0, 1)))[:, :2], clusters
 
     def overview(self) -> Figure:
@@ -176,11 +190,12 @@ class _OnPlane:
     def labels(self, axes: Any, codes: Integers, names: list[str]) -> None:
         for code, (name, colour) in enumerate(zip(names, label_colours(len(names)), strict=True)):
             axes.plot(*self.plane[codes[:: self.step] == code].T, ".", color=colour, alpha=0.6, label=name)
-        axes.set(xlabel="position 1", ylabel="position 2")
+        _name_axes(axes, self.dimensions)
 
     def values(self, axes: Any, values: Floats, title: str) -> None:
         dots = axes.scatter(*self.plane.T, c=values[:: self.step], s=8)
         add_colour_bar(axes, dots, values[~np.isnan(values)], title)
+        _name_axes(axes, self.dimensions)
 
 
 def _colourings(view: _OnLattice | _OnPlane, shown: pa.Table) -> Iterator[Figure]:

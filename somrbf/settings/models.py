@@ -13,7 +13,7 @@ class MapSettings(Settings):
         None, "Dimensions to project to; by default auto, the intrinsic dimension, and 2 for map."
     )
     nodes: Count | None = setting(
-        None, "The SOM's nodes; by default ten to a row, up to 10,000, and for map 12 √rows."
+        None, "The SOM's nodes; by default ten to a row, up to 10,000, and for map 30 √rows at most."
     )
     epochs: Count | None = setting(
         None, "The SOM's passes over the rows; by default 12 to 60, fewer for a larger table."

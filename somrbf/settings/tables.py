@@ -84,6 +84,10 @@ class TableMapSettings(RunSettings, MapSettings, TableSettings):
         "gaussian", "How strongly a winner's neighbours follow it."
     )
 
+    algorithm: Literal["online", "batch", "sampled"] | None = setting(  # type: ignore[assignment]
+        None, "The SOM's training rule; by default online, and sampled beyond 20,000 rows."
+    )
+
     @field_validator("shape", mode="before")
     @classmethod
     def _split_sides(cls, value: Any) -> Any:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
+from somrbf.core.arrays import Flags
 from somrbf.core.errors import InputError
 from somrbf.evaluation.sample import Split
 from somrbf.model.anomalies import Anomalies
 from somrbf.model.encoding import Encoding, fit_encoding
-from somrbf.model.map_model import MapModel
+from somrbf.model.map_model import MapModel, gaps_in
 from somrbf.projection.base import Projection
 from somrbf.projection.clusters import find_clusters
 from somrbf.projection.projector import Projector
@@ -22,17 +23,19 @@ from somrbf.tables.diagnostics import is_named_as_identifier
 from somrbf.training.dataset import examine
 from somrbf.training.projections import projection_of
 
-_NODES_PER_ROOT_OF_ROWS, _NODES = 12, (36, 1600)
+_NODES_PER_ROOT_OF_ROWS, _NODES = 30, (36, 1600)
 _ROWS_PRESENTED, _EPOCHS = 400_000, (10, 60)
-_RADIUS_PER_SIDE, _LAST_RADIUS = 0.8, 2.4
-_CLUSTERED_ROWS = 5000
+_RADIUS_PER_SIDE, _LAST_RADIUS = 0.8, 3.0
+_MOST_ONLINE_ROWS, _CLUSTERED_ROWS = 20_000, 5000
 
 
 @dataclass(frozen=True)
 class MapTable:
     encoding: Encoding
     rows: Split
+    gaps: Flags  # The cells of `rows` that were filled.
     n_rows: int
+    n_gaps: int
     shown: pa.Table  # The columns that colour the map, and do not shape it: targets, then labels.
     kept: pa.Table  # The columns that identify rows.
     description: Description
@@ -49,7 +52,8 @@ def load_map_table(settings: TableSettings, path: str) -> MapTable:
     )
     table, shaping = reading.table, [each.name for each in inputs if each.name not in labels]
     encoding = fit_encoding(table, shaping, selection.targets, selection.constants)
-    rows = encoding.encode(table).values
+    encoded = encoding.encode(table)
+    rows, gaps = encoded.values, gaps_in(encoded, encoding)
     kept = [
         each.name
         for each in selection.columns
@@ -61,7 +65,8 @@ def load_map_table(settings: TableSettings, path: str) -> MapTable:
     written = reading.as_written or table
     kept_columns = pa.table({name: written[name] for name in kept if name not in shown.column_names})
     description = describe(reading, replace(selection, columns=records))
-    return MapTable(encoding, Split(rows, rows[:0]), len(rows), shown, kept_columns, description)
+    counts = len(rows), int(encoded.filled.sum())
+    return MapTable(encoding, Split(rows, rows[:0]), gaps, *counts, shown, kept_columns, description)
 
 
 def projection_to_explore(settings: TableMapSettings, rows: int, seed: int) -> Projection:
@@ -75,13 +80,18 @@ def projection_to_explore(settings: TableMapSettings, rows: int, seed: int) -> P
                 f"--shape, --topology and --toroidal are for a SOM, not for {settings.projection}."
             )
         return projection
-    usual = int(np.clip(_NODES_PER_ROOT_OF_ROWS * math.sqrt(rows), *_NODES))
+    usual = int(np.clip(min(_NODES_PER_ROOT_OF_ROWS * math.sqrt(rows), rows), *_NODES))
     nodes = math.prod(shape) if shape else settings.nodes or usual
-    epochs = settings.epochs or int(np.clip(_ROWS_PRESENTED / rows, *_EPOCHS))
+    # The online rule's noise unfolds a small table's map best. A large one has the rows to do without it.
+    is_large = rows > _MOST_ONLINE_ROWS and "learning_rate" not in settings.model_dump(exclude_defaults=True)
+    algorithm = settings.algorithm or ("sampled" if is_large else "online")
+    presented = math.inf if algorithm == "sampled" else _ROWS_PRESENTED
+    epochs = settings.epochs or int(np.clip(presented / rows, *_EPOCHS))
     side = max(shape) if shape else nodes ** (1 / (2 if dimensions == "auto" else dimensions))
     radius = settings.radius or max(_RADIUS_PER_SIDE * side, _LAST_RADIUS)
     return projection.set_params(
         shape=shape,
+        algorithm=algorithm,
         n_nodes=settings.nodes or nodes,
         epochs=epochs,
         radius=radius,

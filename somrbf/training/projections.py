@@ -38,11 +38,9 @@ def projection_of(settings: MapSettings, seed: int) -> Projection:
     return projection.set_params(**{name: value for name, value in chosen.items() if value is not None})
 
 
-def projection_call(
-    rows: Any, settings: MapSettings, seed: int, projection: Projection | None = None
-) -> Call:
+def projection_call(rows: Any, settings: MapSettings, seed: int) -> Call:
     """The call that gives a `Projected`."""
-    arguments = rows, projection or projection_of(settings, seed), settings.standardizes, settings.float32
+    arguments = rows, projection_of(settings, seed), settings.standardizes, settings.float32
     return Call("projection", f"project by {settings.projection}", project, arguments)
 
 

@@ -13,6 +13,7 @@ from somrbf import load
 from somrbf.flows.cli import main
 from somrbf.flows.map import map as map_table
 from somrbf.model.anomalies import Anomalies
+from somrbf.projection.clusters import find_clusters
 
 pytestmark = pytest.mark.usefixtures("server", "home")
 
@@ -81,3 +82,36 @@ def test_about_one_new_normal_row_in_a_hundred_is_flagged_and_a_broken_link_is()
         np.median(anomalies.score(rows[1000:])), rel=0.1
     )
     assert np.mean(anomalies.score(rows[1000:1200] + np.eye(8)[3]) > 1) > 0.9
+
+
+def test_a_score_job_watches_a_process_on_a_saved_map_and_gaps_make_no_row_odd():
+    random = np.random.default_rng(0)
+    level = random.uniform(-1, 1, (500, 1))
+    whole = pd.DataFrame(level * [1, 2, -3, 4] + 0.03 * random.normal(size=(500, 4)), columns=[*"abcd"])
+    table = whole.mask(random.integers(8, size=(500, 1)) == np.arange(4))
+    table[:400].to_csv("plant.csv", index=False)
+    outcome = map_table(table="plant.csv", out="map")
+    assert outcome.verdict[0].startswith("The map is good") and "left out of the distances" in outcome.text
+
+    Path("inbox").mkdir()
+    Path("somrbf.toml").write_text(
+        '[jobs.watch]\nflow = "score"\nmodel = "map"\nfolder = "inbox"\nout = "scored"\n', "utf-8"
+    )
+    new = pd.concat([table[400:], whole[400:], whole[:1].assign(c=whole.c[0] + 1)])
+    new.assign(shift="night").reindex(columns=["shift", *"abcd"]).to_csv("inbox/a.csv", index=False)
+    assert main(["score", "watch"]) == 0
+    scored = pd.read_csv("scored/a.csv.scored.csv")
+    gappy, full, broken = scored[:100], scored[100:200], scored.iloc[200]
+    assert np.mean(gappy.anomaly > 1) < 0.05 and gappy.prediction_flag.str.contains("missing").sum() > 30
+    moves = np.linalg.norm(gappy.filter(like="position").to_numpy() - full.filter(like="position"), axis=1)
+    assert np.quantile(moves, 0.8) < 1
+    assert broken.anomaly > 1 and broken.anomaly_columns == "c high"
+    assert scored.model_version.nunique() == 1
+
+
+def test_a_bend_is_no_border_between_clusters_but_a_thin_stretch_is():
+    turn = np.linspace(0, 9, 300)
+    helix = np.c_[np.cos(turn), np.sin(turn), turn / 3]
+    broken = helix[(np.abs(turn - 4.5) > 1.5) | (np.arange(300) % 20 == 0)]
+    counts = [len(find_clusters(rows, np.ones(len(rows), int), rows, None)) for rows in (helix, broken)]
+    assert counts == [1, 2]

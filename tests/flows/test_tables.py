@@ -270,7 +270,7 @@ def test_a_map_places_every_row_and_estimates_the_dimension(settings):
     positions = result(outcome.folder, "positions")
     assert_frame_equal(positions[["level"]], table[["level"]])
     assert len(positions.filter(like="position_").columns) == settings.get("dimensions", 2)
-    assert round(float(re.search(r"about (\S+) dimensions", outcome.verdict[0])[1])) == 1
+    assert round(float(re.search(r"about (\S+) dimensions", outcome.verdict[1])[1])) == 1
 
 
 def test_editing_a_users_function_or_its_helper_is_never_answered_from_the_cache():
