@@ -1,5 +1,7 @@
 """What `map` finds in a table, and the map that it saves."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
