@@ -12,7 +12,7 @@ import pytest
 from commands import SMALL_STUDY, result
 from distributed import LocalCluster
 from prefect.runner import Runner
-from prefect.server.api.server import create_app
+from prefect.server.api.server import create_api_app, create_app
 from prefect.server.database import provide_database_interface
 
 from somrbf.auto import cholesky
@@ -52,7 +52,8 @@ def test_a_lapack_routine_with_other_argument_types_is_not_called(monkeypatch):
 
 
 def test_prefects_server_is_built_as_our_process_expects():
-    assert {"ephemeral", "final"} <= set(inspect.signature(create_app).parameters)
+    assert "ephemeral" in inspect.signature(create_app).parameters
+    assert "for router in API_ROUTERS" in inspect.getsource(create_api_app)
     assert {"flow_run", "artifact"} <= set(provide_database_interface().Base.metadata.tables)
 
 

@@ -1,5 +1,6 @@
 """The command line. It imports a flow only to run it."""
 
+import gc
 import io
 import os
 import signal
@@ -109,7 +110,7 @@ def _interrupt(*_: object) -> None:
 def _run_flow(name: str, chosen: Any) -> None:
     from somrbf.flows.server.launcher import ensure_server
 
-    ensure_server()
+    is_temporary = ensure_server()
     # The command reports its own progress and errors; Prefect's log still reaches the UI.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     for each in (signal.SIGINT, signal.SIGTERM):
@@ -117,5 +118,11 @@ def _run_flow(name: str, chosen: Any) -> None:
     flow = getattr(_imported(f"somrbf.flows.{name}"), name)
     from somrbf.flows.server.connection_errors import server_errors_explained
 
+    if is_temporary:
+        import_module("somrbf.flows.runtime.artifacts").show_nothing()
+        # The server is still starting, so the report's imports cost nothing now.
+        _imported("matplotlib.figure")
     with server_errors_explained():
         print(flow(**chosen.model_dump(), return_state=True).result().text)
+    # Or the collector would search all that the run has made, several times over, on the way out.
+    gc.freeze()

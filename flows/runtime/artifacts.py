@@ -3,16 +3,27 @@
 import re
 import string
 from contextlib import suppress
+from threading import Event
 from typing import Any
 
 from prefect.artifacts import create_image_artifact, create_markdown_artifact
 from prefect.client.schemas.actions import ArtifactUpdate
 from prefect.context import FlowRunContext
+from prefect.events.clients import NullEventsClient
+from prefect.events.worker import EventsWorker
 
 from somrbf.reports.document import Report, Table
 
 _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
 _MOST_ROWS = 200
+# Whether the server has no UI, as a temporary one has not.
+unwatched = Event()
+
+
+def show_nothing() -> None:
+    """Send no artifacts, and none of the events from which a UI shows tasks."""
+    unwatched.set()
+    EventsWorker.set_client_override(NullEventsClient)
 
 
 def escaped(text: str) -> str:
@@ -22,6 +33,8 @@ def escaped(text: str) -> str:
 
 def publish(report: Report, owner: str) -> None:
     """`owner` is the job, or else the flow. The UI lists artifacts by key, and shows the latest of each."""
+    if unwatched.is_set():
+        return
     lines = "\n\n".join(map(escaped, report.verdict))
     create_markdown_artifact(f"## {escaped(report.title)}\n\n{lines}", _key(owner, "verdict"), "Verdict")
     for section in report.sections:

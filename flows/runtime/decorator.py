@@ -12,6 +12,7 @@ from prefect import Flow, get_run_logger
 from prefect.context import FlowRunContext
 from prefect.runtime import deployment, flow_run
 from prefect.states import Cancelled, Completed, State
+from pydantic_core import to_jsonable_python
 
 from somrbf.core.errors import InputError
 from somrbf.core.passwords import put_aside
@@ -36,7 +37,8 @@ _LONGEST_NAME = 120
 
 class _SettingsFlow(Flow[..., Outcome]):
     def serialize_parameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        return super().serialize_parameters(_without_passwords(parameters))
+        # Prefect's own way would import FastAPI.
+        return to_jsonable_python(_without_passwords(parameters), serialize_unknown=True)
 
 
 def _without_passwords(values: dict[str, Any]) -> dict[str, Any]:

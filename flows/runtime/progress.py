@@ -12,6 +12,8 @@ from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from somrbf.flows.runtime.artifacts import unwatched
+
 _SECONDS_BETWEEN_LINES, _SECONDS_BETWEEN_UPDATES = 5, 1
 
 
@@ -20,7 +22,9 @@ class ProgressDisplay(ExitStack):
         super().__init__()
         self._title, self._last, self._percent = title, (0, 0), 0
         self._started = self._printed = self._updated = time.monotonic()
-        self._artifact: Any = create_progress_artifact(0.0, description="Tasks finished")
+        self._artifact: Any = (
+            None if unwatched.is_set() else create_progress_artifact(0.0, description="Tasks finished")
+        )
         self._sender = self.enter_context(ThreadPoolExecutor(1))
         self._sending: Future[Any] = Future()
         columns = TextColumn(title, markup=False), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
@@ -53,6 +57,8 @@ class ProgressDisplay(ExitStack):
         self._report(100.0)
 
     def _report(self, percent: float) -> None:
+        if not self._artifact:
+            return
         # A busy or absent server must neither slow the work nor end it.
         self._sending.cancel()
         update = partial(update_progress_artifact, self._artifact, percent)

@@ -30,6 +30,7 @@ _LASTING = {
 # Nobody can look at a temporary server, so it does without the services that record for the UI.
 _TEMPORARY = {
     "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
+    "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_ENABLED": "false",
@@ -122,10 +123,10 @@ def join_server() -> bool:
     return True
 
 
-def ensure_server() -> None:
-    """Join a server, or start one that lasts as long as this process."""
+def ensure_server() -> bool:
+    """Join a server, or start one that lasts as long as this process. Whether it did the latter."""
     if join_server():
-        return
+        return False
     password = new_password()
     home = Path(tempfile.mkdtemp(prefix="somrbf-"))
     atexit.register(shutil.rmtree, home, ignore_errors=True)
@@ -134,3 +135,5 @@ def ensure_server() -> None:
     atexit.register(stop_server, process)
     use_server(address, password)
     os.environ.setdefault("PREFECT_API_REQUEST_TIMEOUT", "180")
+    os.environ.setdefault("PREFECT_LOGGING_TO_API_ENABLED", "false")
+    return True

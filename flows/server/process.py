@@ -13,6 +13,7 @@ from somrbf.flows.runtime.garbage_collection import collector_paused
 
 LOOPBACK = "127.0.0.1"
 _SECONDS_TO_SHUT_DOWN = 8
+_FIRST_ROUTERS = ("admin", "csrf_token", "flows", "flow_runs")
 _BUSY, _PAUSES = 503, (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4)
 # Any port, because an SSH tunnel may end on another one.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
@@ -90,11 +91,14 @@ def main(port: int, temporary: bool) -> None:
 
     with collector_paused():
         import uvicorn
-        from prefect.server.api.server import create_app
+        from prefect.server.api import server
 
         if temporary:
             _create_tables()
-        app = same_origin_only(patient(create_app(ephemeral=temporary, final=True)))
+        # A request builds the routes of every router that it passes, so those of a first run come first.
+        first = [getattr(server.api, name).router for name in _FIRST_ROUTERS]
+        server.API_ROUTERS = (*first, *(each for each in server.API_ROUTERS if each not in first))
+        app = same_origin_only(patient(server.create_app(ephemeral=temporary)))
     servers.append(uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)))
     servers[0].run([listener])
 

@@ -25,6 +25,8 @@ MOST_ROWS_FOR_ALL_FOLDS = 10_000
 # A small design's error falls so fast with its rows that a fifth fewer would overstate it.
 FOLDS, FOLDS_FOR_FEW_ROWS, FEW_ROWS = 5, 10, 200
 
+# The report's map. A SOM's loops take longer to compile than a small table takes to fit, and Isomap has none.
+MOST_ROWS_FOR_ISOMAP, SMALL_PICTURE = 2000, MapSettings(projection="isomap", dimensions=2)
 PICTURE = MapSettings(dimensions=2, nodes=1600, init="pca", interpolate=False, max_rows=4000)
 
 
@@ -52,7 +54,7 @@ def submit_fit(run: Run, table: Pending, settings: FitSettings) -> tuple[Pending
     cases = submit_folds(run, table.dataset, settings, folds, first=folds - 1 if one_fold else 0)
     sample = run.submit(take_rows, "encode all rows", table.dataset)
     whole = Case("all rows", 0, 0, seed_of(settings.seed), sample, alone=True)
-    positions = submit_map(run, whole, PICTURE).positions
+    positions = submit_map(run, whole, PICTURE if rows > MOST_ROWS_FOR_ISOMAP else SMALL_PICTURE).positions
     models = list(dict.fromkeys(["mean", settings.model]))
     trials = submit_trials(run, cases, models, ["tuned"], settings)
     fitted = submit_model(run, settings.model, whole, settings)

@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import re
 import sys
 import sysconfig
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ from pathlib import Path
 
 PACKAGE = "somrbf"
 NUMERICAL_LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "llvmlite", "pyarrow")
+# An import statement, as this package's formatter writes one.
+_IMPORT = re.compile(rb"^ *((?:from [\w.]+ )?import (?:\([^)]*\)|[\w., ]+(?= *(?:#.*)?\r?$)))", re.MULTILINE)
 
 
 @cache
@@ -78,7 +81,9 @@ def _read(name: str, path: Path) -> tuple[str, frozenset[str]]:
     """A file's digest, and the names that it imports."""
     source = path.read_bytes()
     package = name if path.name == "__init__.py" else name.rpartition(".")[0]
-    imported = _imports(ast.parse(source), package) if path.suffix == ".py" else ()
+    # Parsing all of this package would add a third of a second to each start.
+    code = b"\n".join(_IMPORT.findall(source)) if name.partition(".")[0] == PACKAGE else source
+    imported = _imports(ast.parse(code), package) if path.suffix == ".py" else ()
     return _digest(source), frozenset(imported)
 
 

@@ -9,6 +9,7 @@ import pytest
 
 import somrbf
 from somrbf import InputError
+from somrbf.core.code_digests import _read
 from somrbf.core.plugins import Plugin
 
 
@@ -58,3 +59,9 @@ def test_code_without_a_file_is_refused():
     code = "from somrbf.core.plugins import Plugin\ndef f(): pass\nPlugin.of('__main__:f')"
     failed = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True, check=False)
     assert "Move it to a file" in failed.stderr
+
+
+def test_the_quick_search_finds_every_import_that_the_parser_does():
+    root = Path(somrbf.__file__).parents[1]
+    for file in (file for folder in ("somrbf", "flows", "tasks") for file in (root / folder).rglob("*.py")):
+        assert _read("somrbf.any", file) == _read("parsed.whole", file), file
