@@ -97,7 +97,8 @@ def main(port: int, temporary: bool) -> None:
             _create_tables()
         # A request builds the routes of every router that it passes, so those of a first run come first.
         first = [getattr(server.api, name).router for name in _FIRST_ROUTERS]
-        server.API_ROUTERS = (*first, *(each for each in server.API_ROUTERS if each not in first))
+        rest = [each for each in server.API_ROUTERS if each not in first]
+        server.API_ROUTERS = (*first, *rest)  # type: ignore[assignment]
         app = same_origin_only(patient(server.create_app(ephemeral=temporary)))
     servers.append(uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)))
     servers[0].run([listener])
