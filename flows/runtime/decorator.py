@@ -150,7 +150,7 @@ def _tag_run(flow_name: str) -> Job | None:
     context: Any = FlowRunContext.get()
     run = context.flow_run
     job = job_of(run.parameters, run.tags)
-    # A password that was typed into the form is on the server already.
+    # A joined server has stored a password that was typed into its form. Our own takes it out first.
     if (cleaned := _without_passwords(run.parameters)) != run.parameters:
         context.client.update_flow_run(run.id, parameters=cleaned)
     if missing := {*tags_of(flow_name, job), *([workspace_tag()] if job else [])} - set(run.tags):

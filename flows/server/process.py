@@ -7,6 +7,7 @@ import shutil
 import socket
 import sys
 import threading
+from pathlib import Path
 from typing import Any
 
 from somrbf.flows.runtime.garbage_collection import collector_paused
@@ -99,7 +100,12 @@ def main(port: int, temporary: bool) -> None:
         first = [getattr(server.api, name).router for name in _FIRST_ROUTERS]
         rest = [each for each in server.API_ROUTERS if each not in first]
         server.API_ROUTERS = (*first, *rest)  # type: ignore[assignment]
-        app = same_origin_only(patient(server.create_app(ephemeral=temporary)))
+        app = patient(server.create_app(ephemeral=temporary))
+        if not temporary:
+            from somrbf.flows.server.form_passwords import without_form_passwords
+
+            app = without_form_passwords(app, Path(os.environ["PREFECT_HOME"]))
+        app = same_origin_only(app)
     servers.append(uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)))
     servers[0].run([listener])
 

@@ -21,16 +21,21 @@ def _variable(url: str) -> str:
     return PREFIX + hashlib.sha256(url.encode(errors="replace")).hexdigest()[:16].upper()
 
 
-def put_aside(place: str) -> str:
-    """The place, without the password of a database."""
+def split_off(place: str) -> tuple[str, dict[str, str]]:
+    """The place without the password of a database, and the variable that is to hold that password."""
     if not is_database(place):
-        return place
+        return place, {}
     if found := _IN_QUERY.search(place):
         place, password = (place[: found.start()] + place[found.end() :]).rstrip("?&"), found[1]
     if in_front := _AFTER_USER.match(place):
         place, password = f"{in_front[1]}@{place[in_front.end() :]}", in_front[2]
-    if found or in_front:
-        os.environ[_variable(place)] = unquote(password)
+    return place, {_variable(place): unquote(password)} if found or in_front else {}
+
+
+def put_aside(place: str) -> str:
+    """The place, without the password of a database."""
+    place, passwords = split_off(place)
+    os.environ.update(passwords)
     return place
 
 

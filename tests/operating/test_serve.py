@@ -137,6 +137,23 @@ def test_the_form_leads_with_what_matters_and_its_run_keeps_its_name_and_names_n
     assert "Target: yield" in html.unescape(served.deployment("retrain/nightly")["description"])
 
 
+def test_a_password_in_the_form_waits_in_a_private_file_and_in_no_record(served):
+    form = f"/deployments/{served.deployment('fit/default')['id']}/create_flow_run"
+    typed = {"table": " nosuchdb://reader:0pen-s3same@plant/runs", "query": "SELECT 1", "target": ["y"]}
+    with pytest.raises(httpx.HTTPStatusError):
+        served.api(form, parameters=typed | {"folds": 0})
+    assert not list(served.home.glob("server/handover-*"))
+    later = {"type": "SCHEDULED", "state_details": {"scheduled_time": "2999-01-01T00:00:00Z"}}
+    run = served.api(form, parameters=typed, state=later)
+    assert run["parameters"]["table"] == "nosuchdb://reader@plant/runs"
+    holders = [
+        file for file in served.home.glob("server/*") if file.is_file() and b"s3same" in file.read_bytes()
+    ]
+    assert [file.stat().st_mode & 0o777 for file in holders] == [0o600]
+    served.api(f"/flow_runs/{run['id']}", "DELETE")
+    holders[0].unlink()
+
+
 def test_settings_that_are_too_large_for_prefect_are_refused_in_one_line(served):
     names = [f"--features={at}{'x' * 100_000}" for at in range(6)]
     failed = served.somrbf("fit", "rows.csv", "--target", "y", *names)

@@ -84,6 +84,12 @@ def test_a_query_is_read_in_every_way_and_its_password_is_kept_nowhere(served, a
     done = [served.somrbf(*each) for each in commands]
     assert [each.returncode for each in done] == [0] * 5, [each.stderr for each in done]
     assert served.runs()[1]["state_name"] == "Promoted"
+    typed = {"table": url + "?application_name=form", "query": QUERY, "target": ["yield"], "model": "ridge"}
+    run = served.api(
+        f"/deployments/{served.deployment('fit/default')['id']}/create_flow_run", parameters=typed
+    )
+    eventually(lambda: served.state_of(run) in ("COMPLETED", "FAILED"))
+    assert served.state_of(run) == "COMPLETED" and PASSWORD not in str(run)
     wrong = served.somrbf("fit", url.replace("@", "x@"), *FIT)
     assert wrong.returncode == 2 and "password authentication failed" in wrong.stderr
     writing = served.somrbf("describe", url, "--query", "DELETE FROM runs RETURNING *")
