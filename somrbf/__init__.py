@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 # Exports are lazy: scikit-learn alone takes a second to import, and `--help` must not wait for it.
 _EXPORTS = {
+    "AutoRBFClassifier": "somrbf.auto.classifier",
     "AutoRBFRegressor": "somrbf.auto.regressor",
     "BayesianSOM": "somrbf.projection.bayesian_som",
     "InputError": "somrbf.core.errors",
@@ -24,6 +25,7 @@ _EXPORTS = {
 
 if TYPE_CHECKING:
     from somrbf.analysis.sobol import sobol_indices as sobol_indices
+    from somrbf.auto.classifier import AutoRBFClassifier as AutoRBFClassifier
     from somrbf.auto.regressor import AutoRBFRegressor as AutoRBFRegressor
     from somrbf.core.errors import InputError as InputError
     from somrbf.design.suggest import suggest as suggest

@@ -15,7 +15,8 @@ def column_axes(rows: Floats, targets: Floats) -> tuple[Floats, Floats]:
     if len(chosen) > _MOST_COLUMNS:
         ranks = _standard_ranks(rows[:, chosen])
         trends = np.stack([ranks, _standard_ranks(np.abs(ranks))])
-        evidence = ((_standard_ranks(targets[:, None])[:, 0] @ trends) ** 2).max(axis=0) / len(rows)
+        each = _standard_ranks(targets.reshape(len(rows), -1)).T @ trends
+        evidence = (each**2).max(axis=(0, 1)) / len(rows)
         best = np.argsort(-evidence, kind="stable")[:_MOST_SCREENED]
         chosen = chosen[best[evidence[best] > 2 * np.log(2 * len(chosen))]]
     axes = np.zeros((rows.shape[1], len(chosen)))

@@ -1,7 +1,7 @@
 """A network for each cell of an atlas, and the function that they make together."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
@@ -40,7 +40,8 @@ def fit_cells(
     steps: int,
 ) -> FittedCells:
     """Fit some cells, whose rows are coordinates. Each first adapts the covariance to its nearest rows."""
-    covariances, complexities, weights, errors = [], [], np.empty(len(members)), np.empty(len(members))
+    covariances, complexities = [], []
+    weights, errors = np.empty((2, len(members), *training.targets.shape[1:]))
     for start, stop in pairwise(starts):
         own, local, complexity = members[start:stop], covariance, 0.0
         if steps:
@@ -70,7 +71,7 @@ class LocalNetworks:
     coordinates: Coordinates
     atlas: Atlas
     covariances: Covariance  # Stacked.
-    weights: Floats
+    weights: Floats  # For each member of each cell, with a second axis for several outputs.
 
     @cached_property
     def _each_covariance(self) -> list[Covariance]:
@@ -97,6 +98,8 @@ class LocalNetworks:
         return shares.blend(self._by_pair(Covariance.sums, coordinates, shares))
 
     def gradient(self, rows: Floats) -> Floats:
+        if self.weights.ndim > 1:
+            return np.dstack([replace(self, weights=each).gradient(rows) for each in self.weights.T])
         coordinates, gates = self.coordinates.apply(rows), self.atlas.gates
         shares = gates.shares(coordinates)
         terms = shares.weights[:, None] * self._by_pair(Covariance.gradients, coordinates, shares)

@@ -9,7 +9,7 @@ from scipy.linalg import blas
 
 from somrbf.auto import cholesky, pairs
 from somrbf.core.arrays import Floats, Integers
-from somrbf.core.compiled.simd import WIDTH, to_blocks
+from somrbf.core.compiled.simd import WIDTH, aligned, to_blocks
 from somrbf.core.training_set import TrainingSet
 from somrbf.network.neurons import weight_blocks
 
@@ -148,12 +148,15 @@ class Covariance:
         return matrix.T
 
     def terms(self, centres: Floats, weights: Floats) -> Terms:
-        slopes = weights @ self.trend_terms(centres) * np.exp(self.trend / 2)
-        return Terms(to_blocks(self.points(centres)), weight_blocks(weights[:, None]), slopes)
+        slopes = (weights.T @ self.trend_terms(centres) * np.exp(self.trend / 2)).T
+        return Terms(
+            to_blocks(self.points(centres)), weight_blocks(weights.reshape(len(weights), -1)), slopes
+        )
 
     def sums(self, coordinates: Floats, terms: Terms) -> Floats:
         sums = coordinates[:, : len(self.trend)] @ terms.slopes
-        pairs.add_sums(self.points(coordinates), terms.centres, self.form, terms.weights, sums)
+        points, scratch = self.points(coordinates), aligned((len(terms.centres), WIDTH), np.float64)
+        pairs.add_sums(points, terms.centres, self.form, terms.weights, scratch, sums.reshape(len(sums), -1))
         return sums
 
     def gradients(self, coordinates: Floats, terms: Terms) -> Floats:

@@ -78,7 +78,8 @@ class _Objective:
         coordinates, covariance = start.coordinates, start.covariance
         bent = start.bend(training)
         along = coordinates.unwarped(bent.rows)[0]
-        block_rows = np.clip(_BLOCK_ROWS_PER_AXIS * len(covariance.scales), *_BLOCK_ROWS)
+        outputs = training.targets.size / len(training)
+        block_rows = np.clip(_BLOCK_ROWS_PER_AXIS * len(covariance.scales) / outputs, *_BLOCK_ROWS)
         count = max(1, round(len(training) / block_rows))
         parts = neighbouring_blocks(along @ covariance.chart, count)
         self.order = np.concatenate(parts)

@@ -39,6 +39,9 @@ class Shares:
     weights: Floats
 
     def blend(self, values: Floats) -> Floats:
+        """Values are (pairs,) or (pairs, outputs)."""
+        if values.ndim > 1:
+            return np.column_stack([self.blend(each) for each in values.T])
         return np.bincount(self.rows, self.weights * values).astype(float)
 
 

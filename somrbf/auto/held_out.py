@@ -14,10 +14,10 @@ def held_out(factor: Floats, weights: Floats, groups: Integers | None) -> tuple[
     """
     whitening = cholesky.invert(factor)
     variances = 1 / np.einsum("ij,ij->j", whitening, whitening)
-    errors = weights * variances
+    errors = (weights.T * variances).T
     if groups is not None:
         for group in np.flatnonzero(np.bincount(groups) > 1):
             siblings = np.flatnonzero(groups == group)
             root = np.linalg.inv(np.linalg.qr(whitening[:, siblings], mode="r"))
-            errors[siblings], variances[siblings] = root @ (weights[siblings] @ root), (root**2).sum(axis=1)
+            errors[siblings], variances[siblings] = root @ (root.T @ weights[siblings]), (root**2).sum(axis=1)
     return errors, variances

@@ -42,15 +42,32 @@ class Block(NamedTuple):
 
 
 def likelihood(covariance: Covariance, blocks: Sequence[Block], names: Collection[str]) -> Likelihood:
-    """`names` are fields of the covariance, "coordinates" for the parameters of `moves`, and "target"."""
-    misfit, log_determinant, errors = 1e-300, 0.0, []
+    """`names` are fields of the covariance, "coordinates" for the parameters of `moves`, and "target".
+
+    Targets of several columns share the covariance, and the likelihood is the mean of theirs.
+    """
+    tables = [block.training for block in blocks]
+    factors = [covariance.factor(each) for each in tables]
+    log_determinant = sum(2 * np.log(factor.diagonal()).sum() for factor in factors)
+    solutions = [
+        lapack.dpotrs(f, each.targets, lower=True)[0] for f, each in zip(factors, tables, strict=True)
+    ]
+    total = 1e-300 + sum(map(np.vdot, solutions, (each.targets for each in tables)))
+    variance, misfit, errors = float(total / sum(each.size for each in solutions)), 1e-300, []
     fits = traces = information = np.zeros(())
-    for training, moves, target_slopes in blocks:
-        factor = covariance.factor(training)
-        log_determinant += 2 * np.log(factor.diagonal()).sum()
-        weights = lapack.dpotrs(factor, training.targets, lower=True)[0]
-        whitening = cholesky.invert(factor)
+    for (training, moves, target_slopes), factor, weights in zip(blocks, factors, solutions, strict=True):
+        whitening, targets = cholesky.invert(factor), training.targets
         inverse = whitening.T @ whitening
+        errors.append((weights.T / inverse.diagonal()).T)
+        if weights.ndim > 1:
+            # One mixture of the columns gives the information. The rest of the gradient is linear in the
+            # weights' products, so it joins the traces, and more columns cost no more.
+            each, targets = (
+                weights / np.sqrt(weights.shape[1]),
+                targets.sum(axis=1) / np.sqrt(weights.shape[1]),
+            )
+            weights = each.sum(axis=1)
+            inverse += np.column_stack([weights, each]) @ np.vstack([weights, -each.T]) / variance
         derivatives = _derivatives(covariance, training, moves, weights, inverse, names)
         if target_slopes is not None:
             # It changes the misfit as a parameter with this response would.
@@ -60,12 +77,9 @@ def likelihood(covariance: Covariance, blocks: Sequence[Block], names: Collectio
         whitened = cholesky.multiply(whitening, np.asfortranarray(responses))
         information = information + whitened.T @ whitened
         traces = traces + np.concatenate([derivatives[name][1] for name in names])
-        misfit += weights @ training.targets
-        errors.append(weights / inverse.diagonal())
-    count = sum(map(len, errors))
-    variance = misfit / count
+        misfit += weights @ targets
     return Likelihood(
-        -(count * np.log(variance) + log_determinant) / 2,
+        -(sum(map(len, tables)) * np.log(variance) + log_determinant) / 2,
         (fits / variance - traces) / 2,
         (information - np.outer(fits / misfit, fits)) / (2 * variance),
         np.concatenate(errors),

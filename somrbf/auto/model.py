@@ -101,9 +101,13 @@ class Blend:
         return np.flatnonzero(centres.query(self._scaled(X), distance_upper_bound=1e-9)[0] < np.inf)
 
     def _scaled(self, X: Floats) -> Floats:
-        with np.errstate(over="ignore"):
-            rows = self.scaling.apply(self.overloads.filled(X) if self.overloads else X)
-        return rows.clip(-FARTHEST, FARTHEST)
+        return scaled_rows(X, self.scaling, self.overloads)
+
+
+def scaled_rows(X: Floats, scaling: Scaling, overloads: Overloads | None) -> Floats:
+    with np.errstate(over="ignore"):
+        rows = scaling.apply(overloads.filled(X) if overloads else X)
+    return rows.clip(-FARTHEST, FARTHEST)
 
 
 @dataclass(frozen=True)

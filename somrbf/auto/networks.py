@@ -9,7 +9,7 @@ from somrbf.auto.atlas import Atlas, CellSize, build_atlas, single_cell
 from somrbf.auto.blend import Candidate, blend_weights
 from somrbf.auto.cells import FittedCells, fit_cells, join_cells
 from somrbf.auto.distance import Distance, Learned
-from somrbf.auto.effort import FEW_ROWS, FOR_FACTORIALS, STRAIGHT, Effort, Recipe
+from somrbf.auto.effort import FEW_ROWS, STRAIGHT, Effort, Recipe
 from somrbf.auto.limits import limit_if_better
 from somrbf.auto.powers import PowerTransform, Transformed
 from somrbf.auto.preparation import Prepared
@@ -45,12 +45,12 @@ def specify_networks(prepared: Prepared, effort: Effort) -> Plan[list[Specificat
     training, poles = prepared.training, prepared.poles
     sample = training.head(effort.learning_rows)
     recipes = effort.few_rows if len(training) <= FEW_ROWS else effort.many_rows
-    recipes = FOR_FACTORIALS if prepared.is_factorial else recipes
+    recipes = effort.for_factorials if prepared.is_factorial else recipes
     frames = ["columns", "principal"] if _is_elongated(sample.head(_SMALL).rows) else ["columns"]
     starts = [(sample.head(_SMALL), frame, max(effort.steps * 2 // 3, 6)) for frame in frames]
     scaled = yield from compute("auto-scales", "auto: scales", learn_scales, starts)
     plain = {frame: learned for frame, learned in zip(frames, scaled, strict=True) if learned}
-    if len(plain) > 1 and len(training) > _SMALL:
+    if len(plain) > 1 and (len(training) > _SMALL or not effort.both_frames):
         # With enough rows a full metric can be learned from either start, so only the better one goes on.
         worse = min(plain, key=lambda frame: plain[frame].evidence)
         recipes = tuple(recipe for recipe in recipes if recipe != Recipe(worse, STRAIGHT.extras))
@@ -58,8 +58,11 @@ def specify_networks(prepared: Prepared, effort: Effort) -> Plan[list[Specificat
         return []
     calls = [(sample, plain[recipe.frame].distance, recipe, poles, effort.steps) for recipe in usable]
     refined = yield from compute("auto-distance", "auto: distance", learn_recipe, calls)
-    errors = np.column_stack([_undone(each.distance, sample.targets, each.errors)[0] for each in refined])
-    weights = blend_weights(errors, np.array([each.parameters_per_row for each in refined]), sample.weights)
+    errors = np.column_stack(
+        [_undone(one.distance, sample.targets, one.errors)[0].ravel() for one in refined]
+    )
+    counts = sample.weights.repeat(len(errors) // len(sample))
+    weights = blend_weights(errors, np.array([each.parameters_per_row for each in refined]), counts)
     order = np.lexsort([(errors**2).sum(axis=0), -weights])
     specs = [Specification(usable[at].name, refined[at]) for at in order]
     return specs if len(training) > _SMALL else specs + list(starmap(Specification, plain.items()))
@@ -120,7 +123,7 @@ def _with_cells(specs: list[Specification], rows: int, effort: Effort) -> list[S
 
     leaders, steps = specs[: max(1, effort.finalists // 2)], effort.cell_steps
     if rows <= _SMALL:
-        straight = [each for each in specs if each.name == STRAIGHT.name and rows > FEW_ROWS]
+        straight = [each for each in specs if each.name == STRAIGHT.name and rows > FEW_ROWS and steps]
         return specs + in_cells(straight, _FINE_CELLS, steps)
     if rows > (_HUGE if steps else _LARGE):
         return in_cells(leaders, _QUICK_CELLS, steps)
@@ -150,8 +153,8 @@ def _candidate(
     candidate = Candidate(
         spec.name, member, errors, complexity + spec.learned.parameters_per_row, spec.learned
     )
-    # A trend is there to go beyond the range.
-    if len(distance.covariance.trend) and len(training) <= FEW_ROWS:
+    # A trend is there to go beyond the range, and the softmax bounds the scores of classes.
+    if (len(distance.covariance.trend) and len(training) <= FEW_ROWS) or errors.ndim > 1:
         return candidate
     return limit_if_better(candidate, training.targets, is_validation)
 

@@ -118,12 +118,18 @@ def fill(points: Floats, centres: Floats, form: Form, upper: bool, scratch: Floa
 
 
 @compiled_loop
-def add_sums(points: Floats, centres: Floats, form: Form, weights: Floats, sums: Floats) -> None:
+def add_sums(
+    points: Floats, centres: Floats, form: Form, weights: Floats, scratch: Floats, sums: Floats
+) -> None:
+    """The weighted sums as (points, outputs)."""
     for row in range(len(points)):
-        lanes = filled(sums, 0)
         for block in range(len(centres)):
-            lanes += _covariance(points[row], centres[block], form) * load(weights[block, 0])
-        sums[row] += total(lanes)
+            store(scratch[block], _covariance(points[row], centres[block], form))
+        for output in range(sums.shape[1]):
+            lanes = filled(scratch, 0)
+            for block in range(len(centres)):
+                lanes += load(scratch[block]) * load(weights[block, output])
+            sums[row, output] += total(lanes)
 
 
 @compiled_loop

@@ -10,21 +10,20 @@ from sklearn.utils import check_random_state
 from somrbf.auto.assembly import assemble, with_far_rows
 from somrbf.auto.blend import Candidate
 from somrbf.auto.components import Components, Shapes, amplitudes_of, related_targets
-from somrbf.auto.effort import EFFORTS, Effort
+from somrbf.auto.effort import EFFORTS, Effort, check_effort
 from somrbf.auto.linear import fit_linear_models
 from somrbf.auto.model import AutoModel, Blend
 from somrbf.auto.networks import fit_specified_networks, specify_networks
 from somrbf.auto.outliers import find_far_rows, suspects
-from somrbf.auto.preparation import VALIDATION_ROWS, Prepared, prepare
+from somrbf.auto.preparation import LEAST_ROWS_FOR_NETWORKS, VALIDATION_ROWS, Prepared, prepare
 from somrbf.auto.projected import fit_projected
 from somrbf.core.arrays import Floats, Integers
-from somrbf.core.errors import InputError, check_number
+from somrbf.core.errors import InputError
 from somrbf.core.overloads import Overloads
 from somrbf.core.plans import Plan, compute
 from somrbf.core.training_set import TrainingSet
 from somrbf.evaluation.calibration import floors_of
 
-_LEAST_ROWS_FOR_NETWORKS = 5
 _TRIAL_SHAPES = 2
 _LINEAR_CELLS = 2_000_000
 # Projecting can pay only where labels are few, and the rows without one add to the picture.
@@ -42,7 +41,7 @@ def fit_auto(
     weights: Floats | None = None,
 ) -> Plan[AutoModel]:
     """The plan of a fit to each target."""
-    check_number("effort", effort, at_least=min(EFFORTS), at_most=max(EFFORTS), whole=True)
+    check_effort(effort)
     table = TrainingSet(X, y.reshape(len(y), -1), np.ones(len(y)) if weights is None else weights, groups)
     if not table.weights.all():
         table = table.subset(table.weights > 0)
@@ -121,7 +120,7 @@ def _fit_candidates(
     linear_rows = max(VALIDATION_ROWS, _LINEAR_CELLS // max(training.rows.shape[1], 20))
     head = training.head(linear_rows), is_validation[:linear_rows]
     [candidates] = yield from compute("auto-linear", "auto: mean and ridge", fit_linear_models, [head])
-    if len(training) < _LEAST_ROWS_FOR_NETWORKS or not np.ptp(training.targets):
+    if len(training) < LEAST_ROWS_FOR_NETWORKS or not np.ptp(training.targets):
         return candidates
     if specs := (yield from specify_networks(prepared, effort)):
         candidates += yield from fit_specified_networks(training, is_validation, specs, effort, seed)

@@ -14,6 +14,7 @@ from somrbf.core.training_set import TrainingSet, merge_rows
 
 # Rows whose held-out errors weigh the members and size the intervals.
 VALIDATION_ROWS = 2500
+LEAST_ROWS_FOR_NETWORKS = 5
 
 
 @dataclass(frozen=True)
@@ -41,19 +42,31 @@ class Prepared:
 
 
 def prepare(table: TrainingSet, seed: int) -> Prepared:
+    """The table's targets are flat, or else the indicators of classes."""
     merged, scaling, places = merge_rows(table.rows, table.targets, True, table.weights, table.groups)
     random = np.random.default_rng(seed)
     # Sorted along one direction first, so that neither the table's order nor its units change the samples.
     direction = random.normal(size=merged.rows.shape[1])
     order = random.permutation(np.argsort(merged.rows @ direction, kind="stable"))
+    if table.targets.ndim > 1:
+        order = order[_favouring_rare(merged.targets[order].argmax(axis=1))]
     if table.groups is not None and (
         merged.groups is None or not np.ptp(merged.groups[order[:VALIDATION_ROWS]])
     ):
         raise InputError("Nearly all the distinct, labelled rows are in one group, so none can be held out.")
     merged = merged.with_twins_grouped().subset(order)
     units, usual = Scaling.of(merged.targets, standardize=True), float(np.median(merged.weights))
-    training = replace(merged, targets=units.apply(merged.targets)[:, 0], weights=merged.weights / usual)
-    row_weight = float(np.median(table.weights)) / usual
-    return Prepared(
-        table, training, np.argsort(order)[places], merged.targets[:, 0], scaling, units, row_weight
+    shape = -1, *table.targets.shape[1:]
+    training = replace(
+        merged, targets=units.apply(merged.targets).reshape(shape), weights=merged.weights / usual
     )
+    row_weight = float(np.median(table.weights)) / usual
+    places, means = np.argsort(order)[places], merged.targets.reshape(shape)
+    return Prepared(table, training, places, means, scaling, units, row_weight)
+
+
+def _favouring_rare(classes: Integers) -> Integers:
+    """An order whose every head holds each class in proportion to the root of its size."""
+    sizes, by_class = np.bincount(classes), np.argsort(classes, kind="stable")
+    ranks = np.argsort(by_class) - (sizes.cumsum() - sizes)[classes]
+    return np.argsort((ranks + 0.5) / np.sqrt(sizes[classes]), kind="stable")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import fdtrc
+from scipy.special import chdtrc, fdtrc, gammaln
 
 from somrbf.core.arrays import Floats, Integers
 from somrbf.core.distinct_rows import varies
@@ -22,6 +22,7 @@ _LEVEL = 0.01
 # Fewer rows that agree exactly may be copies of one measurement.
 _LEAST_AGREEING = 5
 _MOST_INPUTS = 2500
+_STRENGTHS = np.logspace(0, 6, 19)
 # A neuron this narrow is silent at the next input, so no system needs solving.
 _WIDTH_PER_GAP = 0.2
 
@@ -34,14 +35,22 @@ class Correction:
 
     @classmethod
     def of(cls, neurons: Neurons, weights: Floats) -> Self:
-        layer = Layer(neurons, averaged=False, degree=-1, origin=np.zeros(neurons.centres.shape[1]))
-        return cls(Network(layer, weights[:, None], np.zeros((0, 1)), 0.0))
+        return cls(_network(neurons, weights[:, None]))
 
     def predict(self, rows: Floats) -> Floats:
         return self.network.predict(rows)[:, 0]
 
     def gradient(self, rows: Floats) -> Floats:
         return self.network.gradient(rows)[:, :, 0]
+
+
+def _network(neurons: Neurons, weights: Floats) -> Network:
+    layer = Layer(neurons, averaged=False, degree=-1, origin=np.zeros(neurons.centres.shape[1]))
+    return Network(layer, weights, np.zeros((0, weights.shape[1])), 0.0)
+
+
+def _narrow_neurons(some: Floats, rows: Floats) -> Neurons:
+    return Neurons(Basis("gaussian"), some, _WIDTH_PER_GAP * gaps_to(some, rows, rank=2))
 
 
 def correct_replicates(
@@ -73,8 +82,31 @@ def correct_replicates(
         return None
     bias = (ratio - 1) / inputs.weights.mean()
     weights = misses * bias / (bias + 1 / inputs.weights)
-    widths = _WIDTH_PER_GAP * gaps_to(inputs.rows, training.rows, rank=2)
-    return Correction.of(Neurons(Basis("gaussian"), inputs.rows, widths), weights)
+    return Correction.of(_narrow_neurons(inputs.rows, training.rows), weights)
+
+
+def replicated_classes(rows: Floats, counts: Floats, predict: Callable[[Floats], Floats]) -> Network | None:
+    """The classes seen at replicates, as far as they outweigh the model. `counts` are (rows, classes).
+
+    The model's probabilities are the mean of a Dirichlet prior, with the strength that is likeliest.
+    """
+    totals = counts.sum(axis=1)
+    replicated = (np.count_nonzero(counts, axis=1) > 1) | (totals >= _LEAST_AGREEING)
+    own = np.argsort(-totals * replicated, kind="stable")[: min(replicated.sum(), _MOST_INPUTS)]
+    if not len(own) or len(rows) < 2:
+        return None
+    counts, totals, priors = (
+        counts[own],
+        totals[own],
+        _STRENGTHS[:, None, None] * predict(rows[own]).clip(1e-12),
+    )
+    evidence = (gammaln(priors + counts) - gammaln(priors)).sum(axis=(1, 2))
+    evidence -= (gammaln(_STRENGTHS[:, None] + totals) - gammaln(_STRENGTHS[:, None])).sum(axis=1)
+    if chdtrc(1, 2 * (evidence.max() - evidence[-1])) > _LEVEL:
+        return None
+    return _network(
+        _narrow_neurons(rows[own], rows), counts / (totals + _STRENGTHS[evidence.argmax()])[:, None]
+    )
 
 
 def gaps_to(some: Floats, rows: Floats, rank: int = 1) -> Floats:

@@ -7,22 +7,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
-from sklearn.base import ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
 
 from somrbf.core.arrays import Floats
-from somrbf.core.training_set import merge_rows
-from somrbf.core.validation import check_unmasked, group_codes, new_rows, validate_weights
-from somrbf.network.blueprint import Blueprint
+from somrbf.core.classes import LikeliestClassMixin
+from somrbf.core.training_set import TrainingSet, merge_rows
+from somrbf.core.validation import group_codes, new_rows, validate_weights
+from somrbf.network.blueprint import Blueprint, Centres
 from somrbf.network.estimator import RBFEstimator
-from somrbf.network.fitting import fit_networks, own_targets
+from somrbf.network.fitting import Fit, fit_networks, own_targets
 from somrbf.network.tuning import held_out_predictions
 
 _SHARPNESS_BOUNDS = (1e-2, 1e3)
 
 
-class RBFClassifier(ClassifierMixin, RBFEstimator):
+class RBFClassifier(LikeliestClassMixin, RBFEstimator):
     """A network that scores each class by regression on its indicator.
 
     Probabilities are a softmax of the scores, as sharp as their leave-one-out values justify.
@@ -77,25 +75,15 @@ class RBFClassifier(ClassifierMixin, RBFEstimator):
         -------
         self
         """
-        check_unmasked("y", y)
-        rows, labels = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(labels)
+        rows, indicators = self._rows_and_indicators(X, y)
         plan, blueprint = self.centre_plan(), self.blueprint()
-        self.classes_, codes = np.unique(labels, return_inverse=True)
-        indicators = (codes[:, None] == np.arange(len(self.classes_))).astype(np.float64)
         weights = validate_weights(sample_weight, len(rows))
         training, scaling, _ = merge_rows(
             rows, indicators, plan.standardize, weights, group_codes(groups, rows)
         )
         centre_sets = plan.select(training, scaling)
         fit = fit_networks(training, scaling, centre_sets, blueprint)
-        held_out = [
-            held_out_predictions(training.only(own), centres, blueprint, fit.choices[own[0]])
-            for centres, own in own_targets(centre_sets, len(self.classes_))
-        ]
-        shares, scores, weights_by_set = zip(*held_out, strict=True)
-        self.networks_ = fit.networks
-        self.sharpness_ = _sharpness(np.hstack(shares), np.hstack(scores), weights_by_set[0])
+        self.networks_, self.sharpness_ = fit.networks, sharpness_of(fit, training, centre_sets, blueprint)
         return self
 
     def predict_proba(self, X: ArrayLike) -> Floats:
@@ -113,23 +101,16 @@ class RBFClassifier(ClassifierMixin, RBFEstimator):
         rows = new_rows(self, X)
         return softmax(self.sharpness_ * self.networks_.predict(rows), axis=1)
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """Choose each row's likeliest class.
 
-        Parameters
-        ----------
-        X : array-like of shape (rows, columns)
-
-        Returns
-        -------
-        ndarray of shape (rows,)
-        """
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
-
-
-def _sharpness(shares: Floats, scores: Floats, weights: Floats) -> float:
-    """Minimise the log loss. One more row of each class keeps it finite where no row was misclassified."""
+def sharpness_of(fit: Fit, training: TrainingSet, centre_sets: list[Centres], blueprint: Blueprint) -> float:
+    """The factor with the least held-out log loss."""
+    held_out = [
+        held_out_predictions(training.only(own), centres, blueprint, fit.choices[own[0]])
+        for centres, own in own_targets(centre_sets, training.targets.shape[1])
+    ]
+    each_shares, each_scores, (weights, *_) = zip(*held_out, strict=True)
+    shares, scores = np.hstack(each_shares), np.hstack(each_scores)
+    # One more row of each class keeps it finite where no row was misclassified.
     shares = (len(shares) * shares + 1) / (len(shares) + shares.shape[1])
 
     def loss(log_sharpness: float) -> float:
