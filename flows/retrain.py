@@ -83,6 +83,12 @@ def retrain(named: RetrainSettings) -> Outcome:
             return job.start_afresh(hashes_for(current, job.dataset), "the job's settings have changed")
         if list(map(name_key, job.dataset.targets)) != list(map(name_key, current.targets)):
             return job.start_afresh(None, "the job has other targets")
+        if bool(job.dataset.classes) != bool(current.encoding.classes):
+            now, then = ("classes", "numbers") if job.dataset.classes else ("numbers", "classes")
+            raise InputError(
+                f"{quoted(current.targets[0])} now holds {now}, but the model predicts {then}. Correct the "
+                f"table, or start again: somrbf retrain {named.job} --force"
+            )
         return job.follow(current)
 
 
@@ -205,8 +211,10 @@ class _Retraining:
         model = self._track(pending, excluded).applied_to(model)
         run.wait()
         scores = grouped(run.value(results.scores).to_pylist(), "model", "target")
-        rmse = [fmean(fold["mse"] for fold in scores[model.name, target]) ** 0.5 for target in model.targets]
-        version = self.store.promote(model, rmse, self.state.after_learning(self.dataset, excluded))
+        folds = [scores[model.name, target] for target in model.targets]
+        rmse = [fmean(fold["mse"] for fold in own) ** 0.5 for own in folds]
+        accuracy = fmean(fold["accuracy"] for fold in folds[0]) if self.dataset.classes else None
+        version = self.store.promote(model, rmse, self.state.after_learning(self.dataset, excluded), accuracy)
         now = datetime.now(UTC)
         records = self.records or [Record(now, target) for target in model.targets]
         self.records = [replace(each, promoted=version) for each in records]
@@ -246,6 +254,11 @@ def _performance(records: list[Record], new_rows: int) -> Iterator[str]:
                 f"On {counted(each.rows, 'new row')} of {each.target}, version {each.version} had RMSE "
                 f"{number(each.rmse)} against a stated {number(each.stated_rmse)}, a bias of "
                 f"{number(each.bias, 2)}, and {each.coverage:.0%} coverage."
+            )
+        if each.accuracy is not None:
+            yield (
+                f"On {counted(each.rows, 'new row')} of {each.target}, version {each.version} had accuracy "
+                f"{each.accuracy:.0%} against a stated {each.stated_accuracy:.0%}."
             )
     if new_rows:
         share = f"{records[0].input_drift:.0%} of {counted(new_rows, 'new row')}"

@@ -11,6 +11,7 @@ from somrbf.reports.document import number
 from somrbf.settings import ExportSettings
 from somrbf.storage.folder import Folder
 from somrbf.storage.model_files import MANIFEST, MODEL, save
+from somrbf.tables.names import listed
 
 _MOST_LINES = 5
 
@@ -27,18 +28,27 @@ def main(settings: ExportSettings) -> None:
     if settings.compact:
         if not isinstance(model, TableModel):
             raise InputError("--compact needs a model from `somrbf fit`, which knows where its rows lie.")
+        if model.encoding.classes:
+            raise InputError("--compact needs a model of numbers, and this one predicts classes.")
         compacted = compact(model, settings.compact)
         model, lines = compacted.model, _added_error(compacted)
         lines.append(
             "It holds no training row or hash. It does show each input's range and labels, and the function."
         )
+    elif hasattr(model, "predict_proba"):
+        labels = model.classes_ if hasattr(model, "fit") else model.classes
+        lines += [
+            f"Its prediction counts the classes from 0: {listed([*map(str, labels)])}.",
+            "It holds training rows.",
+        ]
     elif getattr(model, "name", "") != "compact":
         lines.append("It holds training rows. To share it without them, add --compact 300.")
     if is_onnx:
         difference = export_onnx(model, settings.out, coverage=settings.coverage, consumer=settings.consumer)
+        unit = "" if hasattr(model, "predict_proba") else " target deviations"
         lines.insert(
             0,
-            f"On sample rows it is within {max(difference, 1e-15):.0e} target deviations of Python.",
+            f"On sample rows it is within {max(difference, 1e-15):.0e}{unit} of Python.",
         )
     else:
         save(model, settings.out)

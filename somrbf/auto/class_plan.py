@@ -76,7 +76,10 @@ def _assemble(
     )
     scores = validation.targets - optimism[:, None, None] * [each.errors for each in candidates]
     found = stack(scores, codes, shares, counts)
-    brier = np.average(1 + (found.chances * (found.chances - 2 * shares)).sum(axis=1), weights=counts)
+    # With one more miss, since a few rows without any do not show that there will be none.
+    brier = (counts @ (1 + (found.chances * (found.chances - 2 * shares)).sum(axis=1)) + 1) / (
+        len(counts) + 1
+    )
     chances = Softmax(tuple(each.member for each in candidates), found.mixing, found.offsets)
     weights = found.weights / (found.weights.sum() or 1)
     named = dict(zip((each.name for each in candidates), weights.tolist(), strict=True))

@@ -33,6 +33,11 @@ class SavedModel:
     @classmethod
     def of(cls, model: TableModel, space: Space | None, fixed: Sequence[str] = ()) -> Self:
         """`fixed` are texts such as "load = 1200"."""
+        if model.encoding.classes:
+            raise InputError(
+                f"The model predicts the classes of {quoted(model.targets[0])}, and this command needs "
+                "numbers. Fit a column of 0 and 1 for the class that you care about."
+            )
         if model.encoding.lags:
             raise InputError(
                 "The model depends on earlier readings, which no design sets. Fit one without --lags."

@@ -16,7 +16,10 @@ class Split:
 
 @dataclass(frozen=True)
 class Labels:
-    """Targets as (rows, targets). NaN is a missing label, and every test row has some label."""
+    """Targets as (rows, targets). NaN is a missing label, and every test row has some label.
+
+    With `classes` there is one target, and the columns are the indicators of its classes.
+    """
 
     names: list[str]
     train: Floats
@@ -24,15 +27,16 @@ class Labels:
     test_rows: Integers  # Where the test rows stand in their table, from 0.
     groups: Integers | None = None  # Of the training rows. Tuning holds out a whole group at a time.
     blocks: Integers | None = None  # Of the test rows: sets whose errors are nearly independent.
+    classes: tuple[str, ...] = ()
 
     @property
     def labelled(self) -> Flags:
         """The training rows that have any target."""
-        return np.isnan(self.train).sum(axis=1) < max(1, len(self.names))
+        return np.isnan(self.train).sum(axis=1) < max(1, self.train.shape[1])
 
     @property
     def means(self) -> Floats:
-        first = self.train[np.isnan(self.train).argmin(axis=0), np.arange(len(self.names))]
+        first = self.train[np.isnan(self.train).argmin(axis=0), np.arange(self.train.shape[1])]
         return first + np.nanmean(self.train[self.labelled] - first, axis=0)
 
     def sharing_rows(self) -> list[list[int]]:
@@ -55,7 +59,7 @@ TUNED = ("n_centres", "width", "smoothing")
 
 @dataclass(frozen=True)
 class HeldOut:
-    predictions: Floats  # (test rows, targets)
+    predictions: Floats  # (test rows, targets), or the probabilities of the classes.
     tuned: Floats | None = None  # (targets, TUNED): what each target's network chose.
     stds: Floats | None = None  # What the model expects of each error.
     curves: Floats | None = None  # From gradient descent: (training or test, steps, targets).

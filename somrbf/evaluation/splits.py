@@ -21,7 +21,7 @@ class Structure:
     labelled: Flags  # The rows that have any target.
     groups: Integers | None = None
     times: Floats | None = None
-    strata: Integers | None = None  # Rows that have the same targets share a code.
+    strata: Integers | None = None  # Rows that have the same targets, or the same class, share a code.
 
     @property
     def is_exchangeable(self) -> bool:
@@ -84,7 +84,7 @@ def _deal(units: Integers, structure: Structure, folds: int, seed: int, noun: st
             f"{folds} folds need as many {noun}, but there are only {len(order)}. Lower --folds."
         )
     if structure.strata is not None:
-        # Every fold then gets its share of a target that few rows have.
+        # Every fold then gets its share of a target or a class that few rows have.
         strata = np.zeros(len(sizes), np.intp)
         np.maximum.at(strata, units, structure.strata)
         order = order[np.argsort(strata[order], kind="stable")]

@@ -7,8 +7,10 @@ import numpy as np
 import onnxruntime
 import pyarrow as pa
 
+from somrbf.auto.class_model import ClassBlend
 from somrbf.core.arrays import Floats
 from somrbf.export.graph import Ports
+from somrbf.model.class_model import PROBABILITY
 from somrbf.model.table_model import DISTANCE, PREDICTION, TableModel
 
 TOLERANCE = 1e-6
@@ -20,7 +22,7 @@ Answers = dict[str, Floats]
 
 
 class Agreement(NamedTuple):
-    """Both are in deviations of the target."""
+    """Both are in deviations of the target, or in probability."""
 
     difference: float
     allowed: float
@@ -36,7 +38,7 @@ def measure(model: Any, content: bytes, ports: Ports, coverage: float) -> Agreem
         session.run([*expected], _feeds(model, rows, ports)) for rows in (X[:, None] if ports.plain else [X])
     ]
     found = dict(zip(expected, map(np.concatenate, zip(*results, strict=True)), strict=True))
-    spread = np.std(expected[PREDICTION], axis=0)
+    spread = np.std(expected[PREDICTION], axis=0) if PREDICTION in expected else 1.0
 
     def apart(answers: Answers) -> float:
         shares = []
@@ -68,6 +70,8 @@ def _sample(model: Any) -> Floats:
 def _known_rows(model: Any) -> Floats:
     if isinstance(model, TableModel):
         return model.known.scaling.undo(model.known.landmarks)
+    if isinstance(blend := getattr(model, "model_", None), ClassBlend):
+        return blend.scaling.undo(np.random.default_rng(0).normal(size=(_ROWS, model.n_features_in_)))
     if hasattr(model, "model_"):
         return model.model_.blends[0].scaling.undo(model.model_.blends[0].typical_rows)
     if hasattr(model, "networks_"):
@@ -119,6 +123,8 @@ def _answers(model: Any, X: Floats, coverage: float) -> Answers:
             ),
         )
         answers[DISTANCE] = model.known.distance(model.encode(rows).values)
+    if hasattr(model, "predict_proba"):
+        return answers | {PROBABILITY: model.predict_proba(rows)}
     if hasattr(model, "predict_interval"):
         answers[f"{PREDICTION}_lower"], answers[f"{PREDICTION}_upper"] = model.predict_interval(
             rows, coverage

@@ -9,6 +9,8 @@ from somrbf.auto.model import AutoModel, Blend
 from somrbf.auto.regressor import AutoRBFRegressor
 from somrbf.auto.support import Support
 from somrbf.auto.uncertainty import Uncertainty
+from somrbf.core.overloads import Overloads
+from somrbf.core.scaling import Scaling
 from somrbf.evaluation.calibration import NORMAL_QUANTILE
 from somrbf.export.formulas import apply
 from somrbf.export.members import between, undo, warp
@@ -46,11 +48,15 @@ def _mixed(part: Components, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return (sums * gains).at_least(part.floors), sums, gains
 
 
+def scaled_rows(X: Tensor, scaling: Scaling, overloads: Overloads | None) -> Tensor:
+    if overloads:
+        X = where((overloads.fences[0] > X) | (overloads.fences[1] < X), overloads.medians, X)
+    return apply(scaling, X).clip(-model.FARTHEST, model.FARTHEST)
+
+
 def _members(part: Blend, X: Tensor) -> tuple[Tensor, Tensor]:
     """The scaled rows, and each member's values."""
-    if overloads := part.overloads:
-        X = where((overloads.fences[0] > X) | (overloads.fences[1] < X), overloads.medians, X)
-    rows = apply(part.scaling, X).clip(-model.FARTHEST, model.FARTHEST)
+    rows = scaled_rows(X, part.scaling, part.overloads)
     return rows, stack([apply(member, rows) for member in part.members])
 
 

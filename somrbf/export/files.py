@@ -19,14 +19,15 @@ def export_onnx(
     coverage: float = COVERAGE,
     consumer: Literal["runtime", "c", "fmu"] = "runtime",
 ) -> float:
-    """Write a regression model as one ONNX file, which computes in float64 and needs no Python.
+    """Write a model as one ONNX file, which computes in float64 and needs no Python.
 
     The file holds the model's centres, which are often training rows. It needs the `onnx` extra.
 
     Parameters
     ----------
-    model : fitted regressor of somrbf, or TableModel
+    model : fitted regressor or classifier of somrbf, or TableModel
         An estimator's input is "X", and its output "prediction". A `TableModel` has an input for each column.
+        For classes, "prediction" is the likeliest one's place, and "probability" has a column for each.
     path : str or path
         A file, or an s3:// URL. Only an earlier export is replaced.
     coverage : float, default=0.9
@@ -59,7 +60,7 @@ def export_onnx(
     check_choice("consumer", consumer, PORTS)
     check_coverage(coverage)
     if not isinstance(model, TableModel):
-        _check_regressor(model)
+        _check_predicts(model)
     file, ports = Folder.at(path), PORTS[consumer]
     if file.parent.has(file.name) and not _is_ours(file):
         raise InputError(f"{file} exists, and is no earlier export. Move it, or write elsewhere.")
@@ -75,12 +76,12 @@ def export_onnx(
     return difference
 
 
-def _check_regressor(model: Any) -> None:
-    from sklearn.base import is_regressor
+def _check_predicts(model: Any) -> None:
+    from sklearn.base import is_classifier, is_regressor
     from sklearn.utils.validation import check_is_fitted
 
-    if not (hasattr(model, "fit") and is_regressor(model)):
-        raise InputError(f"{type(model).__name__} cannot be exported, since it is no regression model.")
+    if not (hasattr(model, "fit") and (is_regressor(model) or is_classifier(model))):
+        raise InputError(f"{type(model).__name__} cannot be exported, since it predicts no target.")
     check_is_fitted(model)
 
 

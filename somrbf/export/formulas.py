@@ -14,7 +14,7 @@ from somrbf.export.tensor import Tensor, concatenate
 @singledispatch
 def apply(part: Any, rows: Tensor) -> Tensor:
     """What the part's `predict`, `apply`, `place` or `transform` gives."""
-    raise InputError(f"{type(part).__name__} cannot be exported. Export a regression model of somrbf's own.")
+    raise InputError(f"{type(part).__name__} cannot be exported. Export a model of somrbf's own.")
 
 
 @apply.register

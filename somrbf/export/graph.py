@@ -14,10 +14,11 @@ import spox
 import spox.opset.ai.onnx.v19 as op
 
 from somrbf.auto.regressor import AutoRBFRegressor
-from somrbf.export import networks, projections, table  # noqa: F401 - they add their formulas
+from somrbf.export import classes, networks, projections, table  # noqa: F401 - they add their formulas
 from somrbf.export.blends import with_stds
 from somrbf.export.formulas import apply
 from somrbf.export.tensor import Tensor, stack
+from somrbf.model.class_model import PROBABILITY
 from somrbf.model.table_model import PREDICTION, TableModel
 from somrbf.storage.tree import to_tree
 
@@ -36,10 +37,11 @@ class Ports:
 
     def names(self, model: TableModel) -> list[str]:
         names: list[str] = []
+        more = f"|{PROBABILITY}" * bool(model.encoding.classes)
         for each in model.encoding.inputs:
             name = re.sub(r"^(?![A-Za-z])", "x", re.sub(r"[^A-Za-z0-9]+", "_", each.name).strip("_"))
             name = name if self.plain else each.name
-            while name in names or re.fullmatch(f"{PREDICTION}(_lower|_upper|_distance)?", name):
+            while name in names or re.fullmatch(f"{PREDICTION}(_lower|_upper|_distance)?{more}", name):
                 name += "_"
             names.append(name)
         return names
@@ -79,6 +81,8 @@ def build(model: Any, ports: Ports, coverage: float) -> onnx.ModelProto:
 
 
 def _estimators_outputs(model: Any, X: Tensor, coverage: float) -> dict[str, Tensor]:
+    if hasattr(model, "classes_"):
+        return table.with_class(apply(model, X))
     if not isinstance(model, AutoRBFRegressor):
         return {PREDICTION: apply(model, X)}
     means, stds = with_stds(model.model_, X)
@@ -123,9 +127,11 @@ def _rows_at_once(model: Any) -> int:
 
 
 def _description(model: Any, ports: Ports, coverage: float) -> dict[str, Any]:
+    labels = [str(each) for each in getattr(model, "classes_", getattr(model, "classes", ()))]
+    outputs = {"classes": labels} if labels else {"coverage": coverage}
     if not isinstance(model, TableModel):
         names = [str(name) for name in getattr(model, "feature_names_in_", ())]
-        return {"model": type(model).__name__, "columns": names, "coverage": coverage}
+        return {"model": type(model).__name__, "columns": names, **outputs}
     inputs = [
         {"name": name, "column": each.name, "kind": each.kind}
         | (
@@ -137,4 +143,4 @@ def _description(model: Any, ports: Ports, coverage: float) -> dict[str, Any]:
     ]
     units = model.encoding.target_units or [""] * len(model.targets)
     targets = [{"name": name, "unit": unit} for name, unit in zip(model.targets, units, strict=True)]
-    return {"model": model.name, "inputs": inputs, "targets": targets, "coverage": coverage}
+    return {"model": model.name, "inputs": inputs, "targets": targets, **outputs}

@@ -99,7 +99,12 @@ def _(part: LocalNetworks, rows: Tensor) -> Tensor:
     # Cells are padded to one size with centres of weight zero.
     present = np.arange(sizes.max()) < sizes[:, None]
     members = np.where(present, atlas.starts[:-1, None] + np.arange(sizes.max()), 0)
-    centres, weights = atlas.coordinates[atlas.members[members]], part.weights[members] * present
+    centres = atlas.coordinates[atlas.members[members]]
+    if part.weights.ndim > 1:
+        values = between(covariances, places, centres)
+        values = values if len(sizes) == 1 else values * _shares(atlas.gates, places).expand(2)
+        return values.reshape(members.size) @ (part.weights[members.ravel()] * present.reshape(-1, 1))
+    weights = part.weights[members] * present
     sums = (between(covariances, places, centres) * weights).sum(2)
     if len(covariances[0].trend):
         slopes = [one.terms(*own).slopes for one, *own in zip(covariances, centres, weights, strict=True)]

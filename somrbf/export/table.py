@@ -14,9 +14,10 @@ from somrbf.evaluation.calibration import normal_quantile
 from somrbf.export.blends import with_stds
 from somrbf.export.formulas import apply
 from somrbf.export.tensor import Tensor, concatenate, gaps, hypot, tensor, where
+from somrbf.model.class_model import PROBABILITY
 from somrbf.model.corrected import Corrected
 from somrbf.model.encoding import Input
-from somrbf.model.extrapolation import stand_ins
+from somrbf.model.extrapolation import STAND_INS, stand_ins
 from somrbf.model.table_model import DISTANCE, PREDICTION, TableModel
 from somrbf.tables.missing_codes import codes_by_column, numbers_among
 
@@ -81,6 +82,11 @@ def with_interval(predictions: Tensor, margins: Tensor, floors: Floats) -> dict[
     }
 
 
+def with_class(chances: Tensor) -> dict[str, Tensor]:
+    """The prediction is the likeliest class's place, from 0."""
+    return {PREDICTION: (-chances).argmin(), PROBABILITY: chances}
+
+
 def outputs(model: TableModel, columns: Tensor, coverage: float, branches: bool) -> dict[str, Tensor]:
     """`columns` is (rows, inputs), with codes for labels. `branches` skip work that no row needs."""
     each_encoded, gap_codes = (
@@ -106,24 +112,30 @@ def outputs(model: TableModel, columns: Tensor, coverage: float, branches: bool)
             op.if_(wanted, then_branch=lambda: [find().var], else_branch=lambda: [(0 * predictions).var])[0]
         )
 
+    def shifts() -> Tensor:
+        return _shifts_for_unknown(
+            predict, stand_ins(model.known), X, unknown, predictions, len(model.floors)
+        )
+
+    known = model.known
+    squares = gaps(apply(known.scaling, X), known.landmarks).sum_of_squares(1).min(1)
+    distance = {DISTANCE: squares.sqrt() / known.unit}
+    if model.encoding.classes:
+        predictions = predict(X)
+        return with_class(predictions + if_any(unknown, lambda: shifts().sum(1) / STAND_INS)) | distance
     factors = np.array([each.factor(coverage) for each in model.calibrations])
     means, stds = _with_stds(model.predictor, X)
     predictions, margins = means.at_least(model.floors), stds * factors
-    untested = if_any(
-        unknown,
-        lambda: _std_for_unknown(predict, stand_ins(model.known), X, unknown, predictions, len(factors)),
-    )
+    untested = if_any(unknown, lambda: (shifts().sum_of_squares(1) / STAND_INS).sqrt())
     if not model.covers_untried:
         untested = hypot(untested, if_any(abs(tried - X), lambda: predict(tried) - predictions))
     margins = hypot(margins, untested * normal_quantile(coverage))
     found = with_interval(predictions, margins, model.floors)
     found = {name: each.take(0, 1) for name, each in found.items()} if len(factors) == 1 else found
-    known = model.known
-    squares = gaps(apply(known.scaling, X), known.landmarks).sum_of_squares(1).min(1)
-    return found | {DISTANCE: squares.sqrt() / known.unit}
+    return found | distance
 
 
-def _std_for_unknown(
+def _shifts_for_unknown(
     predict: Callable[[Tensor], Tensor],
     lenders: Floats,
     X: Tensor,
@@ -135,5 +147,4 @@ def _std_for_unknown(
     # The first of the least is the first gap.
     lent = tensor(lenders).take((-unknown).argmin(), 0)
     moved = where(unknown.expand(1) > 0, lent, X.expand(1)).reshape(columns)
-    shifts = predict(moved).reshape(count, targets) - predictions.expand(1)
-    return (shifts.sum_of_squares(1) / count).sqrt()
+    return predict(moved).reshape(count, targets) - predictions.expand(1)

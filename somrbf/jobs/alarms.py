@@ -6,6 +6,7 @@ import numpy as np
 from scipy import stats
 
 from somrbf.core.arrays import Flags, Floats
+from somrbf.jobs.class_screening import errs_far_too_often
 from somrbf.jobs.forecasts import in_order
 from somrbf.jobs.history import Record
 from somrbf.tables.kinds import as_floats, column_kind
@@ -30,6 +31,8 @@ def collapse(records: list[Record]) -> str | None:
     if not latest:
         return None
     counts = np.array([each.rows for each in latest])
+    if latest[0].accuracy is not None:
+        return _collapse_of_classes(latest, counts)
     figures = np.array([[each.rmse, each.stated_rmse, each.coverage] for each in latest], float)
     rmse, stated = np.sqrt(counts @ figures[:, :2] ** 2 / counts.sum())
     covered, rows = round(counts @ figures[:, 2]), int(counts.sum())
@@ -38,6 +41,19 @@ def collapse(records: list[Record]) -> str | None:
     return (
         f"Version {latest[0].version} collapsed on {quoted(latest[0].target)}: RMSE {rmse:.3g} against a "
         f"stated {stated:.3g}, and its 90% intervals held {covered / rows:.0%} of {counted(rows, 'new row')}."
+    )
+
+
+def _collapse_of_classes(latest: list[Record], counts: Floats) -> str | None:
+    rows = int(counts.sum())
+    accuracy, stated = (
+        counts @ np.array([[each.accuracy, each.stated_accuracy] for each in latest], float) / rows
+    )
+    if not errs_far_too_often(round(rows * (1 - accuracy)), rows, 1 - stated):
+        return None
+    return (
+        f"Version {latest[0].version} collapsed on {quoted(latest[0].target)}: it was right on {accuracy:.0%} "
+        f"of {counted(rows, 'new row')}, against a stated {stated:.0%}."
     )
 
 

@@ -8,6 +8,8 @@ import numpy as np
 from somrbf.core.arrays import Flags, Floats, Integers
 from somrbf.core.predictor import std_of
 from somrbf.evaluation.calibration import COVERAGE, NORMAL_QUANTILE
+from somrbf.model.class_model import ClassModel
+from somrbf.model.encoding import places_among
 from somrbf.model.table_model import TableModel
 from somrbf.tables.kinds import ColumnMetadata
 from somrbf.tables.units import check_unit
@@ -27,10 +29,17 @@ class Forecasts:
     stds: Floats  # What the model's calibration multiplies.
 
     @classmethod
-    def of(cls, model: TableModel, dataset: Dataset, chosen: Flags) -> Self:
+    def of(cls, model: TableModel, dataset: Dataset, chosen: Flags) -> "Forecasts":
         rows, times = in_order(dataset, chosen)
         # Every row is encoded, since it may be another's history.
         encoded = model.encode(dataset.table).take(rows)
+        if isinstance(model, ClassModel):
+            places = places_among(model.classes, dataset.classes)
+            chances = model.chances(encoded) @ (places[:, None] == np.arange(len(dataset.classes)))
+            none = np.empty((len(rows), 0))
+            return ClassForecasts(
+                rows, encoded.values, times, dataset.target_values()[rows], chances, none, none
+            )
         predicted, margins = model.with_margins(encoded, COVERAGE)
         stds = std_of(model.predictor, encoded.values) if len(rows) else None
         actual = dataset.target_values()[rows] / table_units(model, dataset)
@@ -56,6 +65,14 @@ class Forecasts:
     def only(self, chosen: Flags) -> Self:
         """`chosen` flags the table's rows."""
         return type(self)(*(values[chosen[self.rows]] for values in vars(self).values()))
+
+
+class ClassForecasts(Forecasts):
+    """The indicators and the probabilities of the table's classes, which the model may not all know."""
+
+    @property
+    def labelled(self) -> Flags:
+        return ~np.isnan(self.actual[:, 0])
 
 
 def in_order(dataset: Dataset, chosen: Flags) -> tuple[Integers, Floats]:

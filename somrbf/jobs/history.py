@@ -1,14 +1,14 @@
 """How a job's models fared on rows that they had not seen: a record for each run and target."""
 
 import io
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from somrbf.jobs.forecasts import Forecasts
+from somrbf.jobs.forecasts import ClassForecasts, Forecasts
 from somrbf.storage.folder import Folder
 
 FILE = "history.parquet"
@@ -28,6 +28,9 @@ class Record:
     set_aside: int = 0
     promoted: int | None = None
     alarm: str | None = None
+    # For classes, in place of the four figures of a number. The stated one is the mean top probability.
+    accuracy: float | None = None
+    stated_accuracy: float | None = None
 
 
 _TYPES = {"time": pa.timestamp("ms", "UTC"), "target": pa.string(), "alarm": pa.string()}
@@ -44,6 +47,13 @@ def records_of(
     targets: tuple[str, ...], version: int, new: Forecasts, input_drift: float | None
 ) -> list[Record]:
     now, records = datetime.now(UTC), []
+    if isinstance(new, ClassForecasts):
+        actual, chances = new.actual[new.labelled], new.predicted[new.labelled]
+        record = Record(now, targets[0], version, len(actual), input_drift=input_drift)
+        if not len(actual):
+            return [record]
+        right, stated = actual.argmax(axis=1) == chances.argmax(axis=1), chances.max(axis=1)
+        return [replace(record, accuracy=float(right.mean()), stated_accuracy=float(stated.mean()))]
     for at, target in enumerate(targets):
         known = ~np.isnan(new.actual[:, at])
         misses, margins, expected = (each[known, at] for each in (new.misses, new.margins, new.expected))

@@ -46,6 +46,7 @@ class JobState:
     spent: Integers = field(default_factory=no_hashes)
     # By version, each target's held-out RMSE when it was promoted.
     errors: dict[str, list[float]] = field(default_factory=dict)
+    accuracies: dict[str, float] = field(default_factory=dict)  # By version, of a model of classes.
     # The columns that are inputs until the job's settings say otherwise.
     inputs: list[str] = field(default_factory=list)
     ledger: Ledger = field(default_factory=Ledger)
@@ -118,10 +119,14 @@ class JobStore:
             return no_hashes()
         return load(self.model_path(latest)).row_hashes
 
-    def promote(self, model: TableModel, rmse: list[float], state: JobState) -> int:
+    def promote(
+        self, model: TableModel, rmse: list[float], state: JobState, accuracy: float | None = None
+    ) -> int:
         version = max([0, *self.versions(), *state.lineage, *map(int, state.errors)]) + 1
         save(model, self.model_path(version))
         errors = state.errors | {str(version): rmse}
+        if accuracy is not None:
+            state = replace(state, accuracies=state.accuracies | {str(version): accuracy})
         self.record(replace(state, lineage=[*state.lineage, version], errors=errors))
         return version
 

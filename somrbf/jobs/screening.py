@@ -11,8 +11,9 @@ from scipy import stats
 from somrbf.core.arrays import Flags, Floats
 from somrbf.core.scaling import Scaling
 from somrbf.jobs.arrivals import Arrivals, Ledger
+from somrbf.jobs.class_screening import fault_of_labels
 from somrbf.jobs.drift import MOST_ROWS, Misses
-from somrbf.jobs.forecasts import Forecasts
+from somrbf.jobs.forecasts import ClassForecasts, Forecasts
 
 # With fewer rows, the verdict is not kept, and they are screened again with the next ones.
 ENOUGH_ROWS = 20
@@ -35,6 +36,8 @@ class Screening:
 def screen(rows: Forecasts, is_repeat: bool = False) -> Screening:
     """`is_repeat` says that they include an earlier batch in doubt, so that mere noise is the new normal."""
     wild, faults = np.zeros(len(rows.actual), bool), []
+    if isinstance(rows, ClassForecasts):
+        return Screening(wild, fault_of_labels(rows.X, rows.actual, rows.predicted))
     for target, actual in enumerate(rows.actual.T):
         known = np.flatnonzero(~np.isnan(actual))
         for own in np.array_split(known, len(known) // MOST_ROWS + 1):

@@ -63,6 +63,8 @@ def _history(job: Job) -> Iterator[str]:
         fitted = datetime.fromtimestamp(store.model_path(version).stat().st_mtime)
         current = ", current" if state.lineage[-1:] == [version] else ""
         errors = "".join(f", RMSE {error:.3g}" for error in state.errors.get(str(version), ()))
+        if str(version) in state.accuracies:
+            errors = f", accuracy {state.accuracies[str(version)]:.1%}"
         yield f"version {version}, of {fitted:%Y-%m-%d %H:%M}{errors}{current}"
 
 

@@ -6,7 +6,7 @@ from somrbf.core.arrays import Flags, Floats
 from somrbf.core.predictor import Constant, Predictor, SideBySide
 from somrbf.evaluation.calibration import Calibration
 from somrbf.jobs.drift import MOST_ROWS, Misses
-from somrbf.jobs.forecasts import Forecasts, in_order
+from somrbf.jobs.forecasts import ClassForecasts, Forecasts, in_order
 from somrbf.model.corrected import Tracking, uncorrected
 from somrbf.model.table_model import TableModel
 from somrbf.training.dataset import Dataset
@@ -17,6 +17,8 @@ _USUAL_BATCH = 30
 
 def with_scores(earlier: list[Floats], rows: Forecasts) -> list[Floats]:
     """For each target, the latest misses on rows not yet learned from, over their expected deviations."""
+    if isinstance(rows, ClassForecasts):
+        return []
     scores = np.abs(rows.misses) / np.maximum(rows.stds, 1e-300)
     return [
         np.append(old, new[~np.isnan(new)])[-_MOST_SCORES:]
@@ -30,7 +32,7 @@ def track(model: TableModel, dataset: Dataset, excluded: Flags, scores: list[Flo
     for target, realised in enumerate(scores):
         if len(realised) >= _FEWEST_SCORES:
             calibrations[target] = Calibration.of(realised)
-    if dataset.structure.times is None:
+    if dataset.structure.times is None or dataset.classes:
         return Tracking(None, tuple(calibrations))
     latest = np.zeros(len(excluded), bool)
     for values in dataset.target_values().T:

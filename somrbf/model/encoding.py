@@ -109,6 +109,7 @@ class Encoding:
     target_units: tuple[str, ...] = ()  # one for each target, but none in format 1
     constants: tuple[Input, ...] = ()  # no inputs, but the model holds only at their one value
     lags: Lags | None = None  # what the last inputs are derived from
+    classes: tuple[str, ...] = ()  # the labels of the one target, if it holds classes
 
     @property
     def sources(self) -> tuple[Input, ...]:
@@ -274,11 +275,15 @@ def _label_codes(each: Input, reading: Reading, name: str, missing: list[str]) -
     elif unit := ColumnMetadata.of(reading.table.field(name)).cell_unit:
         column = pc.binary_join_element_wise(column.cast(pa.string()), unit, "")
     cells = pc.if_else(gaps, "", column.cast(pa.string())).combine_chunks().dictionary_encode()
-    exact = {label: at for at, label in enumerate(each.labels)}
-    alike = {meaning: at for at, meaning in reversed(list(enumerate(_meanings(each.labels))))}
-    found = cells.dictionary.to_pylist()
-    codes = [exact.get(label, alike.get(it, -1)) for label, it in zip(found, _meanings(found), strict=True)]
-    return np.array(codes, np.intp)[cells.indices.to_numpy()], gaps.to_numpy()
+    return places_among(cells.dictionary.to_pylist(), each.labels)[cells.indices.to_numpy()], gaps.to_numpy()
+
+
+def places_among(labels: Sequence[str], known: Sequence[str]) -> Integers:
+    """Each label's place among the known ones, however it is spelled, or −1."""
+    exact = {label: at for at, label in enumerate(known)}
+    alike = {meaning: at for at, meaning in reversed(list(enumerate(_meanings(known))))}
+    pairs = zip(labels, _meanings(labels), strict=True)
+    return np.array([exact.get(label, alike.get(meaning, -1)) for label, meaning in pairs], np.intp)
 
 
 def _meanings(labels: Sequence[str]) -> Iterator[str | float]:

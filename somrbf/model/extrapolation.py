@@ -1,14 +1,14 @@
 """How far a prediction may be off for causes that no held-out row has tested, as standard deviations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from somrbf.core.arrays import Floats
+from somrbf.core.arrays import Floats, Integers
 from somrbf.model.encoding import Encoded, Encoding
 from somrbf.model.known_region import KnownRegion
 
-_STAND_INS = 10
+STAND_INS = 10
 
 Predict = Callable[[Floats], Floats]
 
@@ -27,19 +27,27 @@ def std_for_untried(predict: Predict, encoding: Encoding, encoded: Encoded, pred
 def stand_ins(known: KnownRegion) -> Floats:
     """For each column, rows that span its range. Whole rows lend values, so linked inputs stay linked."""
     rows = known.scaling.undo(known.landmarks)
-    ranks = (2 * np.arange(_STAND_INS) + 1) * len(rows) // (2 * _STAND_INS)
+    ranks = (2 * np.arange(STAND_INS) + 1) * len(rows) // (2 * STAND_INS)
     return rows[np.argsort(rows, axis=0, kind="stable")[ranks].T]
+
+
+def with_stand_ins(
+    encoding: Encoding, encoded: Encoded, known: KnownRegion
+) -> tuple[Integers, Iterator[Floats]]:
+    """The rows with a missing input or an unseen category, and versions of them with training rows' values."""
+    unknown = encoded.filled | encoded.unseen
+    if not len(rows := np.flatnonzero(unknown.any(axis=1))):
+        return rows, iter(())
+    cells = unknown[rows].repeat([len(each.fill) for each in encoding.inputs], axis=1)
+    lenders, first_gap = stand_ins(known), cells.argmax(axis=1)
+    return rows, (np.where(cells, lenders[first_gap, at], encoded.values[rows]) for at in range(STAND_INS))
 
 
 def std_for_unknown(
     predict: Predict, encoding: Encoding, encoded: Encoded, known: KnownRegion, predictions: Floats
 ) -> Floats:
-    """How the prediction varies when missing inputs, and unseen categories, take training rows' values."""
-    stds, unknown = np.zeros_like(predictions), encoded.filled | encoded.unseen
-    if len(rows := np.flatnonzero(unknown.any(axis=1))):
-        cells = unknown[rows].repeat([len(each.fill) for each in encoding.inputs], axis=1)
-        lenders, first_gap = stand_ins(known), cells.argmax(axis=1)
-        for turn in range(_STAND_INS):
-            moved = np.where(cells, lenders[first_gap, turn], encoded.values[rows])
-            stds[rows] = np.hypot(stds[rows], (predict(moved) - predictions[rows]) / _STAND_INS**0.5)
+    """How the prediction varies among those versions."""
+    stds, (rows, versions) = np.zeros_like(predictions), with_stand_ins(encoding, encoded, known)
+    for moved in versions:
+        stds[rows] = np.hypot(stds[rows], (predict(moved) - predictions[rows]) / STAND_INS**0.5)
     return stds

@@ -68,7 +68,7 @@ class TableModel:
 
     def __repr__(self) -> str:
         inputs = [each.name for each in self.encoding.inputs]
-        return f"<TableModel {self.name}: {listed(self.targets)} from {listed(inputs)}>"
+        return f"<{type(self).__name__} {self.name}: {listed(self.targets)} from {listed(inputs)}>"
 
     @property
     def targets(self) -> tuple[str, ...]:
@@ -136,12 +136,17 @@ class TableModel:
         texts = (f"{target} held at 0" for target in self.targets)
         columns[FLAG] = encoded.flags(far, dict(zip(texts, held.T, strict=True)))
         if gradient:
-            slopes = self.predictor.gradient(X) if len(X) else np.empty((*X.shape, len(endings)))
-            slopes, spans = np.where(floored[:, None], 0.0, slopes), self.encoding.spans
-            numeric = [each for each in self.encoding.inputs if each.kind != "category"]
-            for (target, ending), each in product(enumerate(endings), numeric):
-                columns[f"slope{ending}_{each.name}"] = slopes[:, spans[each.name].start, target]
+            columns |= self._slopes(X, endings, floored[:, None])
         return columns | {DISTANCE: distance}
+
+    def _slopes(self, X: Floats, endings: list[str], flat: Any = False) -> dict[str, Floats]:
+        slopes = self.predictor.gradient(X) if len(X) else np.empty((*X.shape, len(endings)))
+        slopes, spans = np.where(flat, 0.0, slopes), self.encoding.spans
+        numeric = [each for each in self.encoding.inputs if each.kind != "category"]
+        return {
+            f"slope{ending}_{each.name}": slopes[:, spans[each.name].start, target]
+            for (target, ending), each in product(enumerate(endings), numeric)
+        }
 
     def expected_rmse(self, X: Floats) -> Floats:
         """The error to expect on rows that have every input, from the width of their intervals.

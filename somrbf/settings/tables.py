@@ -106,7 +106,7 @@ class CompareSettings(ValidationSettings):
     """Find which model is really better on a table."""
 
     models: Names | None = setting(
-        None, "Models by name, or any scikit-learn regressor as module:Class. The mean is always among them."
+        None, "Models by name, or any scikit-learn estimator as module:Class. The mean is always among them."
     )
     repetitions: int | None = setting(
         None, "Repeats of the folds; by default 3, and fewer for a large table.", ge=1, le=100

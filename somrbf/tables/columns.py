@@ -26,7 +26,7 @@ from somrbf.tables.names import counted, is_positional, listed, match_names, quo
 from somrbf.tables.notations import Column
 from somrbf.tables.reading import Reading
 
-MAX_CATEGORIES = 50
+MAX_CATEGORIES, MAX_CLASSES = 50, 200
 EMPTY_ROWS = "Most inputs are missing"
 _IGNORED, _NOT_A_FEATURE, _CONSTANT = "named by --ignore", "not among --features", "it is constant"
 
@@ -139,6 +139,9 @@ def select_columns(
         problems = [f"{reading.name} has one row of data, which is too few to learn from."]
     elif not inputs:
         problems.append(f"{reading.name} has no column left to use as an input. Name some with --features.")
+    classes = [each.name for each in records if (each.role, each.kind) == ("target", "category")]
+    if classes and len(targets) > 1 and not text_targets:
+        problems.append(f"The target {quoted(classes[0])} holds classes, so it must be the only one.")
     if strict and problems:
         raise InputError(problems[0])
     warnings = (*_near_copies(table, inputs, targets), *empty_rows(table, used, targets))
@@ -194,11 +197,10 @@ def _problems(reading: Reading, record: ColumnRecord, measured: list[float], is_
     name = quoted(record.name)
     if record.role == "target" and record.missing == len(reading.table):
         return [f"The target {name} is empty in {reading.name}. Choose a column with values."]
+    if record.role == "target" and record.kind == "category":
+        return _problems_of_classes(reading, record)
     if record.role == "target" and record.kind != "number":
-        advice = "To predict classes, use somrbf.RBFClassifier in Python."
-        if record.kind != "category":
-            return [f"The target {name} does not hold numbers. Choose a column that does."]
-        return [f"The target {name} holds text, and this command predicts numbers. {advice}"]
+        return [f"The target {name} holds neither numbers nor classes. Choose a column that does."]
     if record.kind != "number":
         return []
     values = as_floats(reading.table[record.name])
@@ -213,6 +215,23 @@ def _problems(reading: Reading, record: ColumnRecord, measured: list[float], is_
             f"{name} in {reading.name} is {code} in {counted(found[1], 'row')}, far from its other values. "
             f"Pass {gap} if that marks a gap, or {meant} if it was measured."
             + (_also_elsewhere(reading.table, found[0]) if is_first else "")
+        ]
+    return []
+
+
+def _problems_of_classes(reading: Reading, record: ColumnRecord) -> list[str]:
+    name, filled = quoted(record.name), len(reading.table) - record.missing
+    if record.distinct == 1:
+        gaps = " An empty cell is a row without a label, so write the other class in it." * bool(
+            record.missing
+        )
+        return [
+            f"The target {name} has only one class in {reading.name}, so there is nothing to learn.{gaps}"
+        ]
+    if record.distinct > min(MAX_CLASSES, max(2, filled / 2)):
+        return [
+            f"The target {name} has {record.distinct:,} labels in {counted(filled, 'row')}, so it holds no "
+            f"classes. There may be {MAX_CLASSES} at most, with two rows each on average."
         ]
     return []
 

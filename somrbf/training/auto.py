@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from somrbf.auto.class_model import ClassBlend
+from somrbf.auto.class_plan import fit_auto_classes
 from somrbf.auto.effort import FEW_ROWS
 from somrbf.auto.model import AutoModel
 from somrbf.auto.plan import fit_auto
@@ -23,17 +25,24 @@ class Auto(ModelKind):
         if len(labels.names) >= MANY_TARGETS and len(rows.train) <= FEW_ROWS:
             return at_once
         # Each stage is then a task, so that a long fit runs in parallel and resumes.
-        model = yield from fit_auto(rows.train, labels.train, labels.groups, effort, problem.seed)
+        model = yield from _plan(rows, labels, effort, problem.seed)
         return Call("fitting", "assemble {models}", as_fitted, (sample.inputs, model))
+
+
+def _plan(rows: Split, labels: Labels, effort: int, seed: int) -> Plan[AutoModel | ClassBlend]:
+    fit = fit_auto_classes if labels.classes else fit_auto
+    return fit(rows.train, labels.train, labels.groups, effort, seed)
 
 
 def fit_at_once(rows: Split, labels: Labels, effort: int, seed: int) -> Fitted:
     """Run all the stages of the auto model in one task."""
-    return as_fitted(rows, run_in_threads(fit_auto(rows.train, labels.train, labels.groups, effort, seed)))
+    return as_fitted(rows, run_in_threads(_plan(rows, labels, effort, seed)))
 
 
-def as_fitted(rows: Split, model: AutoModel) -> Fitted:
+def as_fitted(rows: Split, model: AutoModel | ClassBlend) -> Fitted:
     """Hand on a model that was fitted in stages."""
+    if isinstance(model, ClassBlend):
+        return Fitted(model)
     far_rows = () if model.components else tuple(blend.far_rows(rows.train) for blend in model.blends)
     usual_stds = np.where(model.usual_stds, model.usual_stds, 1.0)
     return Fitted(model, calibrations=model.calibrations, usual_stds=usual_stds, far_rows=far_rows)

@@ -23,11 +23,12 @@ from somrbf.tables.columns import (
     target_values,
 )
 from somrbf.tables.description import Description, describe
-from somrbf.tables.kinds import as_floats
+from somrbf.tables.kinds import as_floats, column_kind
 from somrbf.tables.labels import as_labels
 from somrbf.tables.names import counted, find_names, quoted
 from somrbf.tables.reading import Reading, ReadOptions, read
 from somrbf.tables.row_hashes import hash_rows
+from somrbf.training.class_targets import classes_of, indicators_of, rare_classes
 from somrbf.training.lab_rows import find_lab_rows, join_lab_rows
 from somrbf.training.lag_choice import with_lags
 from somrbf.training.ordering import check_lags, order_of
@@ -46,6 +47,7 @@ class Dataset:
     subject: str | None = None  # A column that plainly names subjects or batches, if they are not the groups.
     lags: list[str] = field(default_factory=list)  # as --lags gives them
     clock: list[str] = field(default_factory=list)  # the columns of the times; with none, each row is a step
+    classes: tuple[str, ...] = ()  # of the one target, if it holds labels
 
     @property
     def group_count(self) -> int | None:
@@ -58,7 +60,7 @@ class Dataset:
         return hash_rows({key: self.fractions.get(name, self.table[name]) for key, name in names.items()})
 
     def target_values(self) -> Floats:
-        return target_values(self.table, self.targets)
+        return _values(self.table, self.targets, self.classes)
 
     def by_subject(self) -> "Dataset":
         """As `--group` would have it. Rows without a subject are one more."""
@@ -71,12 +73,12 @@ class Dataset:
     def encoding(self, rows: Integers) -> Encoding:
         """Fills, categories and lags, learned from these rows alone."""
         table = self.table.take(rows)
-        plain = fit_encoding(table, self.inputs, self.targets, self.constants)
+        plain = replace(fit_encoding(table, self.inputs, self.targets, self.constants), classes=self.classes)
         if not self.lags:
             return plain
         times = self.structure.times if self.clock else np.arange(len(self.table), dtype=float)
         assert times is not None
-        return with_lags(plain, table, times[rows], self.lags, self.clock)
+        return with_lags(plain, table, self.target_values()[rows], times[rows], self.lags, self.clock)
 
     def without_labels(self, rows: Flags) -> "Dataset":
         """These rows keep their readings, which are other rows' history."""
@@ -102,8 +104,13 @@ class Dataset:
             test,
             self.structure.tuning_groups(train),
             self.structure.blocks(test),
+            self.classes,
         )
         return Sample(Split(values[train], values[test]), labels)
+
+
+def _values(table: pa.Table, targets: list[str], classes: tuple[str, ...]) -> Floats:
+    return indicators_of(table[targets[0]], classes) if classes else target_values(table, targets)
 
 
 def examine(
@@ -139,9 +146,13 @@ def _pinned(reading: Reading, inputs: Sequence[str], settings: TableSettings, cl
 def load_dataset(settings: TableSettings, path: str, only: Sequence[str] = ()) -> tuple[Dataset, Description]:
     reading, selection = examine(settings, path, strict=True, inputs=only)
     table, inputs, targets = reading.table, list(selection.inputs), list(selection.targets)
-    gaps = np.isnan(target_values(table, targets))
-    labelled = gaps.sum(axis=1) < max(1, len(targets))
-    strata = duplicate_codes(gaps.astype(float)) if gaps[labelled].any() else None
+    has_classes = bool(targets) and column_kind(table[targets[0]].type) == "category"
+    classes = classes_of(table[targets[0]]) if has_classes else ()
+    gaps = np.isnan(values := _values(table, targets, classes))
+    labelled = gaps.sum(axis=1) < max(1, gaps.shape[1])
+    strata = values.argmax(axis=1) if classes else None
+    if is_partial := gaps[labelled].any():
+        strata = duplicate_codes(gaps.astype(float))
     groups = None
     if settings.group is not None:
         refuse_gaps(reading, group := find_column(reading, settings.group), "--group")
@@ -165,7 +176,9 @@ def load_dataset(settings: TableSettings, path: str, only: Sequence[str] = ()) -
             f"{counted(repeats, 'row')} repeat the inputs of another, exactly or nearly, and stay on its "
             "side of every split."
         )
-    if strata is not None:
+    if classes:
+        warnings += rare_classes(targets[0], table[targets[0]])
+    if is_partial:
         notes.append(
             "Some rows have only some of the targets. Each is fitted and tested on the rows that have it."
         )
@@ -193,6 +206,7 @@ def load_dataset(settings: TableSettings, path: str, only: Sequence[str] = ()) -
         subject,
         settings.lags,
         clock,
+        classes,
     )
     return dataset, describe(reading, selection)
 

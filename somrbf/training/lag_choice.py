@@ -12,7 +12,6 @@ from somrbf.core.errors import InputError
 from somrbf.core.scaling import Scaling
 from somrbf.model.encoding import Encoding, fit_encoding
 from somrbf.model.lags import Lags, Window, usual_interval
-from somrbf.tables.columns import target_values
 from somrbf.tables.names import match_names, quoted
 
 AUTO = "auto"
@@ -23,7 +22,7 @@ _MOST_CHOSEN, _BLOCKS, _LEAST_GAIN, _SMOOTHING = 12, 5, 0.03, 1e-3
 
 
 def with_lags(
-    plain: Encoding, table: pa.Table, times: Floats, texts: list[str], clock: list[str]
+    plain: Encoding, table: pa.Table, targets: Floats, times: Floats, texts: list[str], clock: list[str]
 ) -> Encoding:
     """The encoding of a table of training rows, with inputs added for its lags."""
     encoded = plain.encode(table)
@@ -36,7 +35,7 @@ def with_lags(
         raise InputError("--lags needs an input that holds numbers.")
     windows = _listed_windows([text for text in texts if text != AUTO], readings, times)
     if AUTO in texts:
-        windows += _chosen_windows(readings, times, target_values(table, plain.targets))
+        windows += _chosen_windows(readings, times, targets)
     if not (windows := list(dict.fromkeys(windows))):
         return plain
     # A later time is no overload.

@@ -5,17 +5,20 @@ from typing import Any, Literal
 
 import numpy as np
 
+from somrbf.core.errors import InputError
 from somrbf.core.plans import Call, Plan
 from somrbf.core.predictor import SideBySide
 from somrbf.core.training_set import Merged, merge_rows
 from somrbf.evaluation.sample import Labels, Split
 from somrbf.network.basis import Basis
 from somrbf.network.blueprint import Blueprint, Centres
+from somrbf.network.classifier import sharpness_of
 from somrbf.network.estimator import CentrePlan
 from somrbf.network.fitting import fit_networks
 from somrbf.network.interpolation import require_kernel_memory
 from somrbf.network.projected_network import TwoSteps
 from somrbf.network.regressor import RBFRegressor
+from somrbf.network.softmax import Softmax
 from somrbf.settings import MapSettings, ModelSettings
 from somrbf.training.model_kind import Fitted, ModelKind, Problem
 from somrbf.training.projections import Projected, projection_call
@@ -102,6 +105,7 @@ def fit_network(
 ) -> Fitted:
     """Tune and solve a network for each target."""
     fits, tuned, sets = [], [], labels.sharing_rows()
+    blueprint = replace(blueprint, joint=bool(labels.classes))
     for targets, own in zip(sets, centres, strict=True):
         training, scaling, _ = _labelled_rows(rows, labels, targets, standardize)
         # Gradient descent records its error on the test rows, and learns nothing from them.
@@ -112,6 +116,11 @@ def fit_network(
             neurons = network.layer.neurons
             width = neurons.widths.mean() if neurons.basis.has_width else np.nan
             tuned.append([len(neurons), width, network.smoothing])
+    if count := len(labels.classes):
+        sharpness = sharpness_of(fits[0], training, centres[0], blueprint)
+        return Fitted(
+            Softmax((fits[0].networks,), sharpness * np.eye(count), np.zeros(count)), np.array(tuned)
+        )
     if len(fits) == 1:
         return Fitted(fits[0].networks, np.array(tuned), fits[0].curves)
     order = np.argsort(np.concatenate(sets)).tolist()
@@ -122,5 +131,7 @@ def fit_network(
 
 def fit_on_map(rows: Split, projected: Projected, fade: float | None, arguments: tuple[Any, ...]) -> Fitted:
     """Fit a network to the rows' positions, and join it to their map. `arguments` are `fit_network`'s."""
+    if fade is not None and arguments[1].classes:
+        raise InputError("--fade takes predictions to zero, which probabilities cannot all be. Leave it out.")
     fitted = fit_network(*arguments)
     return replace(fitted, predictor=TwoSteps.of(projected.projector, fitted.predictor, rows.train, fade))
