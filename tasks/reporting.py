@@ -8,7 +8,6 @@ import pyarrow as pa
 from somrbf.core.predictor import MANY_TARGETS
 from somrbf.evaluation.sample import HeldOut, Labels, Sample, Split
 from somrbf.evaluation.scores import Trial
-from somrbf.model.calibration import HeldOutRows
 from somrbf.model.table_model import TableModel
 from somrbf.reports.accuracy import Tested
 from somrbf.reports.comparison import comparison_report
@@ -99,7 +98,8 @@ def report_fit(
     tested = Tested(
         dataset.tested_on,
         contests_of(results.scores, results.comparisons),
-        HeldOutRows.by_target(labels, outcomes),
+        labels,
+        outcomes,
         dataset.group_count,
         self_calibrated=bool(fitted.calibrations) and dataset.structure.is_exchangeable,
     )

@@ -13,7 +13,7 @@ from somrbf.storage.folder import Folder
 from somrbf.storage.model_files import MANIFEST, MODEL, save
 from somrbf.tables.names import listed
 
-_MOST_LINES = 5
+_MOST_LINES, _MOST_CLASSES = 5, 20
 
 
 def main(settings: ExportSettings) -> None:
@@ -38,7 +38,7 @@ def main(settings: ExportSettings) -> None:
     elif hasattr(model, "predict_proba"):
         labels = model.classes_ if hasattr(model, "fit") else model.classes
         lines += [
-            f"Its prediction counts the classes from 0: {listed([*map(str, labels)])}.",
+            f"Its prediction counts the classes from 0: {listed([*map(str, labels)], _MOST_CLASSES)}.",
             "It holds training rows.",
         ]
     elif getattr(model, "name", "") != "compact":

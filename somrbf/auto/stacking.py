@@ -8,8 +8,8 @@ from scipy.special import log_softmax
 
 from somrbf.core.arrays import Floats
 
-# Precisions, for scores of variance 1. A member's score for one class may also speak of the others, as where
-# classes have an order, but that takes many rows to show.
+# Precisions, for contrasts of variance 1. A member's score for one class may also speak of the others, as
+# where classes have an order, but that takes many rows to show.
 _ACROSS_CLASSES, _AMONG_MEMBERS, _SHARPNESS, _OFFSETS = 10.0, 3.0, 0.05, 0.1
 
 
@@ -25,17 +25,23 @@ def stack(scores: Floats, codes: Floats, shares: Floats, counts: Floats) -> Stac
 
     `shares` are each row's classes, as (rows, classes), and `counts` its weight.
     """
-    members, rows, _ = scores.shape
-    classes, unit = len(codes), np.sqrt(np.mean(scores**2)) + 1e-9
-    directions = codes / np.sqrt(np.mean(codes**2) * codes.shape[1])
-    flat, own = np.hstack(list(scores / unit)), scores / unit @ directions.T
+    members, rows = len(scores), counts.sum()
+    classes, directions = len(codes), codes - codes.mean(axis=0)
+    directions /= np.sqrt(np.mean(directions**2) * codes.shape[1])
+    flat, own = np.hstack(list(scores)), scores @ directions.T
     base = np.log((counts @ shares + 1e-300) / counts.sum()).clip(-np.log(1e3 * rows))
     # One more row, of any class, keeps it finite where no row was misclassified.
     targets = (rows * shares + np.exp(base)) / (rows + 1)
 
+    def sideways(matrix: Floats) -> Floats:
+        """Leaving a row out turns its scores against its own class a little. No term may profit by that."""
+        each = matrix.reshape(members, -1, classes)
+        along = np.tensordot(each, directions.T) / np.sum(directions**2)
+        return (each - along[:, None, None] * directions.T).reshape(-1, classes)
+
     def parts(values: Floats) -> tuple[Floats, Floats, Floats]:
         weights, offsets, across = np.split(values, [members, members + classes])
-        return weights, offsets, across.reshape(-1, classes)
+        return weights, offsets, sideways(across)
 
     def log_chances(values: Floats) -> Floats:
         weights, offsets, across = parts(values)
@@ -51,12 +57,14 @@ def stack(scores: Floats, codes: Floats, shares: Floats, counts: Floats) -> Stac
                 _ACROSS_CLASSES * across.ravel(),
             ]
         )
-        slopes = np.concatenate([np.tensordot(own, excess), excess.sum(axis=0), (flat.T @ excess).ravel()])
+        slopes = np.concatenate(
+            [np.tensordot(own, excess), excess.sum(axis=0), sideways(flat.T @ excess).ravel()]
+        )
         return float(values @ pulls / 2 - counts @ (targets * logs).sum(axis=1)), slopes + pulls
 
     size = members + classes * (1 + flat.shape[1])
     bounds = [(0, None)] * members + [(None, None)] * (size - members)
     found = minimize(loss, np.zeros(size), jac=True, method="L-BFGS-B", bounds=bounds).x
     weights, offsets, across = parts(found)
-    mixing = (np.kron(weights[:, None], directions.T) + across) / unit
+    mixing = np.kron(weights[:, None], directions.T) + across
     return Stack(weights, mixing, base + offsets, np.exp(log_chances(found)))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from somrbf.core.arrays import Floats
 from somrbf.core.errors import InputError
@@ -16,6 +17,8 @@ from somrbf.evaluation.significance import against_the_best, holm, paired_test
 LEVEL = 0.05
 # Errors that differ by less than this share of the target's size are rounding.
 RESOLUTION = 256 * np.finfo(np.float64).eps
+# A class that a fold never saw has no chance at all, which would make the log loss infinite.
+_LEAST_CHANCE = 1e-6
 
 Record = dict[str, Any]
 
@@ -55,26 +58,49 @@ def score_table(trials: list[Trial], labels: list[Labels], outcomes: list[HeldOu
             error, size = np.mean((outcome.predictions[known, index] - actual) ** 2), np.mean(actual**2)
             counts = {"n_train": int(np.sum(~np.isnan(truth.train[:, index]))), "n_test": len(actual)}
             scores = {"mse": error, "rmse": error**0.5, "target_rms": size**0.5}
+            scores = _class_scores(truth.test, outcome.predictions) if truth.classes else scores
             tuned = np.full(len(TUNED), np.nan) if outcome.tuned is None else outcome.tuned[index]
             figures = counts | scores | dict(zip(TUNED, tuned, strict=True))
             records.append({"protocol": trial.protocol, "target": target, **asdict(trial), **figures})
     return pa.Table.from_pylist(records)
 
 
+def _class_scores(indicators: Floats, chances: Floats) -> dict[str, float]:
+    """The squared error of the probabilities, summed over the classes, is the Brier score."""
+    brier, own = ((chances - indicators) ** 2).sum(axis=1).mean(), chances[indicators == 1]
+    return {
+        "mse": brier,
+        "rmse": brier**0.5,
+        "target_rms": 1.0,
+        "accuracy": np.mean(chances.argmax(axis=1) == indicators.argmax(axis=1)),
+        "log_loss": np.mean(-np.log(own.clip(_LEAST_CHANCE))),
+    }
+
+
 def prediction_table(trials: list[Trial], labels: list[Labels], outcomes: list[HeldOut]) -> pa.Table:
-    trial_of = np.repeat(np.arange(len(trials)), [truth.test.size for truth in labels])
+    trial_of = np.repeat(np.arange(len(trials)), [len(truth.test) * len(truth.names) for truth in labels])
     index = pa.Table.from_pylist([asdict(trial) for trial in trials]).drop_columns("seed").take(trial_of)
     names = labels[0].names
     target_of = np.concatenate([np.repeat(np.arange(len(names)), len(truth.test)) for truth in labels])
-    columns: dict[str, list[Any]] = {
-        "row": [np.tile(truth.test_rows, len(names)) for truth in labels],
-        "actual": [truth.test.ravel("F") for truth in labels],
-        "predicted": [outcome.predictions.ravel("F") for outcome in outcomes],
-    }
     table = index.add_column(1, "target", pa.array(names).take(target_of))
-    for name, parts in columns.items():
-        table = table.append_column(name, pa.array(np.concatenate(parts)))
-    return table.filter(~np.isnan(table["actual"].to_numpy()))
+    rows = np.concatenate([np.tile(truth.test_rows, len(names)) for truth in labels])
+    table = table.append_column("row", pa.array(rows))
+    actual, predicted = [truth.test for truth in labels], [outcome.predictions for outcome in outcomes]
+    if classes := labels[0].classes:
+        columns = {
+            name: pa.array(classes).take(np.concatenate(each).argmax(axis=1))
+            for name, each in (("actual", actual), ("predicted", predicted))
+        }
+        columns |= {
+            f"probability_{name}": own for name, own in zip(classes, np.concatenate(predicted).T, strict=True)
+        }
+    else:
+        columns = {
+            name: np.concatenate([part.ravel("F") for part in each])
+            for name, each in (("actual", actual), ("predicted", predicted))
+        }
+    table = pa.table({**dict(zip(table.column_names, table.columns, strict=True)), **columns})
+    return table.filter(pc.invert(table["actual"].is_null(nan_is_null=True)))
 
 
 def grouped(records: list[Record], *columns: str) -> dict[Any, list[Record]]:

@@ -73,7 +73,10 @@ def build(model: Any, ports: Ports, coverage: float) -> onnx.ModelProto:
             return _estimators_outputs(model, X, coverage)
 
         found = formula(X) if ports.plain else _in_batches(formula, X, width, _rows_at_once(model))
-        built = spox.build(inputs, {name: each.astype(ports.dtype).var for name, each in found.items()})
+        # A class's place stays a whole number, except for the tools that pass only floats.
+        types = {PREDICTION: np.int64} if PROBABILITY in found and not ports.plain else {}
+        outputs = {name: each.astype(types.get(name, ports.dtype)).var for name, each in found.items()}
+        built = spox.build(inputs, outputs)
     about = {"somrbf": json.dumps(_description(model, ports, coverage), ensure_ascii=False)}
     onnx.helper.set_model_props(built, about)
     built.producer_name, built.producer_version = "somrbf", metadata.version("somrbf")

@@ -52,8 +52,8 @@ def _collapse_of_classes(latest: list[Record], counts: Floats) -> str | None:
     if not errs_far_too_often(round(rows * (1 - accuracy)), rows, 1 - stated):
         return None
     return (
-        f"Version {latest[0].version} collapsed on {quoted(latest[0].target)}: it was right on {accuracy:.0%} "
-        f"of {counted(rows, 'new row')}, against a stated {stated:.0%}."
+        f"Version {latest[0].version} collapsed on {quoted(latest[0].target)}: it was right on "
+        f"{accuracy:.0%} of {counted(rows, 'new row')}, against a stated {stated:.0%}."
     )
 
 

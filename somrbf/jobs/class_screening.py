@@ -20,7 +20,7 @@ def fault_of_labels(X: Floats, indicators: Floats, chances: Floats) -> str | Non
     """Why these rows cannot be trusted. A class that the model does not know has no chance."""
     X, indicators, chances = X[-_MOST_ROWS:], indicators[-_MOST_ROWS:], chances[-_MOST_ROWS:]
     labels, guesses = indicators.argmax(axis=1), chances.argmax(axis=1)
-    known = chances.any(axis=0)[labels]
+    known = chances.sum(axis=0)[labels] > 0
     wrong = int((labels != guesses)[known].sum())
     if not known.any() or not errs_far_too_often(
         wrong, int(known.sum()), 1 - chances[known].max(axis=1).mean()

@@ -34,7 +34,7 @@ def stand_ins(known: KnownRegion) -> Floats:
 def with_stand_ins(
     encoding: Encoding, encoded: Encoded, known: KnownRegion
 ) -> tuple[Integers, Iterator[Floats]]:
-    """The rows with a missing input or an unseen category, and versions of them with training rows' values."""
+    """The rows with a missing input or an unseen label, and versions of them with training rows' values."""
     unknown = encoded.filled | encoded.unseen
     if not len(rows := np.flatnonzero(unknown.any(axis=1))):
         return rows, iter(())

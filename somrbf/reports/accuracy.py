@@ -1,14 +1,15 @@
 """The part of a fit's report that says how accurate the model is."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from somrbf.core.arrays import Floats
 from somrbf.evaluation.calibration import COVERAGE, NORMAL_QUANTILE
+from somrbf.evaluation.sample import HeldOut, Labels
 from somrbf.model.calibration import HeldOutRows
-from somrbf.reports.comparison import rmse
 from somrbf.reports.document import Figure, Section, Table, number, p_value
 from somrbf.reports.drawing import BLUE, GREY, label, panels, with_unit
 from somrbf.reports.errors import Contest
@@ -22,9 +23,14 @@ class Tested:
 
     kind: str  # as in "RMSE 2 on …"
     contests: list[Contest]
-    by_target: list[HeldOutRows]
+    labels: list[Labels]
+    outcomes: list[HeldOut]
     groups: int | None
     self_calibrated: bool  # Whether the saved model keeps the predictor's own intervals.
+
+    @cached_property
+    def by_target(self) -> list[HeldOutRows]:
+        return HeldOutRows.by_target(self.labels, self.outcomes)
 
     def margins(self, target: int) -> Floats:
         """Half of each row's interval, sized without that row."""
@@ -39,8 +45,8 @@ def accuracy_section(model: str, tested: Tested, units: list[str]) -> Section:
         rows.append(
             [
                 with_unit(contest.target, units[target]),
-                rmse(contest, model),
-                rmse(contest, "mean"),
+                contest.figure(model),
+                contest.figure("mean"),
                 p_value(contest.test(model, "mean")["p"]) if model != "mean" else "",
                 number(float(np.median(misses))),
                 f"± {number(float(np.median(margins)))}",

@@ -1,6 +1,5 @@
 """The report of a comparison on a table."""
 
-import math
 from collections import Counter
 from typing import Any
 
@@ -11,7 +10,7 @@ from somrbf.reports.document import Report, Section, Table, joined, number, p_va
 from somrbf.reports.drawing import with_unit
 from somrbf.reports.errors import MARKS, STANDINGS, Contest, error_figure
 from somrbf.reports.glossary import models_table
-from somrbf.reports.maps import values_over_map
+from somrbf.reports.maps import targets_over_map
 from somrbf.reports.reading import reading_section, warnings_in
 from somrbf.tables.description import Description
 
@@ -45,7 +44,7 @@ def comparison_report(
         caption = (
             "The target over the first fold's map. A patchy picture means that projecting loses what matters."
         )
-        sections.append(Section("The map", [values_over_map(positions, labels.train, labels.names, caption)]))
+        sections.append(Section("The map", [targets_over_map(positions, labels, labels.names, caption)]))
     title = f"Which model predicts {joined([contest.target for contest in shown])} best?"
     return Report(
         title, [*verdict, *warnings_in(description), *notes], [*sections, *more, reading_section(description)]
@@ -65,20 +64,19 @@ def _method(ordered_in_time: bool) -> str:
     )
 
 
-def rmse(contest: Contest, model: str) -> str:
-    return number(math.sqrt(contest.error(model)))
-
-
 def _findings(contest: Contest, rows: str) -> list[str]:
     best, *others = contest.ranked(contest.entrants)
-    errors = f"RMSE {rmse(contest, best)} on {rows}, against {rmse(contest, 'mean')} for the mean"
+    errors = contest.beside_baseline(best, f"on {rows}")
     if not contest.beats_mean(best):
         clearly = "clearly " if contest.error(best) < contest.error("mean") else ""
-        return [f"No model {clearly}beats the mean of {contest.target}: the best, {best}, has {errors}."]
-    beaten = [f"{m} ({rmse(contest, m)})" for m in others if contest.verdict(best, m) == "better"]
-    tied = [f"{m} ({rmse(contest, m)})" for m in others if contest.verdict(best, m) != "better"]
+        return [
+            f"No model {clearly}beats {contest.baseline} of {contest.target}: the best, {best}, has {errors}."
+        ]
+    beaten = [f"{m} ({contest.figure(m)})" for m in others if contest.verdict(best, m) == "better"]
+    tied = [f"{m} ({contest.figure(m)})" for m in others if contest.verdict(best, m) != "better"]
+    error = f"Brier score ({contest.figure(best)})" if contest.classified else "error"
     return [
-        f"{best} has the lowest error for {contest.target}: {errors}.",
+        f"{best} has the lowest {error} for {contest.target}: {errors}.",
         *([f"It is significantly better than {joined(beaten)}."] if beaten else []),
         *([f"These folds cannot tell it from {joined(tied)}."] if tied else []),
     ]
@@ -98,17 +96,31 @@ def _ranking(contest: Contest, tested_on: str, unit: str) -> Table:
         if model != best:
             test = contest.test(model, best)
             standing, p = test["verdict"], p_value(test["p_adjusted"])
-            ends = (number(test[name] ** 0.5) for name in ("ratio", "ratio_low", "ratio_high"))
+            ends = (number(test[name] ** contest.power) for name in ("ratio", "ratio_low", "ratio_high"))
             ratio = "{} ({} to {})".format(*ends)
         explained = f"{1 - contest.error(model) / contest.error('mean'):.1%}" if contest.varies else ""
         on_mean = "" if model == "mean" else contest.verdict(model, "mean")
-        cells = [model, rmse(contest, model), standing, ratio, p, explained, on_mean]
+        cells = [
+            model,
+            contest.figure(model),
+            standing,
+            ratio,
+            p,
+            *(contest.class_figures(model) or [explained]),
+            on_mean,
+        ]
         rows.append([STANDINGS.get(cell, cell) if at else cell for at, cell in enumerate(cells)])
-        marks.append(["", "", MARKS.get(standing, ""), "", "", "", MARKS.get(on_mean, "")])
-    measures = [with_unit("RMSE", unit), f"against {best}", f"times {best}'s RMSE", "significance"]
+        marks.append(["", "", MARKS.get(standing, ""), *[""] * (len(cells) - 4), MARKS.get(on_mean, "")])
+    measures = [
+        with_unit(contest.measure, unit),
+        f"against {best}",
+        f"times {best}'s {contest.measure}",
+        "significance",
+    ]
     caption = (
         f"The error in {contest.target}, on {tested_on}. The ratio is that of a typical fold, with its 95% "
         "interval."
     )
-    header = ["model", *measures, "variance explained", "against the mean"]
+    others = ["accuracy", "log loss"] if contest.classified else ["variance explained"]
+    header = ["model", *measures, *others, f"against {contest.baseline}"]
     return Table(caption, header, rows, marks, main=True)

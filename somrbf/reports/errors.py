@@ -1,7 +1,7 @@
 """Showing and comparing models' errors."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,37 @@ class Contest:
     errors: dict[str, Floats]
     tests: dict[tuple[str, str], Record]
     rounding: float  # The largest mean squared error that is only rounding.
+    classified: dict[str, tuple[float, float]] = field(
+        default_factory=dict
+    )  # For classes: accuracy, log loss.
+
+    @property
+    def measure(self) -> str:
+        return "Brier score" if self.classified else "RMSE"
+
+    @property
+    def power(self) -> float:
+        """Of the mean squared error, that gives the measure."""
+        return 1 if self.classified else 0.5
+
+    @property
+    def baseline(self) -> str:
+        return "the commonest class" if self.classified else "the mean"
+
+    def figure(self, model: str) -> str:
+        return number(self.error(model) ** self.power)
+
+    def class_figures(self, model: str) -> list[str]:
+        return (
+            [f"{self.classified[model][0]:.1%}", number(self.classified[model][1])] if self.classified else []
+        )
+
+    def beside_baseline(self, model: str, where: str) -> str:
+        """Such as "RMSE 2 on later rows, against 5 for the mean"."""
+        if not self.classified:
+            return f"RMSE {self.figure(model)} {where}, against {self.figure('mean')} for the mean"
+        (accuracy, loss), base = self.class_figures(model), " and ".join(self.class_figures("mean"))
+        return f"accuracy {accuracy} and log loss {loss} {where}, against {base} for {self.baseline}"
 
     @property
     def entrants(self) -> list[str]:
@@ -76,6 +107,11 @@ def contests_of(scores: pa.Table, comparisons: pa.Table | None) -> list[Contest]
             {model: values_of(rows, "mse") for model, rows in grouped(own, "model").items()},
             {(test["model"], test["baseline"]): test for test in tests.get((protocol, target), [])},
             float(RESOLUTION * values_of(own, "target_rms").max()) ** 2,
+            {
+                model: (float(values_of(rows, "accuracy").mean()), float(values_of(rows, "log_loss").mean()))
+                for model, rows in grouped(own, "model").items()
+                if "accuracy" in rows[0]
+            },
         )
         for (protocol, target), own in grouped(scores.to_pylist(), "protocol", "target").items()
     ]
@@ -131,7 +167,7 @@ def pairs_table(contests: list[Contest], pairs: list[tuple[str, str]], caption: 
 
 def error_figure(contests: list[Contest], sample: str, units: dict[str, str] | None = None) -> Figure:
     """A panel for each target, with a colour for each protocol. With the targets' `units`, it shows RMSE."""
-    measure, power = ("MSE", 1) if units is None else ("RMSE", 0.5)
+    measure, power = ("MSE", 1) if units is None else (contests[0].measure, contests[0].power)
     protocols = list(dict.fromkeys(contest.protocol for contest in contests))
 
     def draw(axes: Any, target: str) -> None:

@@ -8,7 +8,6 @@ from somrbf.core.arrays import Floats, Integers
 from somrbf.core.levels import between_levels, is_factorial
 from somrbf.model.calibration import HeldOutRows
 from somrbf.model.table_model import TableModel
-from somrbf.reports.comparison import rmse
 from somrbf.reports.document import joined, number
 from somrbf.reports.errors import Contest
 from somrbf.tables.names import counted, listed, quoted
@@ -26,12 +25,14 @@ def headlines(model: str, contests: list[Contest], tested_on: str) -> list[str]:
 
 
 def _headline(contest: Contest, model: str, tested_on: str) -> str:
-    errors = f"RMSE {rmse(contest, model)} on {tested_on}, against {rmse(contest, 'mean')} for the mean"
+    errors = contest.beside_baseline(model, f"on {tested_on}")
     if not contest.varies:
         return f"{contest.target} is constant, so no model can beat its mean."
     if not contest.beats_mean(model):
         clearly = "clearly " if contest.error(model) < contest.error("mean") else ""
-        return f"{model} does not {clearly}beat the mean of {contest.target}: {errors}."
+        return f"{model} does not {clearly}beat {contest.baseline} of {contest.target}: {errors}."
+    if contest.classified:
+        return f"{model} predicts {contest.target} with {errors}."
     explained = percent_explained(contest.error(model) / contest.error("mean"))
     return f"{model} predicts {contest.target} with {errors}: it explains {explained:g}% of the variance."
 
@@ -44,12 +45,11 @@ def percent_explained(share_left: float) -> float:
 def on_new_subjects(model: str, contests: list[Contest], subject: str) -> list[str]:
     lines = []
     for contest in contests:
-        verb = "has" if contest.beats_mean(model) else "does not clearly beat the mean: it has"
-        lines.append(
-            f"On new values of {quoted(subject)}, {model} {verb} RMSE {rmse(contest, model)} for "
-            f"{contest.target}, against {rmse(contest, 'mean')} for the mean."
-        )
-    return [*lines, f"The intervals hold for its known values. For new ones, pass --group {quoted(subject)}."]
+        verb = "has" if contest.beats_mean(model) else f"does not clearly beat {contest.baseline}: it has"
+        errors = contest.beside_baseline(model, f"for {contest.target}")
+        lines.append(f"On new values of {quoted(subject)}, {model} {verb} {errors}.")
+    stated = "probabilities" if contests[0].classified else "intervals"
+    return [*lines, f"The {stated} hold for its known values. For new ones, pass --group {quoted(subject)}."]
 
 
 def between_design_levels(model: TableModel, X: Floats, contests: list[Contest]) -> list[str]:

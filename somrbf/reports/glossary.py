@@ -6,7 +6,7 @@ from somrbf.reports.document import Table
 
 MODELS = {
     "zero": "always predicts 0",
-    "mean": "always predicts the mean of the training rows",
+    "mean": "always predicts the mean of the training rows, or each class's share of them",
     "rbf": "an RBF network on the inputs, with random rows as its centres",
     "som-rbf": "an RBF network on each row's position on the map, with random rows as its centres",
     "svm-rbf": "an RBF network on the map, with pruned support vectors as its centres",
@@ -15,7 +15,7 @@ MODELS = {
     "som-rbf-full": "an RBF network on the map, with every row as a centre",
     "oracle-rbf": "an RBF network on each row's true position on the surface, as a perfect map would give it",
     "auto": "a blend of RBF networks on the inputs, under distances that it learns",
-    "ridge": "a plane, with tuned smoothing",
+    "ridge": "a plane with tuned smoothing, or for classes a logistic regression",
     "extra-trees": "scikit-learn's extremely randomised trees",
     "boosting": "scikit-learn's gradient-boosted trees",
 }

@@ -15,8 +15,16 @@ _PANELS = {
     "rmse": ("Error on new rows", "RMSE"),
     "bias": ("Bias", "measured − predicted"),
     "coverage": ("Coverage of the 90% intervals", "share of new rows"),
+    "accuracy": ("Accuracy", "share of new rows"),
     "input_drift": ("Rows unlike those it learned from", "share of new rows"),
 }
+_SHARES = ("coverage", "accuracy", "stated_accuracy", "input_drift")
+
+
+def _measures(records: list[dict[str, Any]]) -> list[str]:
+    if any(each["accuracy"] is not None for each in records):
+        return ["accuracy", "stated_accuracy", "input_drift"]
+    return ["rmse", "stated_rmse", "bias", "coverage", "input_drift"]
 
 
 def history_sections(history: pa.Table, units: dict[str, str]) -> list[Section]:
@@ -49,12 +57,12 @@ def _plot(records: list[dict[str, Any]], unit: str) -> Figure:
         for time in times[[bool(each["alarm"]) for each in records]]:
             axes.axvline(time, color=RED, alpha=0.35, linewidth=3, label="alarm")
         line(axes, name, ".-", color=BLUE, label="realised")
-        if name == "rmse":
-            line(axes, "stated_rmse", "_--", color=GREY, label="stated")
+        if name in ("rmse", "accuracy"):
+            line(axes, f"stated_{name}", "_--", color=GREY, label="stated")
             axes.set_ylim(bottom=0)
         elif name != "input_drift":
             axes.axhline(COVERAGE if name == "coverage" else 0, linestyle="--", color=GREY)
-        if name in ("coverage", "input_drift"):
+        if name in _SHARES:
             axes.set_ylim(-0.05, 1.05)
             axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
         axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=7))
@@ -65,16 +73,23 @@ def _plot(records: list[dict[str, Any]], unit: str) -> Figure:
         axes.set_xlabel("run, in UTC", loc="left")
 
     caption = f"The predictions of {label(records[0]['target'], 80)} on the rows that were new at each run."
-    return panels(caption, list(_PANELS), draw, size=(4.0, 2.2), main=True, sharex=True)
+    return panels(
+        caption,
+        [name for name in _measures(records) if name in _PANELS],
+        draw,
+        size=(4.0, 2.2),
+        main=True,
+        sharex=True,
+    )
 
 
 def _table(records: list[dict[str, Any]]) -> Table:
+    measures = _measures(records)
+
     def cells(record: dict[str, Any]) -> list[str]:
         figures = [
-            "" if record[name] is None else number(record[name]) for name in ("rmse", "stated_rmse", "bias")
-        ]
-        shares = [
-            "" if record[name] is None else f"{record[name]:.0%}" for name in ("coverage", "input_drift")
+            "" if (value := record[name]) is None else f"{value:.0%}" if name in _SHARES else number(value)
+            for name in measures
         ]
         counts = [str(record[name] or "") for name in ("set_aside", "promoted")]
         start = [
@@ -83,18 +98,14 @@ def _table(records: list[dict[str, Any]]) -> Table:
             str(record["version"] or ""),
             f"{record['rows']:,}",
         ]
-        return [*start, *figures, *shares, *counts, "alarm" if record["alarm"] else ""]
+        return [*start, *figures, *counts, "alarm" if record["alarm"] else ""]
 
     header = [
         "run (UTC)",
         "target",
         "version",
         "new rows",
-        "RMSE",
-        "stated RMSE",
-        "bias",
-        "coverage",
-        "input drift",
+        *(name.replace("_", " ").replace("rmse", "RMSE") for name in measures),
         "set aside",
         "promoted",
         "",

@@ -6,10 +6,12 @@ import numpy as np
 
 from somrbf.core.arrays import Floats, tree_of
 from somrbf.core.distinct_rows import distinct_rows
+from somrbf.evaluation.sample import Labels
+from somrbf.projection.drawing import label_colours
 from somrbf.reports.document import Figure
 from somrbf.reports.drawing import label, moment_ticks, panels
 
-_PIXELS = 120
+_PIXELS, _MOST_POINTS, _MOST_NAMED = 120, 4000, 20
 # A map of more than two dimensions is seen along the others, so several rows stand behind a pixel.
 _ROWS_BEHIND_A_PIXEL = 8
 
@@ -70,3 +72,26 @@ def values_over_map(
         caption += f" The map has {dimensions} dimensions, and is seen along all but its first two."
     size = (2.1, 1.9) if len(names) > 3 else (3.4, 2.9)
     return panels(caption, range(len(names)), draw, size=size, main=main)
+
+
+def targets_over_map(positions: Floats, labels: Labels, names: list[str], caption: str) -> Figure:
+    if labels.classes:
+        return _classes_over_map(positions, labels, caption)
+    return values_over_map(positions, labels.train, names, caption)
+
+
+def _classes_over_map(positions: Floats, labels: Labels, caption: str) -> Figure:
+    random = np.random.default_rng(0)
+    shown = random.permutation(np.flatnonzero(labels.labelled))[:_MOST_POINTS]
+    plane, codes = np.pad(positions, ((0, 0), (0, 1)))[shown, :2], labels.train[shown].argmax(axis=1)
+    # Rows that share a node would hide each other.
+    plane += random.uniform(-0.01, 0.01, plane.shape) * np.ptp(plane, axis=0)
+    colours = label_colours(len(labels.classes))
+
+    def draw(axes: Any, _: None) -> None:
+        axes.scatter(*plane.T, s=np.clip(9000 / len(plane), 4, 25), c=colours[codes], linewidths=0)
+        for name, colour in zip(labels.classes[:_MOST_NAMED], colours, strict=False):
+            axes.plot([], [], "o", color=colour, label=f" {label(name, 20)}")
+        axes.set(title=label(labels.names[0]), xticks=[], yticks=[], xlabel="map axis 1", ylabel="map axis 2")
+
+    return panels(caption, [None], draw, size=(4.0, 3.8))

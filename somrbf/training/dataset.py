@@ -184,8 +184,8 @@ def load_dataset(settings: TableSettings, path: str, only: Sequence[str] = ()) -
         )
     if unlabelled := int((~labelled).sum()):
         warnings.append(
-            f"{counted(unlabelled, 'row')} lack a target. They train maps, but no network, and are "
-            "never tested on."
+            f"{counted(unlabelled, 'row')} {'lack' if unlabelled > 1 else 'lacks'} a target. Such rows "
+            "train maps, but no network, and are never tested on."
         )
     subjects = subject_columns(selection.columns, len(table), grouped=groups is not None)
     subject = subjects[0].name if subjects and groups is None and inputs != [subjects[0].name] else None

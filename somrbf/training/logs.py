@@ -19,6 +19,7 @@ _FEWEST_ROWS, _MOST_ROWS, _MOST_INPUTS = 30, 20_000, 50
 _PERSISTENT = 0.55
 # A setting holds for many rows on end, or goes through the same cycle of values.
 _LEAST_CHANGES, _CYCLIC_SHARE, _MOST_SWEPT_LEVELS = 0.2, 0.8, 200
+_MOSTLY = 0.8
 _MOST_LAG, _ROWS_PER_LAG = 30, 20
 _CLOCK = re.compile(r"(?i)(?:elapsed[\W_]*)?(?:t|time|timestamp|seconds|minutes|hours?|days?)(?:[\W_].*)?")
 
@@ -30,6 +31,8 @@ def looks_like_a_log(table: pa.Table, inputs: list[str], targets: list[str]) -> 
     table, inputs = table[:_MOST_ROWS], inputs[:: len(inputs) // _MOST_INPUTS + 1]
     identifiers = list(filter(is_named_as_identifier, table.column_names))
     columns = {name: _numbers(table[name]) for name in (*inputs, *targets, *identifiers)}
+    if any(_is_listed_by_class(columns[name]) for name in targets if _holds_labels(table[name])):
+        return False
     keys = {name: values for name, values in columns.items() if _is_sorted(values)}
     numeric = [columns[name] for name in inputs if name not in keys and not _holds_labels(table[name])]
     measured = [values for values in numeric if not _is_setting(values)]
@@ -48,6 +51,12 @@ def looks_like_a_log(table: pa.Table, inputs: list[str], targets: list[str]) -> 
     of_inputs = 1.0 if has_clock else np.quantile([*map(persistence, measured)], 0.75)
     of_target = max((persistence(columns[name]) for name in targets if name not in keys), default=0)
     return bool(of_target > 0 and of_target * of_inputs > _PERSISTENT)
+
+
+def _is_listed_by_class(codes: Floats) -> bool:
+    """Whether most rows lie in about one run for each class, so later rows would be other classes."""
+    runs = np.sort(np.diff(np.flatnonzero(np.r_[True, np.diff(codes) != 0, True])))
+    return bool(runs[-2 * len(np.unique(codes)) :].sum() >= _MOSTLY * len(codes))
 
 
 def _holds_labels(column: pa.ChunkedArray) -> bool:

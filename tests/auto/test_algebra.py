@@ -105,6 +105,22 @@ def test_the_likelihood_and_its_derivatives_match_differences(covariance, coordi
     assert_allclose(found.information, information, rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.parametrize("name", ["amplitudes", "scales", "mixing", "shares"])
+def test_the_likelihood_of_several_columns_is_that_of_each_with_one_variance(
+    covariance, training, random, name
+):
+    targets, start = random.normal(size=(len(training), 3)), getattr(covariance, name)
+
+    def plain(values):
+        matrices = [naive.covariance(replace(covariance, **{name: values}), training)] * 3
+        return naive.log_likelihood(matrices, list(targets.T)) / 3
+
+    block = Block(replace(training, targets=targets), np.zeros((len(training), 0, 0)))
+    found = likelihood(covariance, [block], [name])
+    assert found.value == pytest.approx(plain(start), abs=1e-4)
+    assert_allclose(found.gradient, naive.differences(plain, start), atol=1e-4)
+
+
 def test_the_derivatives_by_the_powers_match_differences(covariance, training):
     positive = replace(training, rows=np.exp(training.rows / 2), targets=np.exp(training.targets))
     poles = Poles(np.zeros(4), np.zeros(1))
