@@ -10,6 +10,7 @@ from somrbf.model.table_model import TableModel
 _PREDICTIONS = 20_000
 _ROWS = (30, 1000)
 _CURVE_ROWS, _CURVE_STEPS, _CURVE_LABELS = 1000, 20, 10
+_CLASS_ROWS = 200
 
 
 def _some(X: Floats, count: int) -> Floats:
@@ -27,7 +28,8 @@ def response(model: TableModel, X: Floats, each: Input) -> tuple[Floats, Floats]
     """Values of an input, and the typical prediction at each, as (values, targets).
 
     For a number these are accumulated local effects (Apley and Zhu): each row moves only across its own step
-    of the input, so the curve stays where there is data even when inputs are linked.
+    of the input, so the curve stays where there is data even when inputs are linked. A probability is flat
+    around most rows, so for classes all rows move all the way: the partial dependence.
     """
     span, rows = model.encoding.spans[each.name], _some(X, _CURVE_ROWS)
 
@@ -43,6 +45,9 @@ def response(model: TableModel, X: Floats, each: Input) -> tuple[Floats, Floats]
         )
     own = rows[:, span.start]
     edges = np.unique(np.quantile(own, np.linspace(0, 1, _CURVE_STEPS + 1), method="inverted_cdf"))
+    if model.encoding.classes:
+        rows = rows[:_CLASS_ROWS]
+        return edges, np.array([predict_at(edge).mean(axis=0) for edge in edges])
     step = np.searchsorted(edges, own).clip(min=1) if len(edges) > 1 else np.zeros(len(own), int)
     rises = predict_at(edges[step, None]) - predict_at(edges[step - 1, None])
     counts = np.maximum(np.bincount(step, minlength=len(edges)), 1)

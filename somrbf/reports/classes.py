@@ -7,7 +7,7 @@ from scipy import stats
 
 from somrbf.core.arrays import Floats
 from somrbf.evaluation.sample import HeldOut, Labels
-from somrbf.reports.document import Figure, Section, Table, number, p_value
+from somrbf.reports.document import Figure, Section, Table, p_value
 from somrbf.reports.drawing import BLUE, GREY, label, panels
 from somrbf.reports.errors import Contest
 
@@ -107,7 +107,7 @@ def _calibration(actual: Any, chances: Floats) -> Figure:
 def _worst(classes: tuple[str, ...], rows: Any, actual: Any, chances: Floats) -> list[Table]:
     own, predicted = chances[np.arange(len(rows)), actual], chances.argmax(axis=1)
     cells = [
-        [f"{rows[at] + 1:,}", classes[actual[at]], classes[predicted[at]], f"{number(100 * own[at], 2)}%"]
+        [f"{rows[at] + 1:,}", classes[actual[at]], classes[predicted[at]], f"{own[at]:.1%}"]
         for at in np.argsort(own, kind="stable")[:_MOST_MISSES]
         if predicted[at] != actual[at]
     ]

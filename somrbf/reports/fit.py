@@ -115,8 +115,6 @@ def _responses(model: TableModel, X: Floats, effects: Floats, target: int, actua
     def draw(axes: Any, at: int) -> None:
         each = model.encoding.inputs[at]
         values, predictions = response(model, X, each)
-        # Averaged changes of a probability can add up to more than there is.
-        predictions = predictions.clip(0, 1) if classes else predictions
         if predictions[:, target].min() < lowest or predictions[:, target].max() > highest:
             note = "tied to other inputs:\nmoved alone, it leaves the data"
             axes.text(0.5, 0.5, note, transform=axes.transAxes, ha="center", va="center", color=GREY)
@@ -139,7 +137,7 @@ def _responses(model: TableModel, X: Floats, effects: Floats, target: int, actua
     main = [at for at in order if effects[at] >= _MAIN_SHARE * effects.max()]
     caption = (
         f"Predicted {model.targets[target]} as one input moves and the others keep their values, averaged "
-        "over the rows nearby. Dots lie closer where there are more rows. It shows the model, not cause "
-        "and effect."
+        f"over the rows{'' if classes else ' nearby'}. Dots lie closer where there are more rows. It shows the "
+        "model, not cause and effect."
     )
     return panels(caption, main, draw, size=(3.4, 2.4), sharey=True)
