@@ -9,6 +9,7 @@ The peers' results are kept in build/benchmarks/classes, and are not measured ag
 import json
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -23,15 +24,7 @@ from threadpoolctl import threadpool_limits
 
 BUNDLED = ("digits", "wine", "breast_cancer")
 # These had no part in the design.
-SET_ASIDE = {
-    "air_quality_co",
-    "auto_mpg",
-    "breast_cancer",
-    "isomap_faces",
-    "parkinsons",
-    "protein",
-    "tablet_nir",
-}
+SET_ASIDE = {"air_quality_co", "auto_mpg", "isomap_faces", "parkinsons", "protein"}
 KEPT = Path("build/benchmarks/classes")
 
 
@@ -88,6 +81,8 @@ def peers(folder, name, seed=0):
 
 def main(folder, names):
     gains = {}
+    warnings.simplefilter("ignore", FutureWarning)
+    ours(*split(folder, "wine")[:3])
     print("| table | ours | SVC | boosting | gain | right, % | stated, % | seconds | SVC's |")
     for name in names or [*sorted(each.stem for each in folder.glob("*.parquet")), *BUNDLED]:
         found = [measured(ours, *split(folder, name)), *peers(folder, name)]

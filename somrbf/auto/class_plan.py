@@ -7,11 +7,10 @@ import numpy as np
 from scipy.linalg import helmert
 from sklearn.utils import check_random_state
 
-from somrbf.auto.blend import Candidate
 from somrbf.auto.class_model import ClassBlend
-from somrbf.auto.effort import check_effort, effort_for_classes
-from somrbf.auto.networks import fit_specified_networks, specify_networks
-from somrbf.auto.preparation import LEAST_ROWS_FOR_NETWORKS, VALIDATION_ROWS, Prepared, prepare
+from somrbf.auto.class_networks import Member, fit_class_networks
+from somrbf.auto.effort import check_effort
+from somrbf.auto.preparation import VALIDATION_ROWS, Prepared, prepare
 from somrbf.auto.replicates import replicated_classes
 from somrbf.auto.stacking import stack
 from somrbf.core.arrays import Floats, Integers
@@ -20,10 +19,6 @@ from somrbf.core.plans import Plan
 from somrbf.core.predictor import Constant
 from somrbf.core.training_set import TrainingSet
 from somrbf.network.softmax import Softmax
-
-# As in the regressor's assembly: a row that is left out has still shaped the distance.
-_OPTIMISM, _MOST_PARAMETERS_PER_ROW = 1.35, 0.3
-_MOST_VARIANCE_WITHIN = 0.1
 
 
 def fit_auto_classes(
@@ -42,8 +37,13 @@ def fit_auto_classes(
     prepared = prepare(replace(table, rows=overloads.filled(table.rows)), seed)
     prior = prepared.training.weights @ prepared.means / prepared.training.weights.sum()
     model = ClassBlend(prepared.scaling, overloads, Constant(prior), {"mean": 1.0}, float(1 - prior @ prior))
-    if len(prepared.training) >= LEAST_ROWS_FOR_NETWORKS and np.ptp(prepared.means, axis=0).any():
-        model = yield from _with_networks(model, prepared, prior, effort, seed)
+    if np.ptp(prepared.means, axis=0).any():
+        # Contrasts, since the indicators add up to 1 and so are not independent.
+        codes = (np.eye(len(prior)) - prior) @ helmert(len(prior)).T
+        codes /= np.sqrt(np.mean((prepared.means[:VALIDATION_ROWS] @ codes) ** 2))
+        prepared = replace(prepared, training=replace(prepared.training, targets=prepared.means @ codes))
+        members, cases = yield from fit_class_networks(prepared, effort, seed)
+        model = _assemble(model, prepared, members, codes, cases) if members else model
     if groups is not None:
         return model
     counts = prepared.means * np.bincount(prepared.places, table.weights)[:, None]
@@ -52,55 +52,24 @@ def fit_auto_classes(
     )
 
 
-def _with_networks(
-    model: ClassBlend, prepared: Prepared, prior: Floats, effort: int, seed: int
-) -> Plan[ClassBlend]:
-    # Contrasts, since the indicators add up to 1 and so are not independent.
-    codes = (np.eye(len(prior)) - prior) @ helmert(len(prior)).T
-    codes /= np.sqrt(np.mean((prepared.means[:VALIDATION_ROWS] @ codes) ** 2))
-    training = sample = replace(prepared.training, targets=prepared.means @ codes)
-    budget = effort_for_classes(effort, int(np.count_nonzero(prepared.scaling.factor)))
-    cases = min(len(training), VALIDATION_ROWS)
-    if training.groups is not None and _labels_the_groups(training.targets, training.groups):
-        # That a group's rows agree, as a patient's do, is no evidence. So each group counts as one row.
-        _, firsts, places, sizes = np.unique(training.groups, True, True, True)
-        sample = replace(training.subset(np.sort(firsts)), weights=np.ones(len(firsts)), groups=None)
-        training, budget = replace(training, weights=1 / sizes[places]), replace(budget, cell_steps=0)
-        cases = int(np.count_nonzero(firsts < VALIDATION_ROWS))
-    if len(sample) < LEAST_ROWS_FOR_NETWORKS or not (
-        specs := (yield from specify_networks(replace(prepared, training=sample), budget))
-    ):
-        return model
-    is_validation = np.arange(len(training)) < VALIDATION_ROWS
-    candidates = yield from fit_specified_networks(training, is_validation, specs, budget, seed)
-    return _assemble(model, replace(prepared, training=training), candidates, codes, cases)
-
-
-def _labels_the_groups(targets: Floats, groups: Integers) -> bool:
-    means = np.column_stack([np.bincount(groups, each) for each in targets.T])[groups]
-    means /= np.bincount(groups)[groups, None]
-    return bool(np.mean((targets - means) ** 2) < _MOST_VARIANCE_WITHIN * targets.var(axis=0).mean())
-
-
 def _assemble(
-    model: ClassBlend, prepared: Prepared, candidates: list[Candidate], codes: Floats, cases: int
+    model: ClassBlend, prepared: Prepared, members: list[Member], codes: Floats, cases: Floats
 ) -> ClassBlend:
-    """The validation rows count as so many independent cases."""
-    validation, shares = prepared.training.head(VALIDATION_ROWS), prepared.means[:VALIDATION_ROWS]
     # The head of the rows holds more than its share of the rare classes.
-    likeliest = prepared.means.argmax(axis=1)
-    totals = np.bincount(likeliest, prepared.training.weights)
-    own = likeliest[:VALIDATION_ROWS]
-    counts = validation.weights * totals[own] / np.bincount(own, validation.weights)[own]
-    counts *= cases / counts.sum()
-    optimism = np.exp(
-        _OPTIMISM * np.minimum(_MOST_PARAMETERS_PER_ROW, [c.parameters_per_row for c in candidates])
-    )
-    scores = validation.targets - optimism[:, None, None] * [each.errors for each in candidates]
+    shares, likeliest = prepared.means[:VALIDATION_ROWS], prepared.means.argmax(axis=1)
+    own, weights = likeliest[:VALIDATION_ROWS], prepared.training.weights
+    counts = cases * np.bincount(likeliest, weights)[own] / np.bincount(own, weights[:VALIDATION_ROWS])[own]
+    counts *= cases.sum() / counts.sum()
+    names = list(dict.fromkeys(each.name for each in members))
+    scores = np.array([sum(each.scores for each in members if each.name == name) for name in names])
     found = stack(scores, codes, shares, counts)
-    # With one more miss, since a few rows without any do not show that there will be none.
-    brier = (counts @ (1 + (found.chances * (found.chances - 2 * shares)).sum(axis=1)) + 1) / (cases + 1)
-    chances = Softmax(tuple(each.member for each in candidates), found.mixing, found.offsets)
-    weights = found.weights / (found.weights.sum() or 1)
-    named = dict(zip((each.name for each in candidates), weights.tolist(), strict=True))
-    return replace(model, chances=chances, weights=named, held_out_error=float(brier))
+    misses = 1 + (found.chances * (found.chances - 2 * shares)).sum(axis=1)
+    mixings = dict(zip(names, np.split(found.mixing, len(names)), strict=True))
+    mixing = np.vstack([mixings[each.name] * each.share for each in members])
+    return replace(
+        model,
+        chances=Softmax(tuple(each.network for each in members), mixing, found.offsets),
+        weights=dict(zip(names, (found.weights / (found.weights.sum() or 1)).tolist(), strict=True)),
+        # With one more miss, since a few rows without any do not show that there will be none.
+        held_out_error=float((counts @ misses + 1) / (counts.sum() + 1)),
+    )

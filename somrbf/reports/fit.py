@@ -137,7 +137,7 @@ def _responses(model: TableModel, X: Floats, effects: Floats, target: int, actua
     main = [at for at in order if effects[at] >= _MAIN_SHARE * effects.max()]
     caption = (
         f"Predicted {model.targets[target]} as one input moves and the others keep their values, averaged "
-        f"over the rows{'' if classes else ' nearby'}. Dots lie closer where there are more rows. It shows the "
-        "model, not cause and effect."
+        f"over the rows{'' if classes else ' nearby'}. Dots lie closer where there are more rows. It "
+        "shows the model, not cause and effect."
     )
     return panels(caption, main, draw, size=(3.4, 2.4), sharey=True)

@@ -22,7 +22,7 @@ class Auto(ModelKind):
             return at_once
         rows, labels = yield Wait([sample.inputs, sample.labels])
         # Hundreds of tiny tasks would take longer than the fit.
-        if len(labels.names) >= MANY_TARGETS and len(rows.train) <= FEW_ROWS:
+        if (labels.classes or len(labels.names) >= MANY_TARGETS) and len(rows.train) <= FEW_ROWS:
             return at_once
         # Each stage is then a task, so that a long fit runs in parallel and resumes.
         model = yield from _plan(rows, labels, effort, problem.seed)

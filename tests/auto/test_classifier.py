@@ -44,6 +44,20 @@ def test_the_probabilities_and_the_stated_error_come_true_despite_useless_column
     )
 
 
+def test_many_columns_and_few_rows_do_not_make_it_too_sure():
+    random, stated, realised = np.random.default_rng(0), [], []
+    for _ in range(3):
+        hidden = random.normal(size=(1150, 20))
+        X, y = (
+            hidden @ random.normal(size=(20, 20)),
+            hidden[:, :3].sum(axis=1) + 0.5 * random.normal(size=1150) > 0,
+        )
+        model = AutoRBFClassifier(effort=1, random_state=0).fit(X[:150], y[:150])
+        stated.append(model.predict_proba(X[150:]).max(axis=1).mean())
+        realised.append(model.score(X[150:], y[150:]))
+    assert np.mean(stated) < np.mean(realised) + 0.03
+
+
 def test_labels_that_are_noise_get_their_shares():
     X, labels = sample(300)[0], np.random.default_rng(1).random(300) < 0.3
     chances = fitted(X, labels).predict_proba(sample(1000, seed=2)[0])[:, 1]

@@ -148,10 +148,9 @@ def test_a_file_that_disagrees_is_not_written_and_no_other_file_is_replaced():
     assert run(feeds)["prediction"] == pytest.approx(model.predictor.levels)
 
 
-@pytest.mark.parametrize("name", ["classifier", "som"])
-def test_what_is_no_regressor_is_refused(name):
+def test_what_predicts_nothing_is_refused():
     with pytest.raises(InputError, match="cannot be exported"):
-        export_onnx(load(FIXTURES / "format-2" / name), "model.onnx")
+        export_onnx(load(FIXTURES / "format-2" / "som"), "model.onnx")
 
 
 def test_a_date_is_given_in_days(server):

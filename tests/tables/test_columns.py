@@ -68,7 +68,7 @@ def test_features_ignore_and_reserved_choose_the_inputs():
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"y": ["good", "bad"] * 50}, "RBFClassifier"),
+        ({"y": ["good"] * 100}, "only one class"),
         ({"y": [np.nan] * ROWS}, "is empty"),
         ({"x": [1.0] * ROWS}, "no column left"),
         ({"x": np.r_[X[:9], np.inf, X[10:]]}, 'Row 10 .* infinite value in "x"'),
