@@ -59,11 +59,16 @@ def interface_table(records: list[Record]) -> str:
         seconds = ", ".join(number(run["seconds"], 2) for run in runs)
         return f"{seconds} ({runs[-1]['megabytes']:,.0f})" if runs else ""
 
+    def gap(own: list[Record]) -> float:
+        last = {run["interface"]: run["seconds"] for run in own}
+        return last.get("command", 0) - last.get("estimator", 0)
+
+    used = [each for each in INTERFACES if each in grouped(records, "interface")]
     rows = [
-        [work, *(cost(grouped(own, "interface").get(each, [])) for each in INTERFACES)]
-        for work, own in grouped(records, "work").items()
+        [work, *(cost(grouped(own, "interface").get(each, [])) for each in used), number(gap(own), 2)]
+        for work, own in sorted(grouped(records, "work").items(), key=lambda item: -gap(item[1]))
     ]
-    return _table(["work", *INTERFACES], rows)
+    return _table(["work", *used, "gap"], rows)
 
 
 def plot(races: list[Record], file: Path) -> None:

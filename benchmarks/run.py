@@ -22,7 +22,8 @@ if __name__ == "__main__":
             HERE / "requirements.txt",
         ]
         subprocess.run(
-            [PYTHON, "-m", "pip", "install", "--quiet", *pins, "--editable", HERE.parent], check=True
+            [PYTHON, "-m", "pip", "install", "--quiet", *pins, "--editable", f"{HERE.parent}[onnx]"],
+            check=True,
         )
         installed.touch()
     sys.exit(subprocess.run([PYTHON, HERE / "suite.py", *sys.argv[1:]], check=False).returncode)

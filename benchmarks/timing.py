@@ -8,13 +8,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from io import StringIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
 import pyarrow
-import torch
 from threadpoolctl import threadpool_limits
 
 OURS = "somrbf"
@@ -22,6 +22,7 @@ CORES = (1, 2)
 _SECONDS_OF_REPEATS, _MOST_REPEATS, _LONG = 1.0, 30, 10.0
 # Idle threads of BLAS and OpenMP spin for a while, on a core that the next contender needs.
 _SETTLING_SECONDS = 0.15
+clock: Callable[[], float] = time.perf_counter
 
 
 @dataclass
@@ -59,7 +60,8 @@ def on_cores(count: int) -> Iterator[None]:
     """Hold this process and its children, a Prefect server too, to so many cores."""
     allowed = sorted(os.sched_getaffinity(0))
     _pin(allowed[:count])
-    torch.set_num_threads(count)
+    with suppress(ImportError):
+        import_module("torch").set_num_threads(count)
     pyarrow.set_cpu_count(count)
     with threadpool_limits(count):
         yield
@@ -72,9 +74,9 @@ def _megabytes(name: str) -> float:
 
 def _timed(work: Callable[[], Any]) -> tuple[float, Any]:
     with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
-        started = time.perf_counter()
+        started = clock()
         result = work()
-        return time.perf_counter() - started, result
+        return clock() - started, result
 
 
 def once(work: Callable[[], Any]) -> Measured:

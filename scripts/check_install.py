@@ -1,4 +1,4 @@
-"""Install somrbf as a user would, outside the checkout, and run its main commands.
+"""Install somrbf as a user would, outside the checkout, and run its commands.
 
 It checks the wheel, and then an install from git. It uses the Python that runs it, and the newest
 dependencies.
@@ -14,6 +14,20 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = ROOT / "data" / "examples"
 SMALL_STUDY = ["--repetitions", "2", "--nodes", "400", "--epochs", "20", "--rows", "200"]
+SPACE, COOLEST = EXAMPLES / "heat_sink.toml", ["--minimize", "temperature"]
+SIMULATOR = ["--simulator", f"{EXAMPLES / 'heat_sink.py'}:simulate"]
+# What each prints. They run in this order, after the fit.
+LATER_COMMANDS: list[tuple[str, list[object]]] = [
+    ("Wrote fit.onnx", ["export", "fit", "--out", "fit.onnx"]),
+    ("holds no training row", ["export", "fit", "--compact", 20, "--out", "compact"]),
+    ("Model:", ["map", EXAMPLES / "sensors.csv", "--ignore", "concentration", "--out", "map"]),
+    ("anomaly", ["predict", "map", EXAMPLES / "new_sensors.csv"]),
+    ("Spread 12 runs", ["design", SPACE, "--runs", 12, "--out", "first.csv"]),
+    ("The best temperature", ["campaign", SPACE, *SIMULATOR, *COOLEST, "--budget", 14, "--out", "sink"]),
+    ("Proposed 1 run", ["suggest", "sink/runs.csv", "--space", SPACE, *COOLEST]),
+    ("is predicted to be", ["optimize", "sink", *COOLEST]),
+    ("temperature depends most on", ["sensitivity", "sink"]),
+]
 
 
 def run(*words: object) -> str:
@@ -55,6 +69,8 @@ def use(environment: Path, programs: Path) -> None:
             run(somrbf, "fit", EXAMPLES / "sensors.csv", "--target", "concentration", "--out", "fit"),
         )
         expect("prediction_upper", run(somrbf, "predict", "fit", EXAMPLES / "new_sensors.csv"))
+        for phrase, words in LATER_COMMANDS:
+            expect(phrase, run(somrbf, *words))
         with subprocess.Popen([somrbf, "serve", "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
             try:
                 expect(
@@ -81,8 +97,8 @@ def main() -> None:
         # From a clone, so that the wheel holds what is committed and nothing left by an earlier build.
         run("git", "clone", "--quiet", ROOT, clone := Path(scratch, "clone"))
         run(*pip, "wheel", "--no-deps", "--wheel-dir", scratch, clone)
-        for source in (next(Path(scratch).glob("somrbf-*.whl")), f"git+{ROOT.as_uri()}"):
-            run(*pip, "install", source)
+        for source in (next(Path(scratch).glob("somrbf-*.whl")).as_uri(), f"git+{ROOT.as_uri()}"):
+            run(*pip, "install", f"somrbf[onnx] @ {source}")
             use(environment, programs)
             run(*pip, "uninstall", "--yes", "somrbf")
             print(f"{source} works on Python {sys.version.split()[0]}.", flush=True)
