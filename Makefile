@@ -17,8 +17,10 @@ $(INSTALLED): pyproject.toml requirements-dev.txt
 study: $(INSTALLED)
 	$(BIN)/somrbf study
 
+# Many tests start a command, and each would compile the package anew where Python writes no bytecode.
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/python -m compileall -q somrbf flows tasks
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 # The tests that need S3, Dask or a work pool, and the slow ones that kill and restart servers.
 test-services: export PATH := $(PATH):$(CURDIR)/.venv/services/bin

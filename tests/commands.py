@@ -1,13 +1,17 @@
 """Running somrbf as a user does, and reading what it wrote."""
 
+import io
 import json
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+
+from somrbf.flows.cli import main
 
 SOMRBF = [sys.executable, "-P", "-m", "somrbf.flows.cli"]
 MARKUP = '<img src=x onerror="document.title=1">$x^$'
@@ -33,6 +37,15 @@ def somrbf(*arguments, **more):
     return subprocess.run(
         [*SOMRBF, *map(str, arguments)], capture_output=True, text=True, timeout=300, check=False, **more
     )
+
+
+def printed_by(*arguments):
+    """What a command that succeeds prints. It runs in this process, which saves seconds of imports."""
+    with redirect_stdout(stream := io.TextIOWrapper(io.BytesIO(), "utf-8")), redirect_stderr(stream):
+        status = main(list(map(str, arguments)))
+    text = stream.detach().getvalue().decode()
+    assert status == 0, text
+    return text
 
 
 def result(folder, table="scores"):

@@ -13,9 +13,17 @@ for name in [name for name in os.environ if name.startswith(("PREFECT_API_", "PR
     del os.environ[name]
 _prefect_home = tempfile.TemporaryDirectory(prefix="somrbf-tests-")
 os.environ["PREFECT_HOME"] = os.environ["XDG_STATE_HOME"] = _prefect_home.name
+# Each worker has one core, on which a second BLAS thread only spins. Tests of threads ask for more.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """Files that need a server take longest. They go first, so that the workers end together."""
+    slow = {item.path for item in items if {"server", "served"} & set(item.fixturenames)}
+    items.sort(key=lambda item: item.path not in slow)
 
 
 @pytest.fixture(scope="session")
@@ -30,12 +38,16 @@ def shared():
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """A real Prefect server for this process's flows, and for the commands that it starts."""
+    from prefect.events.clients import NullEventsClient
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
     from prefect.settings import temporary_settings
 
     password = new_password()
-    process, address = start_server(tmp_path_factory.mktemp("prefect"), 0, password, temporary=False)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PREFECT_SERVER_UI_ENABLED", "false")
+        process, address = start_server(tmp_path_factory.mktemp("prefect"), 0, password, temporary=False)
+    EventsWorker.set_client_override(NullEventsClient)
     connection = {"PREFECT_API_URL": address, "PREFECT_API_AUTH_STRING": password}
     with (
         pytest.MonkeyPatch.context() as patch,
@@ -47,6 +59,17 @@ def server(tmp_path_factory):
         APILogWorker.drain_all()
         EventsWorker.drain_all()
     stop_server(process)
+
+
+@pytest.fixture
+def recorded(server):
+    """The server records this process's tasks. That takes as long as most of them do, so it is asked for."""
+    from prefect.events.clients import NullEventsClient
+    from prefect.events.worker import EventsWorker
+
+    EventsWorker.set_client_override(None)
+    yield
+    EventsWorker.set_client_override(NullEventsClient)
 
 
 @pytest.fixture

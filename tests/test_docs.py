@@ -3,12 +3,14 @@
 import os
 import re
 import runpy
+import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from commands import printed_by
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -32,6 +34,17 @@ def run_shell(script):
     return run.stdout
 
 
+def follow(page):
+    """What a page's shell blocks print. Plain somrbf commands run in this process."""
+    script = "\n".join(blocks(ROOT / "docs" / page, "sh")).replace("\\\n", "")
+    parts = re.split(r'^(somrbf (?:[^\n"|<>$*]|"[^"\n]*")*)$', script, flags=re.MULTILINE)
+    return "".join(
+        printed_by(*shlex.split(part, comments=True)[1:]) if at % 2 else run_shell(part)
+        for at, part in enumerate(parts)
+        if part.strip()
+    )
+
+
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
 )
@@ -46,7 +59,7 @@ def test_the_readmes_commands_run(checkout):
 
 
 def test_the_tutorial_goes_as_it_says(checkout):
-    printed = run_shell("\n".join(blocks(ROOT / "docs" / "tutorial.md", "sh")))
+    printed = follow("tutorial.md")
     for phrase in (
         '--missing "Soak hours=-999"',
         "--group",
@@ -58,7 +71,7 @@ def test_the_tutorial_goes_as_it_says(checkout):
 
 
 def test_the_design_tutorial_reaches_its_optimum(checkout):
-    printed = run_shell("\n".join(blocks(ROOT / "docs" / "design-tutorial.md", "sh")))
+    printed = follow("design-tutorial.md")
     for phrase in (
         "the fins are too close",
         "and simulated",
@@ -82,5 +95,5 @@ def test_links_lead_to_files(page):
 
 
 def test_the_commands_of_the_page_on_exports_run(checkout):
-    printed = run_shell("\n".join(blocks(ROOT / "docs" / "export.md", "sh")))
+    printed = follow("export.md")
     assert "Wrote beam.onnx" in printed and "holds no training row" in printed

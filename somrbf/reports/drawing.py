@@ -118,20 +118,26 @@ def panels(
         if (excess := min(box.width - _WIDEST, frame[0] - _NARROWEST_FRAME)) > 2 * _GAP:
             for axes in grid:
                 axes.figure.set_figwidth(frame[0] - excess)
-            box = Bbox.union([axes.figure.get_tightbbox() for axes in grid])
+            box = Bbox.union([_extent(axes.figure) for axes in grid])
         pictures = [_picture(axes.figure, box) for axes in grid]
         return Figure(caption, pictures, _legend(entries) if entries else None, main)
 
 
 def _canvas(inches: tuple[float, float]) -> Any:
-    from matplotlib.backends.backend_svg import FigureCanvasSVG
     from matplotlib.figure import Figure as Canvas
 
-    return FigureCanvasSVG(Canvas(inches, dpi=72)).figure
+    return Canvas(inches, dpi=72)
+
+
+def _extent(canvas: Any) -> Any:
+    """The box around all that is drawn, in inches."""
+    from matplotlib.backends.backend_svg import RendererSVG
+
+    return canvas.get_tightbbox(RendererSVG(1, 1, io.StringIO()))
 
 
 def _finished(axes: Any) -> Any:
-    """The box around a panel and its labels, in inches."""
+    """The panel's extent, once it has its last touches."""
     for axis in (axes.xaxis, axes.yaxis):
         if axis.get_scale() == "log":
             _mark_log_scale(axis)
@@ -139,13 +145,13 @@ def _finished(axes: Any) -> Any:
         line.set_rasterized(line.get_marker() != "None" and len(line.get_xydata()) > _MOST_SHAPES)
     for each in axes.collections:
         each.set_rasterized(max(len(each.get_paths()), len(each.get_offsets())) > _MOST_SHAPES)
-    return axes.figure.get_tightbbox()
+    return _extent(axes.figure)
 
 
 def _legend(entries: dict[str, Any]) -> Picture:
     canvas, columns = _canvas((1, 1)), max(1, _LETTERS_IN_A_ROW // (6 + max(map(len, entries))))
     canvas.legend(entries.values(), entries, loc="center", ncols=columns, columnspacing=1.2, borderpad=0)
-    return _picture(canvas, canvas.get_tightbbox())
+    return _picture(canvas, _extent(canvas))
 
 
 def _picture(canvas: Any, box: Any) -> Picture:

@@ -182,7 +182,8 @@ def test_a_large_table_gives_one_model_on_any_cores_and_through_storage(tmp_path
                 ]
     staged = AutoRBFRegressor(random_state=0)
     staged.model_, staged.n_features_in_ = end.value.value, 2
-    save(fitted(X, y), tmp_path / "model")
+    with threadpool_limits(2):
+        save(fitted(X, y), tmp_path / "model")
     model = load(tmp_path / "model")
     assert all("cells" in name for name in model.members_)
     assert_allclose(staged.predict_interval(asked), model.predict_interval(asked), atol=1e-9)

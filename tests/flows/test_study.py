@@ -134,7 +134,7 @@ def test_the_flow_fades_as_the_estimator_does(first):
     assert_allclose(predicted, model.predict(sample.inputs.test), rtol=1e-6, atol=1e-9)
 
 
-def test_a_rerun_computes_nothing_and_its_tasks_read_cached(first):
+def test_a_rerun_computes_nothing_and_its_tasks_read_cached(recorded, first):
     again = study(**SMALL_STUDY)
     assert record(again.folder)["tasks"] == {"computed": 0, "cached": record(first)["tasks"]["computed"]}
     runs = task_runs(again)
@@ -145,14 +145,14 @@ def test_a_rerun_computes_nothing_and_its_tasks_read_cached(first):
     assert_frame_equal(result(again.folder), result(first))
 
 
-def test_more_repetitions_compute_only_the_new_ones_and_the_summary(first):
+def test_more_repetitions_compute_only_the_new_ones_and_the_summary(recorded, first):
     longer = study(**SMALL_STUDY | {"repetitions": 4})
     assert computed_stages(longer) == dict.fromkeys(STAGES, 2) | {"significance": 1, "report": 1}
     assert_frame_equal(result(longer.folder).query("repetition < 2").reset_index(drop=True), result(first))
 
 
 @pytest.mark.parametrize("change", [{"n_centres": 7}, {"functions": ["gaussian"]}, {"labels": 60}])
-def test_other_centres_or_targets_retrain_no_map(first, change):
+def test_other_centres_or_targets_retrain_no_map(recorded, first, change):
     stages = computed_stages(study(**SMALL_STUDY | change))
     assert stages["fitting"] == 2 and "projection" not in stages
 
@@ -164,7 +164,7 @@ def test_one_worker_gives_the_same_numbers_and_another_seed_does_not(first, tmp_
     assert not set(result(study(**SMALL_STUDY, seed=1).folder).seed) & set(result(first).seed)
 
 
-def test_damaged_cache_files_are_recomputed_and_nothing_else_is(first):
+def test_damaged_cache_files_are_recomputed_and_nothing_else_is(recorded, first):
     cache = Path(first).parents[1] / "cache"
     for file in cache.glob("projection/*/prototypes-*.parquet"):
         file.write_bytes(file.read_bytes()[:100])
@@ -222,7 +222,7 @@ def test_projecting_pays_in_the_study_with_few_labels(first):
     assert errors["som-rbf-full"] < errors["rbf-full"] / 3
 
 
-def test_a_sweep_shares_its_stages_and_matches_the_study(first):
+def test_a_sweep_shares_its_stages_and_matches_the_study(recorded, first):
     outcome = sweep(**SMALL_STUDY, vary=["n_centres=5,20", "noise=0,0.5"])
     assert computed_stages(outcome)["projection"] == 2
     scores = result(outcome.folder)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import somrbf
+from commands import printed_by
 from fixtures.make import answers
 from numpy.testing import assert_allclose
 
@@ -69,15 +69,15 @@ def test_a_stored_job_keeps_its_versions_and_knows_its_table(job, server):
     state = job.state()
     assert state.lineage == job.versions() == [1, 2] and list(state.errors) == ["1", "2"]
     assert len(state.spent) == 100
-    assert "unchanged, so version 2 stays" in somrbf("retrain", "kiln").stdout
-    assert "back at version 1" in somrbf("rollback", "kiln").stdout
-    assert "version 1 of the job" in somrbf("predict", "kiln", "kiln.csv").stderr
+    assert "unchanged, so version 2 stays" in printed_by("retrain", "kiln")
+    assert "back at version 1" in printed_by("rollback", "kiln")
+    assert "version 1 of the job" in printed_by("predict", "kiln", "kiln.csv")
 
 
 def test_a_stored_job_recognises_the_rows_that_it_has_learned_from(job, server):
     with Path("kiln.csv").open("a") as table:
         table.write("0.6,0.8,1.0,x,4.77" + ",100" * (",t\n" in Path("kiln.csv").read_text()) + "\n")
-    assert "On 1 new row of y, version 2" in somrbf("retrain", "kiln").stdout
+    assert "On 1 new row of y, version 2" in printed_by("retrain", "kiln")
 
 
 def test_a_job_from_a_newer_format_is_refused(job):
