@@ -5,7 +5,7 @@ from scipy import stats
 
 from somrbf.core.arrays import Floats
 from somrbf.core.scaling import Scaling
-from somrbf.projection.rows import NearestPoints
+from somrbf.projection.nearest import NearestPoints
 
 # Mistakes count as far too many beyond this multiple of the stated share, plus this share.
 _TIMES_STATED, _SLACK, _CHANCE = 1.5, 0.02, 1e-3
