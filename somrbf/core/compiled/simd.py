@@ -255,10 +255,11 @@ def power_of_two(typing: Any, lanes: Any) -> Any:
     """2 to the power of each lane, which holds a whole number in the range of normal exponents."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        integers, place, bias = _float_layout(lanes)
-        # Through 32 bits, which every vector unit can convert to.
-        whole = builder.sext(builder.fptosi(values[0], _vector(ir.IntType(32))), integers)
-        return builder.bitcast(builder.shl(builder.add(whole, bias), place), values[0].type)
+        integers, place, _ = _float_layout(lanes)
+        limits, floats = np.finfo(str(lanes.dtype)), values[0].type
+        # Beside so large a number, the lane's value and the exponent's bias stand in the lowest bits.
+        shifted = builder.fadd(values[0], floats(2.0**limits.nmant + limits.maxexp - 1))
+        return builder.bitcast(builder.shl(builder.bitcast(shifted, integers), place), floats)
 
     return lanes(lanes), generate
 
