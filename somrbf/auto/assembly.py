@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from somrbf.auto.blend import Candidate, blend_weights, weigh
-from somrbf.auto.covariance import NOISE
+from somrbf.auto.covariance import NOISE, NOISE_FLOOR
 from somrbf.auto.distance import Learned
 from somrbf.auto.effort import FEW_ROWS
 from somrbf.auto.intervals import Intervals
@@ -21,13 +21,14 @@ from somrbf.core.overloads import Overloads
 from somrbf.core.training_set import TrainingSet, merge_rows
 
 # An interval costs the square of the rows that shape it. Of a large table, a few show the outline as well.
-_LARGE, _SHAPING_ROWS = 10_000, 500
+_LARGE, _SHAPING_ROWS, _WORTH_MORE_ROWS = 10_000, 500, 1.03
 _IMPORTANCE_ROWS, _IMPORTANCE_CELLS = (30, 500), 20_000
 # A row that is left out has still shaped the settings and the choice of members. So errors on new rows are
 # larger, by exp(this × effective parameters per row). Mallows' criterion has 1.
 _OPTIMISM, _MOST_PARAMETERS_PER_ROW = 1.35, 0.55
 _FACTORIAL_ROWS = 1500
 _MOST_PEAKS = 1000
+_ABOVE_THE_FLOOR = 5
 
 
 def assemble(prepared: Prepared, candidates: list[Candidate], overloads: Overloads, floor: float) -> Blend:
@@ -39,17 +40,16 @@ def assemble(prepared: Prepared, candidates: list[Candidate], overloads: Overloa
     else:
         weights = weigh(candidates, validation.weights, by_evidence=len(training) <= FEW_ROWS)
         at_levels = _at_levels(prepared, _shaping(candidates, weights, len(training)))
-    uncertainty = _uncertainty(prepared, candidates, weights)
+    shaping = _shaping(candidates, weights, len(training))
     kept, weights = [each for each, w in zip(candidates, weights, strict=True) if w], weights[weights > 0]
 
     errors = np.array([candidate.errors for candidate in kept])
     lowest = prepared.units.apply(np.zeros(1))[0] if floor == 0 else -np.inf
     predictions = np.maximum(validation.targets - weights @ errors, lowest)
-    deviations = np.ones(len(validation))
-    if uncertainty:
+    uncertainty, deviations = None, np.ones(len(validation))
+    if shaping:
         among_members = weights @ (errors - weights @ errors) ** 2
-        own = uncertainty.held_out_deviations(validation.rows, predictions)
-        deviations = np.sqrt(own**2 + among_members)
+        uncertainty, deviations = _cheapest_uncertainty(prepared, shaping, predictions, among_members)
     parameters_per_row = float(weights @ [candidate.parameters_per_row for candidate in kept])
     optimism = np.exp(_OPTIMISM * min(_MOST_PARAMETERS_PER_ROW, parameters_per_row))
 
@@ -80,7 +80,9 @@ def assemble(prepared: Prepared, candidates: list[Candidate], overloads: Overloa
         return blend
     # The design holds its own combinations, so a new row lies between them.
     probes = prepared.scaling.undo(between_levels(training.rows, prepared.levels))
-    return replace(blend, scaled_error=float(np.mean((blend.std(probes) / (blend.unit or 1)) ** 2)))
+    return replace(
+        blend, scaled_error=float(np.mean((blend.predict_with_std(probes)[1] / (blend.unit or 1)) ** 2))
+    )
 
 
 def _weigh_by_levels(prepared: Prepared, candidates: list[Candidate]) -> tuple[Floats, Floats]:
@@ -160,16 +162,36 @@ def _with_errors_of(blend: Blend, unseen: TrainingSet, share: float) -> Blend:
     return replace(blend, intervals=intervals, scaled_error=float(error))
 
 
-def _uncertainty(prepared: Prepared, candidates: list[Candidate], weights: Floats) -> Uncertainty | None:
-    training = prepared.training
-    if not (learned := _shaping(candidates, weights, len(training))):
-        return None
-    distance = learned.distance
-    few = len(training) > _LARGE and training.groups is None
-    sample = distance.place(training.head(_SHAPING_ROWS if few else VALIDATION_ROWS))
+def _cheapest_uncertainty(
+    prepared: Prepared, learned: Learned, predictions: Floats, among_members: Floats
+) -> tuple[Uncertainty, Floats]:
+    """With the validation rows' deviations. It takes few rows, unless many give clearly better intervals."""
+    training, options = prepared.training, []
+    validation = training.head(VALIDATION_ROWS)
+    sizes = [VALIDATION_ROWS]
+    if len(training) > _SHAPING_ROWS and training.groups is None:
+        sizes = [_SHAPING_ROWS] + sizes * (len(training) <= _LARGE)
+    for size in sizes:
+        uncertainty = _uncertainty(prepared, learned, size)
+        deviations = np.sqrt(
+            uncertainty.held_out_deviations(validation.rows, predictions) ** 2 + among_members
+        )
+        # The typical width of intervals that have this shape, and the size that the errors call for.
+        ratios = np.abs(validation.targets - predictions) / (deviations + 1e-300)
+        width = np.exp(np.log(deviations + 1e-300).mean()) * ratios.mean()
+        options.append((width * (1 if size == _SHAPING_ROWS else _WORTH_MORE_ROWS), uncertainty, deviations))
+    return min(options, key=lambda option: option[0])[1:]
+
+
+def _uncertainty(prepared: Prepared, learned: Learned, size: int) -> Uncertainty:
+    training, distance = prepared.training, learned.distance
+    sample = distance.place(training.head(size))
     # A new row is one of the table's, which may weigh less than the distinct rows that they make.
     amplitudes, power = distance.covariance.amplitudes.copy(), distance.covariance.power_of_weights
     amplitudes[NOISE] -= power * np.log(prepared.row_weight)
+    # Held-out variances include the floor that keeps the matrix definite, so new rows' must too.
+    rounding = NOISE_FLOOR * distance.covariance.size * max(_ABOVE_THE_FLOOR, len(sample) / 25)
+    amplitudes[NOISE] = np.logaddexp(amplitudes[NOISE], np.log(rounding))
     return Uncertainty(
         distance.coordinates,
         replace(distance.covariance, amplitudes=amplitudes),

@@ -120,6 +120,11 @@ class Covariance:
     def signal(self) -> float:
         return float(self.variances[:NOISE].sum())
 
+    @property
+    def size(self) -> float:
+        """That of a typical entry on the matrix's diagonal, without noise."""
+        return self.signal + float(np.exp(self.trend).sum())
+
     def trend_terms(self, coordinates: Floats) -> Floats:
         """Their dot products are the trend's part of the covariance."""
         return coordinates[:, : len(self.trend)] * np.exp(self.trend / 2)
@@ -136,13 +141,12 @@ class Covariance:
 
     def factor(self, training: TrainingSet) -> Floats:
         """The Cholesky factor of the targets' covariance, with more noise where rounding needs it."""
-        size = self.signal + np.exp(self.trend).sum()
         for floor in NOISE_FLOOR * 10.0 ** np.arange(14):
             matrix = self.between(training.rows, training.rows, upper=True)
             if training.groups is not None:
                 siblings = np.triu(training.groups[:, None] == training.groups)
                 np.add(matrix, self.variances[SIBLINGS], out=matrix, where=siblings)
-            matrix.flat[:: len(training) + 1] += self.noise_of(training) + floor * size
+            matrix.flat[:: len(training) + 1] += self.noise_of(training) + floor * self.size
             if cholesky.decompose(matrix.T):
                 break
         return matrix.T

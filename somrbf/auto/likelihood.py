@@ -41,19 +41,31 @@ class Block(NamedTuple):
     target_slopes: Floats | None = None  # The targets' derivatives by their power.
 
 
-def likelihood(covariance: Covariance, blocks: Sequence[Block], names: Collection[str]) -> Likelihood:
-    """`names` are fields of the covariance, "coordinates" for the parameters of `moves`, and "target".
-
-    Targets of several columns share the covariance, and the likelihood is the mean of theirs.
-    """
-    tables = [block.training for block in blocks]
+def _solve(
+    covariance: Covariance, tables: Sequence[TrainingSet]
+) -> tuple[list[Floats], list[Floats], float, float]:
+    """Each block's factor and weights, the best overall variance, and the log likelihood there."""
     factors = [covariance.factor(each) for each in tables]
     log_determinant = sum(2 * np.log(factor.diagonal()).sum() for factor in factors)
     solutions = [
         lapack.dpotrs(f, each.targets, lower=True)[0] for f, each in zip(factors, tables, strict=True)
     ]
     total = 1e-300 + sum(map(np.vdot, solutions, (each.targets for each in tables)))
-    variance, misfit, errors = float(total / sum(each.size for each in solutions)), 1e-300, []
+    variance = float(total / sum(each.size for each in solutions))
+    return factors, solutions, variance, -(sum(map(len, tables)) * np.log(variance) + log_determinant) / 2
+
+
+def log_likelihood(covariance: Covariance, tables: Sequence[TrainingSet]) -> float:
+    return _solve(covariance, tables)[-1]
+
+
+def likelihood(covariance: Covariance, blocks: Sequence[Block], names: Collection[str]) -> Likelihood:
+    """`names` are fields of the covariance, "coordinates" for the parameters of `moves`, and "target".
+
+    Targets of several columns share the covariance, and the likelihood is the mean of theirs.
+    """
+    factors, solutions, variance, value = _solve(covariance, [block.training for block in blocks])
+    misfit, errors = 1e-300, []
     fits = traces = information = np.zeros(())
     for (training, moves, target_slopes), factor, weights in zip(blocks, factors, solutions, strict=True):
         whitening, targets = cholesky.invert(factor), training.targets
@@ -79,7 +91,7 @@ def likelihood(covariance: Covariance, blocks: Sequence[Block], names: Collectio
         traces = traces + np.concatenate([derivatives[name][1] for name in names])
         misfit += weights @ targets
     return Likelihood(
-        -(sum(map(len, tables)) * np.log(variance) + log_determinant) / 2,
+        value,
         (fits / variance - traces) / 2,
         (information - np.outer(fits / misfit, fits)) / (2 * variance),
         np.concatenate(errors),

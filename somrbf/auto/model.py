@@ -70,22 +70,27 @@ class Blend:
         return WeightedSum([*zip(self.weights.tolist(), self.members, strict=True), *added])
 
     def predict(self, X: Floats) -> Floats:
-        values = self.units.offset + self.unit * self.in_scaled_units.predict(self._scaled(X))
-        return np.maximum(values, self.floor)
+        return self._in_units(self.in_scaled_units.predict(self._scaled(X)))
+
+    def _in_units(self, scaled: Floats) -> Floats:
+        return np.maximum(self.units.offset + self.unit * scaled, self.floor)
 
     def gradient(self, X: Floats) -> Floats:
         slopes = self.in_scaled_units.gradient(self._scaled(X)) * self.scaling.factor * self.unit
         return slopes if np.isinf(self.floor) else slopes * (self.predict(X) > self.floor)[:, None]
 
-    def std(self, X: Floats, noisy: bool = True) -> Floats:
-        """Of a new measurement's error or, unless `noisy`, of the function's."""
-        return self.unit * np.concatenate([self._scaled_std(part, noisy) for part in _parts(self._scaled(X))])
+    def predict_with_std(self, X: Floats, noisy: bool = True) -> tuple[Floats, Floats]:
+        """The deviation is that of a new measurement's error or, unless `noisy`, of the function's."""
+        means, stds = np.hstack([self._scaled_with_std(part, noisy) for part in _parts(self._scaled(X))])
+        return self._in_units(means), self.unit * stds
 
-    def _scaled_std(self, rows: Floats, noisy: bool) -> Floats:
-        each = np.array([member.predict(rows) for member in self.members])
-        blended = self.weights @ each
-        std = self.intervals.std(rows, blended, self.weights @ (each - blended) ** 2, noisy)
-        return np.hypot(std, self.peaks.std(rows)) if self.peaks else std
+    def _scaled_with_std(self, rows: Floats, noisy: bool) -> tuple[Floats, Floats]:
+        terms = [(weight, each.predict(rows)) for weight, each in self.in_scaled_units.terms]
+        members = np.array([values for _, values in terms[: len(self.members)]])
+        blended = self.weights @ members
+        std = self.intervals.std(rows, blended, self.weights @ (members - blended) ** 2, noisy)
+        means: Any = sum(weight * values for weight, values in terms)
+        return means, np.hypot(std, self.peaks.std(rows)) if self.peaks else std
 
     @cached_property
     def importances(self) -> Floats:
@@ -126,9 +131,11 @@ class AutoModel:
         slopes = self._by_blend(lambda blend: blend.gradient(X))
         return self.components.combine_gradients(self._values(X), slopes) if self.components else slopes
 
-    def std(self, X: Floats, noisy: bool = True) -> Floats:
-        stds = self._by_blend(lambda blend: blend.std(X, noisy))
-        return self.components.combine_stds(self._values(X), stds) if self.components else stds
+    def predict_with_std(self, X: Floats, noisy: bool = True) -> tuple[Floats, Floats]:
+        values, stds = self._by_blend(lambda blend: blend.predict_with_std(X, noisy))
+        if not self.components:
+            return values, stds
+        return self.components.combine(values), self.components.combine_stds(values, stds)
 
     @property
     def floors(self) -> Floats:

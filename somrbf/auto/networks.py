@@ -13,6 +13,7 @@ from somrbf.auto.effort import FEW_ROWS, STRAIGHT, Effort, Recipe
 from somrbf.auto.limits import limit_if_better
 from somrbf.auto.powers import PowerTransform, Transformed
 from somrbf.auto.preparation import Prepared
+from somrbf.auto.pruning import pruned
 from somrbf.auto.recipes import adapt_close_up, learn_recipe, learn_scales
 from somrbf.core.arrays import Flags, Floats
 from somrbf.core.plans import Plan, compute
@@ -101,6 +102,9 @@ def fit_specified_networks(
             blocks = [placed.subset(atlas.members[start : start + adapting]) for start in starts]
             call = covariance, blocks, effort.steps
             [covariance] = yield from compute("auto-distance", "auto: close-up", adapt_close_up, [call])
+        elif len(training) > _SMALL:
+            call = covariance, placed.head(effort.learning_rows)
+            [covariance] = yield from compute("auto-distance", "auto: pruning", pruned, [call])
         batches.append(
             [(*each, covariance, adapting, spec.steps) for each in _batches(placed, is_validation, atlas)]
         )

@@ -94,8 +94,10 @@ def _by_place(size: Vector, gap: Vector, form: Form) -> Vector:
 
 @inline
 def _covariance(x: Floats, centres: Floats, form: Form) -> Vector:
-    distance = sqrt(_squared_distance(x, centres, form))
     value = _product(x, centres, form) + form[0][PROFILES + 1]
+    if not form[0][0] + form[0][1] + form[0][2]:
+        return value
+    distance = sqrt(_squared_distance(x, centres, form))
     for which in range(PROFILES):
         if form[0][which] > 0:
             value += _profile(which, distance, form)[0]

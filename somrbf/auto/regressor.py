@@ -112,8 +112,7 @@ class AutoRBFRegressor(LabelledScoreMixin, MultiOutputMixin, RegressorMixin, Bas
             Only with `return_std`.
         """
         rows = new_rows(self, X)
-        mean = self.model_.predict(rows)
-        return (mean, self.model_.std(rows, noisy=False)) if return_std else mean
+        return self.model_.predict_with_std(rows, noisy=False) if return_std else self.model_.predict(rows)
 
     def predict_interval(self, X: ArrayLike, coverage: float = 0.9) -> tuple[Floats, Floats]:
         """Intervals that hold a given share of new rows' targets, with their noise.
@@ -132,7 +131,8 @@ class AutoRBFRegressor(LabelledScoreMixin, MultiOutputMixin, RegressorMixin, Bas
         rows = new_rows(self, X)
         model = self.model_
         factors = np.array([each.factor(coverage) for each in model.calibrations])
-        return interval(model.predict(rows), factors * model.std(rows), model.floors)
+        means, stds = model.predict_with_std(rows)
+        return interval(means, factors * stds, model.floors)
 
     def gradient(self, X: ArrayLike) -> Floats:
         """The prediction's slope along each column, in the original units.

@@ -14,7 +14,7 @@ MANY_TARGETS = 20
 class Predictor(Protocol):
     """A fitted function. Results have targets on a last axis, unless it was fitted to a flat `y`.
 
-    It may also have `std(X)`, shaped as `predict`: the standard deviation that it expects of each error.
+    It may also have `predict_with_std(X)`, which adds the standard deviation that it expects of each error.
     """
 
     def predict(self, X: Floats, /) -> Floats:
@@ -24,8 +24,11 @@ class Predictor(Protocol):
         """As (rows, columns, targets)."""
 
 
-def std_of(predictor: Predictor, X: Floats) -> Floats | None:
-    return predictor.std(X) if hasattr(predictor, "std") else None
+def predict_with_std(predictor: Predictor, X: Floats) -> tuple[Floats, Floats]:
+    """Where the predictor expects the same of every row, each deviation is 1."""
+    if hasattr(predictor, "predict_with_std"):
+        return predictor.predict_with_std(X)
+    return (values := predictor.predict(X)), np.ones_like(values)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ import pyarrow as pa
 from somrbf.auto.model import AutoModel
 from somrbf.core.arrays import Floats
 from somrbf.core.errors import InputError
-from somrbf.core.predictor import std_of
+from somrbf.core.predictor import predict_with_std
 from somrbf.design.space import Space, Variable
 from somrbf.evaluation.calibration import COVERAGE, NORMAL_QUANTILE
 from somrbf.model.encoding import Encoding, Input
@@ -103,8 +103,9 @@ class SavedModel:
         """Of a new measurement. Unless `noisy`, of the function, if the model can tell the two apart."""
         predictor = self.model.predictor
         factors = np.array([each.factor(COVERAGE) for each in self.model.calibrations]) / NORMAL_QUANTILE
-        stds = predictor.std(rows, noisy) if isinstance(predictor, AutoModel) else std_of(predictor, rows)
-        return factors * (np.ones((len(rows), 1)) if stds is None else stds)
+        if isinstance(predictor, AutoModel):
+            return factors * predictor.predict_with_std(rows, noisy)[1]
+        return factors * predict_with_std(predictor, rows)[1]
 
     def named(self, values: Floats, outputs: Floats) -> dict[str, Floats]:
         return dict(zip([*self.space.names, *self.model.targets], [*values.T, *outputs.T], strict=True))

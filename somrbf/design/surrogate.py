@@ -57,7 +57,7 @@ class Surrogate:
         return self.blend.predict(rows)
 
     def std(self, rows: Floats, noisy: bool = False) -> Floats:
-        return np.maximum(self.blend.std(rows, noisy), 1e-12 * (self.blend.unit or 1.0))
+        return np.maximum(self.blend.predict_with_std(rows, noisy)[1], 1e-12 * (self.blend.unit or 1.0))
 
     def unwarped(self, images: Floats) -> Floats:
         return self.warp.undo(images) if self.warp else images

@@ -8,7 +8,7 @@ import numpy as np
 from somrbf.core.arrays import Floats
 from somrbf.core.errors import InputError, check_number
 from somrbf.core.levels import nearest_level
-from somrbf.core.predictor import std_of
+from somrbf.core.predictor import predict_with_std
 from somrbf.evaluation.calibration import Calibration
 from somrbf.export.distillation import distil
 from somrbf.model.known_region import KnownRegion
@@ -44,9 +44,8 @@ def compact(model: TableModel, centres: int) -> Compacted:
     network = distil(X, model.predictor.predict(X), centres, random)
 
     new = _draw(model, held_out, _CHECKED_ROWS, random, neighbours=rest, reach=0.3)
-    misses = network.predict(new) - model.predictor.predict(new)
-    stds = std_of(model.predictor, new)
-    stds = np.ones_like(misses) if stds is None else stds
+    predictions, stds = predict_with_std(model.predictor, new)
+    misses = network.predict(new) - predictions
     calibrations, before = [], []
     for old, own, added in zip(model.calibrations, stds.T, misses.T, strict=True):
         errors = random.choice(old.scores, len(own)) * random.choice([-1, 1], len(own)) * own

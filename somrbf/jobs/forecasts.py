@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from somrbf.core.arrays import Flags, Floats, Integers
-from somrbf.core.predictor import std_of
+from somrbf.core.predictor import predict_with_std
 from somrbf.evaluation.calibration import COVERAGE, NORMAL_QUANTILE
 from somrbf.model.class_model import ClassModel
 from somrbf.model.encoding import places_among
@@ -41,17 +41,9 @@ class Forecasts:
                 rows, encoded.values, times, dataset.target_values()[rows], chances, none, none
             )
         predicted, margins = model.with_margins(encoded, COVERAGE)
-        stds = std_of(model.predictor, encoded.values) if len(rows) else None
+        stds = predict_with_std(model.predictor, encoded.values)[1] if len(rows) else margins
         actual = dataset.target_values()[rows] / table_units(model, dataset)
-        return cls(
-            rows,
-            encoded.values,
-            times,
-            actual,
-            predicted,
-            margins,
-            np.ones_like(actual) if stds is None else stds,
-        )
+        return cls(rows, encoded.values, times, actual, predicted, margins, stds)
 
     @property
     def misses(self) -> Floats:

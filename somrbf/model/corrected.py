@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from somrbf.core.arrays import Floats
-from somrbf.core.predictor import Predictor, std_of
+from somrbf.core.predictor import Predictor, predict_with_std
 from somrbf.evaluation.calibration import Calibration
 from somrbf.model.table_model import TableModel
 
@@ -21,9 +19,9 @@ class Corrected:
     def gradient(self, X: Floats) -> Floats:
         return self.inner.gradient(X) + self.correction.gradient(X)
 
-    def std(self, X: Floats) -> Floats:
-        stds = std_of(self.inner, X)
-        return np.ones_like(self.inner.predict(X)) if stds is None else stds
+    def predict_with_std(self, X: Floats) -> tuple[Floats, Floats]:
+        values, stds = predict_with_std(self.inner, X)
+        return values + self.correction.predict(X), stds
 
 
 def uncorrected(model: TableModel) -> TableModel:

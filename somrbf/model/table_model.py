@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from somrbf.core.arrays import Floats, Integers
-from somrbf.core.predictor import Predictor, std_of
+from somrbf.core.predictor import Predictor, predict_with_std
 from somrbf.evaluation.calibration import (
     COVERAGE,
     NORMAL_QUANTILE,
@@ -198,13 +198,11 @@ class TableModel:
             A margin is half the width of an interval.
         """
         check_coverage(coverage)
-        predictions = self._predict(encoded.values)
-        if not len(predictions):
-            return predictions, predictions
-        stds = std_of(self.predictor, encoded.values)
-        margins = np.array([each.factor(coverage) for each in self.calibrations]) * (
-            1 if stds is None else stds
-        )
+        if not len(encoded.values):
+            return (none := self._predict(encoded.values)), none
+        predictions, stds = predict_with_std(self.predictor, encoded.values)
+        predictions = np.maximum(predictions, self.floors)
+        margins = np.array([each.factor(coverage) for each in self.calibrations]) * stds
         untested = std_for_unknown(self._predict, self.encoding, encoded, self.known, predictions)
         if not self.covers_untried:
             untested = np.hypot(untested, std_for_untried(self._predict, self.encoding, encoded, predictions))

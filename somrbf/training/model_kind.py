@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from somrbf.core.arrays import Floats, Integers
 from somrbf.core.plans import Call, Plan
-from somrbf.core.predictor import Predictor, std_of
+from somrbf.core.predictor import Predictor, predict_with_std
 from somrbf.evaluation.calibration import Calibration
 from somrbf.evaluation.sample import HeldOut, Split
 from somrbf.settings import ModelSettings
@@ -66,5 +66,7 @@ class ModelKind(ABC):
 def fit_and_score(fit: Callable[..., Fitted], rows: Split, *more: Any) -> HeldOut:
     """Fit a model, and predict the test rows. The model is not stored, which would take longer."""
     fitted = fit(rows, *more)
-    stds = std_of(fitted.predictor, rows.test)
-    return HeldOut(fitted.predictor.predict(rows.test), fitted.tuned, stds, fitted.curves, fitted.usual_stds)
+    predictions, stds = predict_with_std(fitted.predictor, rows.test)
+    return HeldOut(
+        predictions, fitted.tuned, stds if fitted.calibrations else None, fitted.curves, fitted.usual_stds
+    )

@@ -142,3 +142,11 @@ def test_a_target_that_was_never_negative_stays_so():
     X, new = hypercube(60, 2), 1.4 * hypercube(500, 2, seed=1) - 0.2
     model = fitted(X, (X[:, 0] - X[:, 1] + 0.1 * np.random.default_rng(0).normal(size=60)).clip(0))
     assert model.predict(new).min() >= 0 and model.predict_interval(new, 0.99)[0].min() == 0
+
+
+@pytest.mark.parametrize("rows", [150, 600])
+def test_intervals_hold_where_the_fit_is_exact_to_rounding(rows):
+    X = np.random.default_rng(0).random((rows + 1000, 2))
+    y = X[:, 0] ** 2 + np.sin(2 * X[:, 0]) * X[:, 1]
+    lower, upper = fitted(X[:rows], y[:rows]).predict_interval(X[rows:])
+    assert np.median(upper - lower) < 1e-5 and np.mean((lower <= y[rows:]) & (y[rows:] <= upper)) > 0.75
