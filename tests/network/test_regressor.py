@@ -16,7 +16,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from somrbf import InputError, RBFRegressor
+from somrbf.core.training_set import TrainingSet
+from somrbf.network import tuning
 from somrbf.network.basis import FAMILIES
+from somrbf.network.centres import given_centres
+from somrbf.network.interpolation import interpolate
+from somrbf.network.refinement import last_errors
 
 METHODS = ["all", "random", "kmeans", "svm", "bsom"]
 
@@ -318,3 +323,29 @@ def test_it_works_in_a_search_with_data_frames_and_through_pickle():
 @pytest.mark.parametrize("centres", ["all", "kmeans"])
 def test_it_follows_the_conventions_of_scikit_learn(centres):
     check_estimator(RBFRegressor(centres=centres), on_skip=None)
+
+
+@pytest.mark.parametrize(("kernel", "degree"), [("gaussian", -1), ("gaussian", 1), ("multiquadric", 0)])
+def test_the_last_rows_errors_are_those_of_refitting_without_each(kernel, degree):
+    random, blueprint = np.random.default_rng(0), RBFRegressor(kernel, degree=degree, width=0.8).blueprint()
+    X = random.normal(size=(30, 3))
+    rows = TrainingSet(X, np.c_[smooth(X), X[:, 0] ** 2], random.uniform(0.5, 2, 30), None)
+    [centres] = given_centres(rows, None)
+    others = (rows.subset(np.arange(30) != row) for row in range(25, 30))
+    refits = [interpolate(blueprint.layer(centres, each), each, 0.05) for each in others]
+    expected = rows.targets[25:] - [refit.predict(X[25:])[at] for at, refit in enumerate(refits)]
+    assert_allclose(last_errors(blueprint.layer(centres, rows), rows, 0.05, 5), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize(("frequency", "noise"), [(2, 0.3), (25, 0.05)])
+def test_refining_a_small_samples_choice_does_as_well_as_decomposing_all_rows(frequency, noise, monkeypatch):
+    random = np.random.default_rng(1)
+    X = random.random((2500, 2))
+    y = np.sin(frequency * X[:, 0]) * np.cos(frequency * X[:, 1]) + noise * random.normal(size=2500)
+
+    def error():
+        return np.mean((RBFRegressor().fit(X[:500], y[:500]).predict(X[500:]) - y[500:]) ** 2)
+
+    refined = error()
+    monkeypatch.setattr(tuning, "_REFINED_ROWS", (0, 0))
+    assert refined != error() and refined < 1.1 * error()
