@@ -46,7 +46,8 @@ def assemble(prepared: Prepared, candidates: list[Candidate], overloads: Overloa
     errors = np.array([candidate.errors for candidate in kept])
     lowest = prepared.units.apply(np.zeros(1))[0] if floor == 0 else -np.inf
     predictions = np.maximum(validation.targets - weights @ errors, lowest)
-    uncertainty, deviations = None, np.ones(len(validation))
+    uncertainty = None
+    deviations: Floats = np.ones(len(validation))
     if shaping:
         among_members = weights @ (errors - weights @ errors) ** 2
         uncertainty, deviations = _cheapest_uncertainty(prepared, shaping, predictions, among_members)

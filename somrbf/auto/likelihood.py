@@ -89,7 +89,7 @@ def likelihood(covariance: Covariance, blocks: Sequence[Block], names: Collectio
         whitened = cholesky.multiply(whitening, np.asfortranarray(responses))
         information = information + whitened.T @ whitened
         traces = traces + np.concatenate([derivatives[name][1] for name in names])
-        misfit += weights @ targets
+        misfit += float(weights @ targets)
     return Likelihood(
         value,
         (fits / variance - traces) / 2,

@@ -103,8 +103,10 @@ def fit_specified_networks(
             call = covariance, blocks, effort.steps
             [covariance] = yield from compute("auto-distance", "auto: close-up", adapt_close_up, [call])
         elif len(training) > _SMALL:
-            call = covariance, placed.head(effort.learning_rows)
-            [covariance] = yield from compute("auto-distance", "auto: pruning", pruned, [call])
+            sample = placed.head(effort.learning_rows)
+            [covariance] = yield from compute(
+                "auto-distance", "auto: pruning", pruned, [(covariance, sample)]
+            )
         batches.append(
             [(*each, covariance, adapting, spec.steps) for each in _batches(placed, is_validation, atlas)]
         )

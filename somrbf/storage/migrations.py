@@ -37,7 +37,7 @@ def _linked(inner: Any, link: Any, size: float) -> Any:
 
 def _table_model(predictor: Any, margins: Any, **fields: Any) -> Any:
     """It knew only its 90% interval, so other coverages are those of a normal error."""
-    factors = margins * NORMAL_QUANTILE if hasattr(predictor, "std") else margins
+    factors = margins * NORMAL_QUANTILE if hasattr(predictor, "predict_with_std") else margins
     added = {
         "calibrations": tuple(map(Calibration.normal, factors)),
         "floors": np.full(len(margins), -np.inf),

@@ -29,8 +29,8 @@ class Fitted:
     predictor: Predictor
     tuned: Floats | None = None  # As in `HeldOut`.
     curves: Floats | None = None
-    calibrations: tuple[Calibration, ...] = ()  # Of the predictor's `std`, if it has calibrated itself.
-    usual_stds: Floats | None = None  # For each target, its `std` of a row that is held out.
+    calibrations: tuple[Calibration, ...] = ()  # Of the predictor's deviations, if it has calibrated itself.
+    usual_stds: Floats | None = None  # For each target, its deviation for a row that is held out.
     far_rows: tuple[Integers, ...] = ()  # For each target, the training rows that lie far beyond the rest.
 
 

@@ -136,6 +136,17 @@ def test_two_objectives_spread_along_their_front():
     assert hypervolume(np.column_stack([outputs["f"], outputs["g"]]), np.ones(2)) > 0.43
 
 
+def test_three_objectives_gain_more_hypervolume_than_as_many_spread_runs():
+    corners, reference = np.array([[0.3, 0.3], [0.6, 0.3], [0.45, 0.6]]), np.full(3, 0.4)
+
+    def distances(*columns):
+        return dict(zip("abc", cdist(corners, np.column_stack(columns)), strict=True))
+
+    found = searched(distances, 10, minimize=["a", "b", "c"])[1], distances(*first_runs(18).T)
+    ours, spread = (hypervolume(np.column_stack([*each.values()]), reference) for each in found)
+    assert ours > 1.3 * spread
+
+
 def test_without_an_objective_runs_go_where_the_model_knows_least():
     X, space = first_runs(25) * [0.5, 1], Space.of_bounds(SQUARE)
     runs = Runs(X, {"y": np.sin(6 * X[:, 0]) * np.cos(4 * X[:, 1])}, np.zeros(25, bool))
