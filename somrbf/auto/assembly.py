@@ -29,6 +29,8 @@ _OPTIMISM, _MOST_PARAMETERS_PER_ROW = 1.35, 0.55
 _FACTORIAL_ROWS = 1500
 _MOST_PEAKS = 1000
 _ABOVE_THE_FLOOR = 5
+# More rows can narrow only the rest of the variance.
+_MOSTLY_NOISE = 0.6
 
 
 def assemble(prepared: Prepared, candidates: list[Candidate], overloads: Overloads, floor: float) -> Blend:
@@ -181,6 +183,8 @@ def _cheapest_uncertainty(
         ratios = np.abs(validation.targets - predictions) / (deviations + 1e-300)
         width = np.exp(np.log(deviations + 1e-300).mean()) * ratios.mean()
         options.append((width * (1 if size == _SHAPING_ROWS else _WORTH_MORE_ROWS), uncertainty, deviations))
+        if uncertainty.noise_share > _MOSTLY_NOISE:
+            break
     return min(options, key=lambda option: option[0])[1:]
 
 

@@ -44,6 +44,11 @@ class Uncertainty:
         """Rows outside the sample fill its gaps, so nearness to a row of the sample means less."""
         return (self.unseen + 1e-3) * float(np.median(self._solved[1]))
 
+    @property
+    def noise_share(self) -> float:
+        """Of a typical held-out variance."""
+        return float(np.median(self.covariance.noise(self.sample.rows) / self._solved[1]))
+
     def held_out_deviations(self, rows: Floats, predictions: Floats) -> Floats:
         """For training rows, which start with those of the sample."""
         count = len(self.sample)
