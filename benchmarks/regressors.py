@@ -78,7 +78,8 @@ def _prediction_races(rows: int, models: dict) -> Iterator[Race]:
     new = np.tile(problem.X_test, (10, 1))
     with redirect_stdout(StringIO()):
         predictors = {name: model.fit(problem.X, problem.y).predict for name, model in models.items()}
-    yield Race(f"{name}, 20,000 predictions", {name: partial(each, new) for name, each in predictors.items()})
+    at_once = {name: partial(each, new) for name, each in predictors.items()}
+    yield Race(f"{name}, 20,000 predictions", at_once, 5 if "xRFM" in models else None)
     singly = {name: partial(one_by_one, each, new[:500]) for name, each in predictors.items()}
     yield Race(f"{name}, 500 single rows", singly)
     intervals = {OURS: partial(models[OURS].predict_interval, new)}
@@ -91,21 +92,21 @@ def regressor_races() -> Iterator[Race]:
     for rows, target in ((200, None), (1000, 10)):
         models = {OURS: auto(), "Gaussian process": gaussian_process(8)}
         yield _race(f"auto, {rows:,} × 8", _noisy(rows), models, target)
-    yield _race("auto, 5,000 × 8", _noisy(5000), {OURS: auto(), "xRFM": XRFM()}, 1)
+    yield _race("auto, 5,000 × 8", _noisy(5000), {OURS: auto(), "xRFM": XRFM()}, 2)
     for rows, peer in ((200, "Gaussian process"), (5000, "xRFM")):
         yield from _prediction_races(
             rows, {OURS: auto(), peer: XRFM() if peer == "xRFM" else gaussian_process(8)}
         )
     for effort in (1, 3):
         yield _race(f"auto, 5,000 × 8, effort {effort}", _noisy(5000), {OURS: auto(effort)})
-    for rows in (200, 1000, 5000):
-        problem = _noisy(rows)
+    for rows in (200, 500, 1000, 2000, 5000):
+        problem, target = _noisy(rows), 2 if 500 <= rows <= 2000 else None
         models = {OURS: RBFRegressor(), "KernelRidge": _searched_ridge()}
-        yield _race(f"Tuned network, {rows:,} × 8", problem, models)
+        yield _race(f"Tuned network, {rows:,} × 8", problem, models, target)
         middle = np.median(problem.y)
         classes = problem._replace(y=1 * (problem.y > middle), y_test=1 * (problem.y_test > middle))
         models = {OURS: RBFClassifier(), "SVC": _searched(SVC(), {"C": [1, 10, 100]})}
-        yield _race(f"Classifier, {rows:,} × 8", classes, models, measure="error rate")
+        yield _race(f"Classifier, {rows:,} × 8", classes, models, target, measure="error rate")
     for rows in (1000, 2000, 4000):
         problem = on_manifold("long_roll", "roll_wave", rows, seed=0, columns=20)
         problem.y[40:] = np.nan
