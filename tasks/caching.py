@@ -11,7 +11,7 @@ from prefect.states import Cancelled, Completed
 
 from somrbf.core.cancellation import StoppedError, checkpoint
 from somrbf.core.code_digests import code_digest
-from somrbf.core.threads import single_thread
+from somrbf.core.threads import Cores
 from somrbf.storage.cache import Cache, Stored, key_of
 
 Stage: TypeAlias = Task[..., list[Stored]]
@@ -30,8 +30,8 @@ class Upstream:
 class Work:
     """One or more calls of a stage. They are wrapped, because Prefect would walk through every argument."""
 
-    def __init__(self, label: str, cache: Cache, calls: list[tuple[Any, ...]]) -> None:
-        self.label, self.cache, self.calls = label, cache, calls
+    def __init__(self, label: str, cache: Cache, calls: list[tuple[Any, ...]], cores: Cores) -> None:
+        self.label, self.cache, self.calls, self.cores = label, cache, calls, cores
 
 
 def replaced(value: Any, kind: type, replace: Callable[[Any], Any]) -> Any:
@@ -86,10 +86,10 @@ def stage(name: str) -> Callable[[Callable[..., Any]], Stage]:
                 key = key_of(function, call)
                 return work.cache.fetch(name, key, lambda: function(*replaced(call, Stored, load)))
 
-            # Tasks run side by side, and one thread each also rounds alike for any number of workers.
+            # With one BLAS thread, a task rounds alike for any number of workers.
             try:
                 checkpoint()
-                with single_thread():
+                with work.cores.job():
                     results = [fetch(call) for call in work.calls]
             except StoppedError as error:
                 return Cancelled(message=str(error))

@@ -21,7 +21,7 @@ from prefect.task_runners import ThreadPoolTaskRunner
 from somrbf.core.cancellation import stop_signal
 from somrbf.core.code_digests import library_versions
 from somrbf.core.errors import without_password
-from somrbf.core.threads import single_thread
+from somrbf.core.threads import Cores, single_thread
 from somrbf.flows.runtime.artifacts import publish
 from somrbf.flows.runtime.dask_cluster import dask_runner
 from somrbf.flows.runtime.progress import ProgressDisplay
@@ -138,12 +138,13 @@ def start_run(name: str, settings: RunSettings, tables: tuple[str, ...]) -> Iter
         stack.callback(stop_signal.reset, stop_signal.set(stop))
         stack.enter_context(single_thread())
         stack.enter_context(cache.in_use())
-        here = stack.enter_context(ThreadPoolTaskRunner[Any](settings.workers or cpu_count()))
+        workers = settings.workers or cpu_count()
+        here = stack.enter_context(ThreadPoolTaskRunner[Any](workers))
         runner = stack.enter_context(dask_runner(settings.dask, name, cache.root)) if settings.dask else here
         display = stack.enter_context(ProgressDisplay(name))
         # On the way out this comes first, so that no runner waits for work that is no longer wanted.
         stack.push(partial(_stop, stop, deadline))
-        yield Run(cache, runner, here, display.show, name, settings, folder)
+        yield Run(cache, runner, here, Cores(min(workers, cpu_count())), display.show, name, settings, folder)
         display.complete()
 
 

@@ -11,6 +11,7 @@ from prefect.exceptions import UnfinishedRun
 from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner
 
+from somrbf.core.threads import Cores
 from somrbf.storage.cache import Cache, Stored
 from somrbf.storage.tree import to_tree
 from somrbf.tasks.caching import Stage, Upstream, Work, replaced
@@ -40,6 +41,7 @@ class Submitter:
     cache: Cache
     runner: TaskRunner[Any]
     here: TaskRunner[Any]  # Threads of this process; also the runner, unless that is a cluster.
+    cores: Cores  # Those of `here`.
     on_progress: Callable[[int, int], None]
 
     def __post_init__(self) -> None:
@@ -70,10 +72,11 @@ class Submitter:
                 place = places.setdefault(pending._future, len(places))
                 return Upstream(place, pending._call, pending._path)
 
-            work = Work(label, self.cache, replaced(list(new.values()), Pending, refer))
+            runner = self.here if here else self.runner
+            cores = self.cores if runner is self.here else Cores(1)
+            work = Work(label, self.cache, replaced(list(new.values()), Pending, refer), cores)
             # A cluster cannot wait for a thread of this process, so it is given finished results.
             upstream = list(places) if self.runner is self.here else [self._results.get(f, f) for f in places]
-            runner = self.here if here else self.runner
             future = runner.submit(stage, {"work": work, "upstream": upstream})
             future.add_done_callback(self._finished.put)
             self._tasks += 1

@@ -17,8 +17,8 @@ from threadpoolctl import ThreadpoolController
 _WORK_PER_CHUNK = 20_000_000
 _NUMBERS_PER_CHUNK = 500_000
 _limiting = Lock()
-# True within `single_thread`. BLAS's own limit cannot say so where threadpoolctl sees no BLAS.
-_serial = ContextVar("serial", default=False)
+# Within `single_thread`, gives our loops' threads. BLAS's limit cannot where threadpoolctl sees no BLAS.
+_allowance: ContextVar[Callable[[], int] | None] = ContextVar("allowance", default=None)
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -45,26 +45,43 @@ def thread_count() -> int:
 
     threadpoolctl cannot see Apple's Accelerate. OpenMP's limit obeys the same two, and so stands in.
     """
-    if _serial.get():
-        return 1
+    if allowance := _allowance.get():
+        return allowance()
     return _limit_of("blas") or _limit_of("openmp") or import_module("joblib").cpu_count()
 
 
 @contextmanager
-def single_thread() -> Iterator[None]:
+def single_thread(ours: Callable[[], int] = lambda: 1) -> Iterator[None]:
     """Hold BLAS and our own loops to one thread, which makes rounding the same on any core count.
 
     OpenBLAS has one limit for the process, which only the thread that set it can lift. MKL and OpenMP have
     one for each thread. So take it before starting threads, and again in each of them.
+    `ours` may allow our loops more, which changes no result.
     """
     with _limiting:
         limit = _pools("blas").limit(limits=1) if _limit_of("blas") > 1 else nullcontext()
-    token = _serial.set(True)
+    token = _allowance.set(ours)
     try:
         with limit:
             yield
     finally:
-        _serial.reset(token)
+        _allowance.reset(token)
+
+
+class Cores:
+    """Shares cores between serial jobs: one that runs beside idle cores may use them for our loops."""
+
+    def __init__(self, count: int) -> None:
+        self._count, self._jobs = count, set[object]()
+
+    @contextmanager
+    def job(self) -> Iterator[None]:
+        self._jobs.add(job := object())
+        try:
+            with single_thread(lambda: max(1, self._count // len(self._jobs))):
+                yield
+        finally:
+            self._jobs.remove(job)
 
 
 def single_openmp_thread() -> AbstractContextManager[object]:

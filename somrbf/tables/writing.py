@@ -124,7 +124,8 @@ def _for_csv(column: Column, name: str) -> Column:
 
 def _escape_formulas(cells: Column) -> Column:
     """Text that a spreadsheet would run as a formula, behind the apostrophe that keeps it text."""
-    risky = pc.and_not(pc.match_substring_regex(cells, _FORMULA), pc.match_substring_regex(cells, _HARMLESS))
-    return (
-        pc.if_else(risky, pc.utf8_replace_slice(cells, 0, 0, "'"), cells) if pc.any(risky).as_py() else cells
-    )
+    # The second pattern takes milliseconds to compile, and few columns need it.
+    if not pc.any(suspect := pc.match_substring_regex(cells, _FORMULA)).as_py():
+        return cells
+    risky = pc.and_not(suspect, pc.match_substring_regex(cells, _HARMLESS))
+    return pc.if_else(risky, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)

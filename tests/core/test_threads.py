@@ -5,10 +5,18 @@ import time
 
 import joblib
 import pytest
-from threadpoolctl import ThreadpoolController, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 from somrbf.core import threads
-from somrbf.core.threads import in_threads, over_rows, single_thread, thread_count, thread_map, thread_pool
+from somrbf.core.threads import (
+    Cores,
+    in_threads,
+    over_rows,
+    single_thread,
+    thread_count,
+    thread_map,
+    thread_pool,
+)
 
 
 def test_results_keep_their_order_across_threads():
@@ -100,3 +108,14 @@ def test_with_no_library_to_ask_every_core_is_used(nothing, monkeypatch):
     monkeypatch.setattr(threads, "_pools", lambda kind: nothing)
     monkeypatch.setattr(joblib, "cpu_count", lambda: 7)
     assert thread_count() == 7
+
+
+def test_a_job_takes_the_cores_that_others_leave_idle_but_blas_does_not():
+    cores = Cores(4)
+    with threadpool_limits(3), cores.job():
+        assert thread_count() == 4
+        assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} == {1}
+        assert in_threads(lambda _: thread_count(), [0, 1]) == [1, 1]
+        with cores.job():
+            assert thread_count() == 2
+        assert thread_count() == 4
