@@ -4,7 +4,7 @@ import numpy as np
 
 from somrbf.core.arrays import Floats
 from somrbf.core.importance import permutation_importance
-from somrbf.model.encoding import Input
+from somrbf.model.inputs import Input
 from somrbf.model.table_model import TableModel
 
 _PREDICTIONS = 20_000

@@ -14,7 +14,8 @@ from somrbf.design.constraints import parse_constraints
 from somrbf.design.goal import Goal
 from somrbf.design.runs import CHANCE, Runs
 from somrbf.design.space import Space, Variable
-from somrbf.model.encoding import Encoding, Input, fit_encoding
+from somrbf.model.encoding import Encoding, fit_encoding
+from somrbf.model.inputs import Input
 from somrbf.settings import TableSettings
 from somrbf.tables.columns import select_columns
 from somrbf.tables.description import Description, describe

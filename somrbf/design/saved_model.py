@@ -17,7 +17,8 @@ from somrbf.core.errors import InputError
 from somrbf.core.predictor import predict_with_std
 from somrbf.design.space import Space, Variable
 from somrbf.evaluation.calibration import COVERAGE, NORMAL_QUANTILE
-from somrbf.model.encoding import Encoding, Input
+from somrbf.model.encoding import Encoding
+from somrbf.model.inputs import Input
 from somrbf.model.table_model import TableModel
 from somrbf.tables.names import listed, match_names, quoted
 

@@ -16,8 +16,8 @@ from somrbf.export.formulas import apply
 from somrbf.export.tensor import Tensor, concatenate, gaps, hypot, tensor, where
 from somrbf.model.class_model import PROBABILITY
 from somrbf.model.corrected import Corrected
-from somrbf.model.encoding import Input
 from somrbf.model.extrapolation import STAND_INS, stand_ins
+from somrbf.model.inputs import Input
 from somrbf.model.table_model import DISTANCE, PREDICTION, TableModel
 from somrbf.tables.missing_codes import codes_by_column, numbers_among
 

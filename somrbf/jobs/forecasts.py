@@ -9,7 +9,7 @@ from somrbf.core.arrays import Flags, Floats, Integers
 from somrbf.core.predictor import predict_with_std
 from somrbf.evaluation.calibration import COVERAGE, NORMAL_QUANTILE
 from somrbf.model.class_model import ClassModel
-from somrbf.model.encoding import places_among
+from somrbf.model.inputs import places_among
 from somrbf.model.table_model import TableModel
 from somrbf.tables.kinds import ColumnMetadata
 from somrbf.tables.units import check_unit

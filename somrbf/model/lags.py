@@ -8,7 +8,7 @@ import numpy as np
 from somrbf.core.arrays import Floats, Integers
 
 if TYPE_CHECKING:
-    from somrbf.model.encoding import Input
+    from somrbf.model.inputs import Input
 
 # A reading stands for this many of its sensor's usual intervals. After that, it is a gap.
 _PATIENCE = 3

@@ -88,7 +88,7 @@ STORED_CLASSES = {
     "somrbf.projection.surface:Surface": StoredClass("projection.surface:Surface"),
     "somrbf.table_model:TableModel": StoredClass("model.table_model:TableModel"),
     "somrbf.tables.encoding:Encoding": StoredClass("model.encoding:Encoding"),
-    "somrbf.tables.encoding:Input": StoredClass("model.encoding:Input"),
+    "somrbf.tables.encoding:Input": StoredClass("model.inputs:Input"),
 }
 
 
