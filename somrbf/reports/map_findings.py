@@ -3,10 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
-from somrbf.core.arrays import Floats
+from somrbf.core.arrays import Flags, Floats
 from somrbf.model.encoding import Encoding
 from somrbf.reports.document import Section, Table, number
 from somrbf.tables.description import format_value
+from somrbf.tables.names import counted
 
 _MOST_TRAITS, _LEAST_DEVIATIONS, _MOST_ODD_ROWS = 4, 0.4, 10
 
@@ -25,18 +26,21 @@ def findings(placed: pa.Table, chosen: bool) -> list[str]:
         verb = "fall into" if chosen else "were cut into"
         clusters = f"The rows {verb} {len(sizes)} clusters, of {sizes.min():,} to {sizes.max():,} rows."
     worst, count = int(scores.argmax()), int(np.sum(scores > 1))
-    odd = f"Odd rows, with an anomaly score above 1: {count:,}. About 1% of normal rows score so too."
+    odd = f"The anomaly score flags {counted(count, 'row')}. It also flags about 1% of normal rows."
     if count:
         columns = placed["anomaly_columns"][worst]
         odd += f" The oddest is data row {worst + 1:,}, at {number(scores[worst])}: {columns}."
     return [clusters, odd]
 
 
-def clusters_section(encoding: Encoding, X: Floats, placed: pa.Table) -> Section:
+def clusters_section(encoding: Encoding, values: Floats, gaps: Flags, placed: pa.Table) -> Section:
+    """Traits rest on measured values alone."""
+    X = np.ma.masked_array(values, gaps)
     (names, kinds), codes, rows = column_names(encoding), placed["cluster"].to_numpy(), []
+    spreads = X.std(axis=0)
     for code in np.unique(codes):
         own, others = X[codes == code].mean(axis=0), X[codes != code].mean(axis=0)
-        sizes = np.abs(own - others) / np.maximum(X.std(axis=0), 1e-300)
+        sizes = np.ma.filled(np.abs(own - others) / spreads, 0)
         traits = [
             f"{names[at]} is {_shown(own[at], kinds[at])} against {_shown(others[at], kinds[at])}"
             for at in np.argsort(-sizes, kind="stable")[:_MOST_TRAITS]

@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from somrbf.core.arrays import Floats, Integers
+from somrbf.core.arrays import Flags, Floats, Integers
 from somrbf.model.encoding import Encoding
 from somrbf.model.map_model import MapModel
 from somrbf.projection.clusters import nearest_centre
 from somrbf.projection.drawing import draw_borders, draw_cells, draw_labels, label_colours
+from somrbf.projection.nearest import NearestPoints
 from somrbf.projection.quality import MapQuality
 from somrbf.projection.som import SOM
 from somrbf.reports.document import Figure, Report, Section, Table, number
@@ -86,7 +87,7 @@ def map_report(
     several = len(model.centres) > 1
     sections = [
         Section("The map", [view.overview(), *_colourings(view, table.shown)]),
-        *([clusters_section(encoding, rows, placed)] if several else []),
+        *([clusters_section(encoding, rows, table.gaps, placed)] if several else []),
         odd_rows_section(placed),
         Section("A plane for each column", _planes(encoding, view, rows, positions)),
         Section(
@@ -108,6 +109,14 @@ def _judged(trustworthiness: float) -> str:
     if trustworthiness >= 0.85:
         return "fair: most rows that lie close on it are alike, but not all"
     return "poor: unlike rows often lie close on it, so read little into its details"
+
+
+def _deepest(positions: Floats, inside: Flags) -> Floats:
+    """The place of the node that lies furthest inside a region, from its borders and the map's edges."""
+    own = positions[inside]
+    to_edge = np.minimum(own - positions.min(axis=0), positions.max(axis=0) - own).min(axis=1) + 1
+    to_border = NearestPoints(positions[~inside])(own, 1)[0][:, 0]
+    return np.append(own[np.minimum(to_edge, to_border).argmax()], 0)[:2]
 
 
 def _name_axes(axes: Any, dimensions: int) -> None:
@@ -142,9 +151,8 @@ class _OnLattice:
         def draw(axes: Any, title: str) -> None:
             if title == "U-matrix":
                 self.show(axes, self.som.u_matrix(), title, "bone_r")
-                for code in np.unique(self.codes) if self.codes.any() else ():
-                    own = np.pad(self.lattice.positions[self.codes == code], ((0, 0), (0, 1)))[:, :2]
-                    middle = own[np.linalg.norm(own - own.mean(axis=0), axis=1).argmin()]
+                for code in np.unique(self.codes) if np.ptp(self.codes) else ():
+                    middle = _deepest(self.lattice.positions, self.codes == code)
                     axes.text(
                         *middle, str(code + 1), color=ORANGE, weight="bold", size=14, ha="center", va="center"
                     )
