@@ -15,9 +15,9 @@ _UI_POLL = 5.5  # seconds, with some to spare
 
 
 def _is_news(record: logging.LogRecord) -> bool:
-    """Prefect would repeat the final state's message, and give bad input a traceback."""
+    """Prefect would repeat the final state's message, tell of our hooks, and give bad input a traceback."""
     is_explained = record.exc_info and isinstance(record.exc_info[1], InputError | RunFailedError)
-    return not (is_explained or str(record.msg).startswith("Finished in state"))
+    return not (is_explained or str(record.msg).startswith(("Finished in state", "Running hook", "Hook ")))
 
 
 for _name in ("prefect.engine", "prefect.flow_runs", "prefect.task_runs"):

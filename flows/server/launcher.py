@@ -19,6 +19,12 @@ from somrbf.storage.leases import is_locked
 LOG = "server.log"
 _DATABASE = ("PREFECT_SERVER_DATABASE_CONNECTION_URL", "PREFECT_API_DATABASE_CONNECTION_URL")
 _LEAST_FREE_BYTES = 50_000_000
+# They repeat the records of tasks and artifacts, at about a megabyte a run, and deleting a run leaves them.
+_BULKY_EVENTS = (
+    *(f"task-run.{state}" for state in ("Pending", "Running", "Completed", "Cached")),
+    *(f"artifact{kind}.{change}" for kind in ("", "-collection") for change in ("created", "updated")),
+)
+_SECONDS_FOR_BULKY_EVENTS = 3600
 # By default a server writes each event on its own, at 7 ms apiece, and runs wait behind that queue.
 _LASTING = {
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "500",
@@ -26,6 +32,9 @@ _LASTING = {
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
     "PREFECT_SERVER_LOG_RETRYABLE_ERRORS": "true",
+    "PREFECT_SERVER_SERVICES_DB_VACUUM_EVENT_RETENTION_OVERRIDES": json.dumps(
+        {f"prefect.{name}": _SECONDS_FOR_BULKY_EVENTS for name in _BULKY_EVENTS}
+    ),
 }
 # Nobody can look at a temporary server, so it does without the services that record for the UI.
 _TEMPORARY = {

@@ -100,6 +100,13 @@ def test_run_takes_paths_from_the_callers_folder_and_shows_the_results_in_the_ui
     logs = served.api("/logs/filter", logs={"flow_run_id": {"any_": [run["id"]]}})
     assert sum("report.html" in each["message"] for each in logs) == 1
     assert [each["data"] for each in artifacts if each["type"] == "progress"] == [100]
+    # Deleting a run leaves its events, so the bulk of them must soon expire.
+    brief = served.api("/admin/settings", "GET")["server"]["services"]["db_vacuum"][
+        "event_retention_overrides"
+    ]
+    bulky = {"event": {"prefix": ["prefect.task-run.", "prefect.artifact"]}}
+    counts = eventually(lambda: served.api("/events/count-by/event", filter=bulky))
+    assert {brief.get(each["value"]) for each in counts} == {"PT1H"}
 
 
 def test_a_direct_command_finds_the_server_and_bad_input_is_not_retried(served):
