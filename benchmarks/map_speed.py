@@ -2,6 +2,7 @@
 
 import argparse
 import time
+from itertools import product
 
 import fastersom
 import numpy as np
@@ -56,26 +57,27 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", default=SIZES, help="rows and columns, such as 1000x10")
     parser.add_argument("--sides", nargs="*", type=int, default=SIDES)
+    parser.add_argument("--cores", type=int, default=1)
     arguments = parser.parse_args()
     ours(clusters(5000, 50), 40)
     heading(
-        "rows × columns", "map", "seconds", "fastersom", "somoclu", "MiniSom", "speed-up, one core", "two",
+        "rows × columns", "map", "seconds", "fastersom", "somoclu", "MiniSom", "speed-up",
         "quantisation error over fastersom's", "topographic error", "fastersom's",
     )  # fmt: skip
-    for size in arguments.sizes:
+    for size, side in product(arguments.sizes, arguments.sides):
         rows = clusters(*map(int, size.split("x")))
-        for side in arguments.sides:
-            own, peer = (
-                [timed(each, rows, side, cores) for cores in (1, 2)] for each in (ours, by_fastersom)
-            )
-            few = rows[: max(FEWEST_ROWS, int(SLOW_WORK / side**2 / rows.shape[1]))]
-            slow = [timed(each, few, side, 1)[0] * len(rows) / len(few) for each in (by_somoclu, by_minisom)]
-            (error, broken), (peers_error, peers_broken) = (
-                errors(rows, each[0][1], side) for each in (own, peer)
-            )
-            speed_ups = (f"{theirs[0] / mine[0]:.1f}" for mine, theirs in zip(own, peer, strict=True))
-            name = f"{len(rows):,} × {rows.shape[1]}", f"{side} × {side}"
-            show(*name, own[0][0], peer[0][0], *slow, *speed_ups, error / peers_error, broken, peers_broken)
+        few = rows[: max(FEWEST_ROWS, int(SLOW_WORK / side**2 / rows.shape[1]))]
+        (own, prototypes), (peer, peers_prototypes) = (
+            timed(each, rows, side, arguments.cores) for each in (ours, by_fastersom)
+        )
+        slow = [
+            timed(each, few, side, arguments.cores)[0] * len(rows) / len(few)
+            for each in (by_somoclu, by_minisom)
+        ]
+        error, broken = errors(rows, prototypes, side)
+        peers_error, peers_broken = errors(rows, peers_prototypes, side)
+        name, speed_up = (f"{len(rows):,} × {rows.shape[1]}", f"{side} × {side}"), min(peer, *slow) / own
+        show(*name, own, peer, *slow, f"{speed_up:.1f}", error / peers_error, broken, peers_broken)
 
 
 if __name__ == "__main__":
