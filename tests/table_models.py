@@ -1,11 +1,13 @@
 """Saved models whose predictor is a known function, so that a search or an index has an exact answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from somrbf.auto.plan import fit_auto
+from somrbf.core.plans import run_in_threads
 from somrbf.design.saved_model import SavedModel
 from somrbf.design.space import parse_space
 from somrbf.evaluation.calibration import Calibration
@@ -34,3 +36,11 @@ def saved_model(function, inputs, space="", fixed=(), error=1e-9):
     return SavedModel.of(
         model, parse_space(f"[inputs]\n{space}".encode(), "space.toml") if space else None, fixed
     )
+
+
+def model_of_noise():
+    """`auto` on a standard normal y, with which a and b have nothing to do."""
+    a, b, y = np.random.default_rng(0).normal(size=(3, 200))
+    saved = saved_model(lambda *_: {"y": y}, {"a": a, "b": b}, error=1)
+    predictor = run_in_threads(fit_auto(np.column_stack([a, b]), y[:, None], None, 1, 0))
+    return replace(saved, model=replace(saved.model, predictor=predictor))

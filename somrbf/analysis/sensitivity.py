@@ -49,7 +49,7 @@ def analyse(saved: SavedModel, constraints: list[Constraint], method: str, seed:
         # Nothing is conditioned on here, so the training rows serve, and are truer than their patches.
         values[:, tied] = np.random.default_rng(seed).choice(surface.rows, len(values))
     rows, known = saved.rows(values), saved.model.known
-    stds = np.sqrt(np.mean(saved.stds(rows[:_PROBES], noisy=False) ** 2, axis=0))
+    stds, noisy = (np.sqrt(np.mean(saved.stds(rows[:_PROBES], each) ** 2, axis=0)) for each in (False, True))
     spacing = (known.reach or 1.0) / np.where(known.scaling.factor, known.scaling.factor, 1)
     respond = Response(saved.predict, stds, spacing / 2, seed)
 
@@ -71,6 +71,9 @@ def analyse(saved: SavedModel, constraints: list[Constraint], method: str, seed:
         )
     names, outputs = space.names, respond(rows)
     samples = outputs[0].reshape(len(rows), -1)
+    noise = np.sqrt((noisy**2 - stds**2).clip(0)) * np.random.default_rng([seed, 2]).normal(
+        size=samples.shape
+    )
     indices = _by_target(targets, {"input": names, "method": [method] * len(names)}, shares)
     both = {"input": [names[at] for at, _ in pairs], "other": [names[at] for _, at in pairs]}
     return Sensitivity(
@@ -79,7 +82,7 @@ def analyse(saved: SavedModel, constraints: list[Constraint], method: str, seed:
         indices,
         _by_target(targets, both, {"second": joint}),
         _distributions(targets, samples),
-        _risks(saved, constraints, values, outputs),
+        _risks(saved, constraints, values, [*outputs, samples + noise]),
         samples,
         stds**2 / np.maximum(samples.var(axis=0), 1e-300),
         float(known.excludes(rows[:_PROBES]).mean()),
@@ -104,18 +107,25 @@ def _distributions(targets: tuple[str, ...], samples: Floats) -> pa.Table:
     return pa.table({"target": targets, "mean": samples.mean(axis=0), "sd": samples.std(axis=0)} | quantiles)
 
 
-def _risks(saved: SavedModel, constraints: list[Constraint], values: Floats, outputs: Floats) -> pa.Table:
-    """The probability of breaking each constraint, and any."""
+def _risks(
+    saved: SavedModel, constraints: list[Constraint], values: Floats, outputs: list[Floats]
+) -> pa.Table:
+    """The probability of breaking each constraint, and any.
+
+    `outputs` are as predicted, with the model's error, and with the noise of a measurement.
+    """
     columns = [saved.named(values, each.reshape(len(values), -1)) for each in outputs]
-    broken = {each.text: np.zeros((2, len(values)), bool) for each in constraints}
+    broken = {each.text: np.zeros((3, len(values)), bool) for each in constraints}
     for each in constraints:
         broken[each.text] |= np.array([slack(each, own) < 0 for own in columns])
     if len(broken) > 1:
         broken[ANY] = np.any(list(broken.values()), axis=0)
-    shares = np.reshape(list(broken.values()), (len(broken), 2, BLOCKS, len(values) // BLOCKS, 1)).mean(
+    shares = np.reshape(list(broken.values()), (len(broken), 3, BLOCKS, len(values) // BLOCKS, 1)).mean(
         axis=3
     )
-    probabilities = ratio_with_interval(shares, np.ones((2, BLOCKS, 1)))
+    probabilities = ratio_with_interval(shares[:, :2], np.ones((2, BLOCKS, 1)))
     return pa.table(
-        {"constraint": pa.array(broken, pa.string())} | _with_ends({"probability": probabilities})
+        {"constraint": pa.array(broken, pa.string())}
+        | _with_ends({"probability": probabilities})
+        | {"probability_with_noise": shares[:, 2].mean(axis=(1, 2))}
     )

@@ -23,6 +23,8 @@ _MEANINGS = {
 _MOST_BARS, _MOST_NAMED, _MOST_TARGETS = 15, 3, 8
 # Smaller shares go unmentioned.
 _NOTABLE, _NOTABLE_ERROR = 0.01, 0.05
+# With this share of an output's variance in the model's error, the model itself may have the wrong shape.
+_GRAVE_ERROR = 0.25
 
 
 def _share(row: dict[str, Any], name: str, form: str = ".3f") -> str:
@@ -39,13 +41,20 @@ def sensitivity_report(saved: SavedModel, found: Sensitivity) -> Report:
     kind, verdict = "total Sobol indices" if found.method == "sobol" else "Shapley effects", []
     for target, rows in by_target.items():
         named = [
-            f"{row['input']} ({row[leading]:.2f})" for row in rows[:_MOST_NAMED] if row[leading] >= _NOTABLE
+            f"{row['input']}, {_share(row, leading, '.2f')}"
+            for row in rows[:_MOST_NAMED]
+            if row[leading] >= _NOTABLE
         ]
         verdict.append(
-            f"By {kind}, {target} depends most on {joined(named)}." if named else f"{target} does not vary."
+            f"By {kind}, {target} depends most on {'; '.join(named)}."
+            if named
+            else f"The model shows no effect of these inputs on {target}."
         )
-    risks = [[row["constraint"], _share(row, "probability", ".2%")] for row in found.risks.to_pylist()]
-    verdict += [f"The probability of breaking {constraint} is {share}." for constraint, share in risks]
+    risks = [
+        [row["constraint"], _share(row, "probability", ".2%"), f"{row['probability_with_noise']:.2%}"]
+        for row in found.risks.to_pylist()
+    ]
+    verdict += map(_risk, found.risks.to_pylist())
     rows_of_shares = [
         [target, row["input"], *(_share(row, name) for name in measures)]
         for target, own in by_target.items()
@@ -72,7 +81,12 @@ def sensitivity_report(saved: SavedModel, found: Sensitivity) -> Report:
     ]
     if risks:
         spread.append(
-            Table("With 90% intervals.", ["constraint", "probability of breaking it"], risks, main=True)
+            Table(
+                "With 90% intervals.",
+                ["constraint", "probability of breaking it", "with the noise"],
+                risks,
+                main=True,
+            )
         )
     sections += [
         Section("How the outputs scatter", spread),
@@ -81,6 +95,13 @@ def sensitivity_report(saved: SavedModel, found: Sensitivity) -> Report:
     return Report(
         f"Sensitivity of {joined(list(targets))}", [*verdict, *_cautions(saved, found, free)], sections
     )
+
+
+def _risk(row: dict[str, Any]) -> str:
+    line = f"The probability of breaking {row['constraint']} is {_share(row, 'probability', '.2%')}."
+    if row["probability_lower"] <= (noisy := row["probability_with_noise"]) <= row["probability_upper"]:
+        return line
+    return f"{line} With the noise that the inputs do not explain, it is {noisy:.2%}."
 
 
 def _spread_along(saved: SavedModel) -> slice:
@@ -107,12 +128,16 @@ def _cautions(saved: SavedModel, found: Sensitivity, free: list[str]) -> list[st
         )
     if found.far_share >= _NOTABLE_ERROR:
         lines.append(f"{found.far_share:.0%} of the samples lie far from the training rows.")
+    shares = dict(zip(saved.model.targets[some], found.error_shares[some], strict=True))
     if errors := [
-        f"{np.sqrt(share):.0%} of the scatter of {target}"
-        for target, share in zip(saved.model.targets[some], found.error_shares[some], strict=True)
-        if _NOTABLE_ERROR <= share < 1e100
+        f"{f'{np.sqrt(share):.0%} of' if share < 1 else 'more than'} the scatter of {target}"
+        for target, share in shares.items()
+        if share >= _NOTABLE_ERROR
     ]:
-        lines.append(f"The model's error is {joined(errors)}. More runs would narrow the intervals.")
+        advice = "More runs would narrow the intervals."
+        if grave := [target for target, share in shares.items() if share >= _GRAVE_ERROR]:
+            advice = f"For {joined(grave)}, even the order and the intervals may be wrong. Add runs."
+        lines.append(f"The model's error is {joined(errors)}. {advice}")
     return lines
 
 

@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.testing import assert_allclose
 from scipy.stats import norm, qmc
-from table_models import saved_model
+from table_models import model_of_noise, saved_model
 
 from somrbf import AutoRBFRegressor, sobol_indices
 from somrbf.analysis.sensitivity import analyse
 from somrbf.design.constraints import parse_constraints
+from somrbf.reports.sensitivity import sensitivity_report
 
 CUBE = [(-np.pi, np.pi)] * 3
 # Ishigami's partial variances: of the first input, of the second, and of the first with the third.
@@ -84,3 +85,13 @@ def test_tolerances_give_a_distribution_and_a_probability_with_the_models_error(
         < 2 * tail
         < rough.risks["probability_upper"][0].as_py()
     )
+
+
+def test_a_model_of_noise_gives_the_risk_of_that_noise_and_no_verdict_to_trust():
+    saved = model_of_noise()
+    found = analyse(saved, parse_constraints(["y <= 1"], ["y"]), "auto", 0)
+    assert found.risks["probability"][0].as_py() < 0.01
+    assert_allclose(found.risks["probability_with_noise"], norm.sf(1), atol=0.05)
+    verdict = " ".join(sensitivity_report(saved, found).verdict)
+    assert "With the noise that the inputs do not explain" in verdict
+    assert "more than the scatter of y. For y, even the order and the intervals may be wrong" in verdict
