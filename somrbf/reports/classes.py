@@ -5,13 +5,17 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from somrbf.core.arrays import Floats
+from somrbf.core.arrays import Floats, Integers
 from somrbf.evaluation.sample import HeldOut, Labels
-from somrbf.reports.document import Figure, Section, Table, p_value
+from somrbf.reports.document import Figure, Section, Table, joined, p_value
 from somrbf.reports.drawing import BLUE, GREY, label, panels
 from somrbf.reports.errors import Contest
+from somrbf.tables.names import quoted
+from somrbf.training.class_targets import RARE
 
-_MOST_SHOWN, _MOST_MISSES = 20, 10
+_MOST_SHOWN, _MOST_MISSES, _MOST_NAMED = 20, 10, 3
+# A class is named if the share of it that is found lies this far below the accuracy.
+_FAR_BELOW = 0.25
 _BANDS = np.array([0.05, 0.2, 0.4, 0.6, 0.8, 0.95])
 _FEWEST_IN_A_BAND = 5
 
@@ -20,8 +24,7 @@ def class_accuracy_section(
     model: str, contest: Contest, tested_on: str, labels: list[Labels], outcomes: list[HeldOut]
 ) -> Section:
     rows, classes = np.concatenate([each.test_rows for each in labels]), labels[0].classes
-    actual = np.concatenate([each.test for each in labels]).argmax(axis=1)
-    chances = np.concatenate([each.predictions for each in outcomes])
+    actual, chances = _pooled(labels, outcomes)
     significance = p_value(contest.test(model, "mean")["p"]) if model != "mean" else ""
     cells = [
         [name, *contest.class_figures(each), contest.figure(each), p]
@@ -39,13 +42,37 @@ def class_accuracy_section(
     return Section("How accurate is it?", [summary, *parts, *_worst(classes, rows, actual, chances)])
 
 
-def overconfidence(labels: list[Labels], outcomes: list[HeldOut]) -> list[str]:
+def class_cautions(labels: list[Labels], outcomes: list[HeldOut]) -> list[str]:
+    """What an accuracy hides."""
+    actual, chances = _pooled(labels, outcomes)
+    return [*_overconfidence(actual, chances), *_missed_classes(labels[0].classes, actual, chances)]
+
+
+def _pooled(labels: list[Labels], outcomes: list[HeldOut]) -> tuple[Integers, Floats]:
+    """Each held-out row's actual class, and its probabilities."""
     actual = np.concatenate([each.test for each in labels]).argmax(axis=1)
-    chances = np.concatenate([each.predictions for each in outcomes])
+    return actual, np.concatenate([each.predictions for each in outcomes])
+
+
+def _missed_classes(classes: tuple[str, ...], actual: Integers, chances: Floats) -> list[str]:
+    right = chances.argmax(axis=1) == actual
+    counts, found = np.bincount(actual), np.bincount(actual, right).astype(int)
+    # Where most rows of every kind are missed, the accuracy says so itself.
+    missed = np.flatnonzero((counts >= RARE) & (found < counts * min(0.5, right.mean() - _FAR_BELOW)))
+    worst = sorted(missed, key=lambda at: found[at] / counts[at])[:_MOST_NAMED]
+    shares = [f"{found[at]:,} of the {counts[at]:,} rows of {quoted(classes[at])}" for at in worst]
+    advice = "To find more, at the price of false alarms, set your own threshold on the class's probability."
+    return [f"It finds only {joined(shares)}. {advice}"] if shares else []
+
+
+def _overconfidence(actual: Integers, chances: Floats) -> list[str]:
     right, stated = chances.argmax(axis=1) == actual, chances.max(axis=1).mean()
     if right.mean() > stated - 0.03 or stats.binom.cdf(right.sum(), len(right), stated) > 0.01:
         return []
-    return [f"It was too sure there: it stated an accuracy of {stated:.0%}, and had {right.mean():.0%}."]
+    return [
+        f"It was too sure of the rows that it was tested on: it stated an accuracy of {stated:.0%}, "
+        f"and had {right.mean():.0%}."
+    ]
 
 
 def _confusion(classes: tuple[str, ...], actual: Any, predicted: Any) -> Table:

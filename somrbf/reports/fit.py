@@ -12,7 +12,7 @@ from somrbf.model.table_model import TableModel
 from somrbf.projection.drawing import label_colours
 from somrbf.reports import findings
 from somrbf.reports.accuracy import Tested, accuracy_section
-from somrbf.reports.classes import class_accuracy_section, overconfidence
+from somrbf.reports.classes import class_accuracy_section, class_cautions
 from somrbf.reports.curves import curves_report
 from somrbf.reports.document import Figure, Report, Section, joined
 from somrbf.reports.drawing import BLUE, GREY, label, moment_ticks, panels, with_unit
@@ -67,7 +67,7 @@ def fit_report(
     if subjects:
         verdict += findings.on_new_subjects(model.name, subjects[1], subjects[0])
     if labels.classes:
-        verdict += overconfidence(tested.labels, tested.outcomes)
+        verdict += class_cautions(tested.labels, tested.outcomes)
     else:
         verdict += _about_numbers(model, X, tested, far_rows)
     verdict += warnings_in(description)

@@ -12,7 +12,7 @@ from somrbf.tables.names import counted, listed, quoted
 from somrbf.tables.notations import Column
 
 # With fewer rows, a fold may have none of the class to learn from or to test on.
-_RARE = 5
+RARE = 5
 
 
 def classes_of(column: Column) -> tuple[str, ...]:
@@ -31,8 +31,17 @@ def indicators_of(column: Column, classes: tuple[str, ...]) -> Floats:
 
 def rare_classes(name: str, column: Column) -> Iterator[str]:
     counts = label_counts(as_labels(column)).to_pylist()
-    if rare := [each["label"] for each in counts if each["count"] < _RARE]:
+    if rare := [each["label"] for each in counts if each["count"] < RARE]:
         yield (
-            f"{quoted(name)} has fewer than {counted(_RARE, 'row')} of {listed(rare)}, which is too few to "
+            f"{quoted(name)} has fewer than {counted(RARE, 'row')} of {listed(rare)}, which is too few to "
             "learn or to test a class well. Add rows, or merge it with another."
+        )
+
+
+def two_valued(name: str, values: Floats) -> Iterator[str]:
+    """A hint for a numeric target that looks like yes and no."""
+    if np.array_equal(np.unique(values[~np.isnan(values)]), [0, 1]):
+        yield (
+            f"{quoted(name)} is only 0 or 1, and is fitted as a number. For classes and their probabilities, "
+            f"pass --categories {quoted(name)}."
         )

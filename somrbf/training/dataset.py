@@ -28,7 +28,7 @@ from somrbf.tables.labels import as_labels
 from somrbf.tables.names import counted, find_names, quoted
 from somrbf.tables.reading import Reading, ReadOptions, read
 from somrbf.tables.row_hashes import hash_rows
-from somrbf.training.class_targets import classes_of, indicators_of, rare_classes
+from somrbf.training.class_targets import classes_of, indicators_of, rare_classes, two_valued
 from somrbf.training.lab_rows import find_lab_rows, join_lab_rows
 from somrbf.training.lag_choice import with_lags
 from somrbf.training.ordering import check_lags, order_of
@@ -178,6 +178,8 @@ def load_dataset(settings: TableSettings, path: str, only: Sequence[str] = ()) -
         )
     if classes:
         warnings += rare_classes(targets[0], table[targets[0]])
+    elif len(targets) == 1:
+        warnings += two_valued(targets[0], values)
     if is_partial:
         notes.append(
             "Some rows have only some of the targets. Each is fitted and tested on the rows that have it."

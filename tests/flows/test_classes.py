@@ -150,3 +150,10 @@ def test_a_job_learns_a_new_class_refuses_shuffled_labels_and_scores_files(serve
     first.to_csv("inbox/a.csv", index=False)
     score(job="label")
     assert accuracy_score(first.grade, pd.read_csv(next(Path("outbox").glob("a*.csv"))).prediction) > 0.85
+
+
+def test_a_rare_class_that_is_mostly_missed_is_named_and_zeros_and_ones_get_a_hint(server):
+    table = graded().assign(grade=(np.arange(120) % 12 == 0).astype(int))
+    assert 'pass --categories "grade"' in " ".join(dataset_of(table)[1].warnings)
+    outcome = fit(table="runs.csv", target="grade", categories="grade", model="ridge", folds=3)
+    assert 'finds only 0 of the 10 rows of "1"' in outcome.text and "--categories" not in outcome.text
