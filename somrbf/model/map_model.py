@@ -12,6 +12,7 @@ from somrbf.model.anomalies import Anomalies
 from somrbf.model.encoding import Encoded, Encoding
 from somrbf.model.frames import as_reading
 from somrbf.model.table_model import FLAG
+from somrbf.tables.names import listed
 
 if TYPE_CHECKING:
     from somrbf.projection.projector import Projector
@@ -31,13 +32,16 @@ def with_gaps(rows: Floats, gaps: Flags, projection: Any) -> Floats:
     return np.where(gaps, np.nan, rows) if hasattr(projection, "fill_gaps") and gaps.any() else rows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class MapModel:
     encoding: Encoding
     projector: "Projector"
     centres: Floats  # Of the clusters, in the projector's scaled units.
     anomalies: Anomalies
     missing: list[str]
+
+    def __repr__(self) -> str:
+        return f"<MapModel of {listed([each.name for each in self.encoding.inputs])}>"
 
     def columns(self, table: Any, gradient: bool = False, coverage: float | None = None) -> dict[str, Any]:
         """The columns that `somrbf predict` adds. A map has no intervals, so `coverage` has no effect."""
