@@ -63,7 +63,7 @@ def check_hope(ledger: Ledger, before: int, first_runs: int) -> None:
     for name in (name for name in ledger.needed if ledger.given and name not in ledger.given):
         raise InputError(f"The simulator gives no output {quoted(name)}. {suggestion(name, ledger.given)}")
     if len(runs) >= max(1, _PATIENCE * first_runs) and runs.failed.all():
-        cause = next(iter(ledger.entries.values())).failure
+        cause = ledger.entries[min(ledger.entries)].failure
         raise InputError(
             f"All of {counted(len(runs), 'run')} failed; see {ledger.folder / FILE}. The first: {cause}"
         )

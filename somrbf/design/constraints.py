@@ -90,6 +90,10 @@ def _spelling(word: str, names: Sequence[str], any_word: bool, text: str) -> str
         return word
     near = nearest_name(word, names)
     advice = f"Did you mean {quoted(near)}?" if near else f"Choose from: {listed(names, 30)}."
+    if not near and re.search(rf"(?<![<>])=\W*{re.escape(word)}\W*$", text):
+        advice = (
+            "To hold a category at one label, give it that value in the space, or use --fix with a model."
+        )
     raise InputError(f"{quoted(word)} in {quoted(text)} is no input or output. {advice}")
 
 

@@ -20,7 +20,7 @@ from somrbf.settings import TableSettings
 from somrbf.tables.columns import select_columns
 from somrbf.tables.description import Description, describe
 from somrbf.tables.kinds import column_kind
-from somrbf.tables.names import counted, find_names, listed, match_names, name_key
+from somrbf.tables.names import counted, find_names, listed, match_names, name_key, quoted
 from somrbf.tables.reading import Reading
 from somrbf.training.roles import columns_named
 
@@ -52,6 +52,11 @@ def read_runs(
         space, notes = _space_of(reading, settings, wishes, marks)
         declared = space.names
     goal = Goal.parse(wishes, space.names, [name for name in names if name not in declared], reading.name)
+    if goal.objectives and not goal.outputs:
+        raise InputError(
+            f"{quoted(goal.objectives[0].name)} is an input, so no run can teach anything about it. "
+            "Name an output too, as an objective or in a --constraint."
+        )
     if not goal.outputs:
         raise InputError("Name an output with --minimize, --maximize or --hit, or with --target to model it.")
     goal.check(space)

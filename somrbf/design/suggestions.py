@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+from scipy.spatial import KDTree
 from scipy.special import expit
 
 from somrbf.core.arrays import Flags, Floats, Integers
@@ -32,10 +33,19 @@ def suggestion_table(modelled: Acquisition, values: Floats) -> pa.Table:
         added |= dict(zip([stem, f"{stem}_lower", f"{stem}_upper"], predicted, strict=True))
     if stds:
         chance = np.exp(modelled.log_chance(means, stds))
-        chance *= expit(modelled.log_odds_of_success(values)) if runs.failed.any() else 1
+        chance *= _chance_of_finishing(modelled, values) if runs.failed.any() else 1
     added[CHANCE] = chance
     arrays = [pa.array(each, from_pandas=True) for each in added.values()]
     return pa.table(columns | dict(zip(new_column_names(list(added), columns), arrays, strict=True)))
+
+
+def _chance_of_finishing(modelled: Acquisition, values: Floats) -> Floats:
+    """Failures may strike anywhere, so it is no higher than it has been for the runs beside a success."""
+    runs = modelled.runs
+    places, finished = modelled.domain.space.places(runs.values[~runs.pending]), runs.finished[~runs.pending]
+    beside_a_success = finished[finished[KDTree(places).query(places, [2])[1][:, 0]]]
+    by_succession = (beside_a_success.sum() + 1) / (len(beside_a_success) + 2)
+    return np.minimum(expit(modelled.log_odds_of_success(values)), by_succession)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Pictures and tables of runs and designs."""
 
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -11,12 +12,14 @@ from somrbf.design.goal import Objective
 from somrbf.design.runs import CHANCE
 from somrbf.design.slices import Slice
 from somrbf.design.space import Space, Variable
-from somrbf.reports.document import Figure, Table, number
+from somrbf.reports.document import Figure, Table, joined, number
 from somrbf.reports.drawing import BLUE, GREY, ORANGE, RED, label, panels, with_unit
 
 Units = dict[str, str]
 
 _MOST_ROWS, _MOST_PAIRED, _MOST_DOTS = 200, 6, 1000
+# Predictions that scatter by less than this share of their error explain under a fifth of the variance.
+_FLAT = 0.5
 _STAR = {
     "marker": "*",
     "markersize": 15,
@@ -182,3 +185,11 @@ def front_plot(
     pairs = list(combinations([each.name for each in objectives], 2))
     caption = "The Pareto front: on it, one objective can gain only if another loses."
     return panels(caption + " Bars are 90% intervals." * bool(ends), pairs, draw, size=(3.7, 3.0), main=True)
+
+
+def no_pattern(
+    outputs: Sequence[str], means: Mapping[str, Floats], stds: Mapping[str, Floats], consequence: str
+) -> list[str]:
+    """A caution for the outputs whose predictions at the known rows vary far less than their errors."""
+    flat = [name for name in outputs if means[name].std() < _FLAT * np.median(stds[name])]
+    return [f"The model has found little or no pattern in {joined(flat)}, so {consequence}."] if flat else []

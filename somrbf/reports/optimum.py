@@ -8,7 +8,7 @@ from somrbf.design.optimum import Optimiser
 from somrbf.design.runs import CHANCE
 from somrbf.design.slices import slices_through
 from somrbf.model.table_model import FLAG
-from somrbf.reports.design_plots import cell, contours, front_plot, shown, spelled_out
+from somrbf.reports.design_plots import cell, contours, front_plot, no_pattern, shown, spelled_out
 from somrbf.reports.document import Report, Section, number
 from somrbf.tables.names import counted, listed
 
@@ -39,6 +39,8 @@ def optimum_report(optimiser: Optimiser, values: Floats, designs: pa.Table) -> R
             f"The best {name} is predicted to be {cell(float(predicted[name][0]))}{span}, "
             f"at {spelled_out(inputs.to_pylist()[0])}."
         ]
+    errors = saved.named(known, saved.stds(saved.rows(known)))
+    verdict += no_pattern(goal.outputs, training, errors, "these designs may be little better than any other")
     if goal.on_outputs and first[CHANCE] < min(_LIKELY, optimiser.confidence + 0.25):
         verdict.append(
             f"The first design's chance of keeping the constraints is {first[CHANCE]:.0%}; "

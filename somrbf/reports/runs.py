@@ -17,6 +17,7 @@ from somrbf.reports.design_plots import (
     cell,
     contours,
     front_plot,
+    no_pattern,
     pair_plots,
     progress_plot,
     shown,
@@ -57,7 +58,7 @@ def best_so_far(domain: Domain, goal: Goal, runs: Runs) -> str:
     if not goal.objectives:
         return f"Runs: {counts}."
     if not len(best):
-        return f"No run is feasible yet (runs: {counts})."
+        return f"No run {'is feasible' if runs.finished.any() else 'has finished'} yet (runs: {counts})."
     if len(goal.objectives) > 1:
         return f"The Pareto front has {counted(len(best), 'run')} (runs: {counts})."
     name, row = goal.objectives[0].name, best[0]
@@ -104,6 +105,7 @@ def suggestion_report(
     verdict.append(f"The first is {spelled_out(space.keywords(values[0]))}.")
     verdict += [
         best_so_far(modelled.domain, table.goal, table.runs),
+        *_only_explores(modelled),
         *_shortfall(len(values), wanted),
         *table.notes,
     ]
@@ -115,6 +117,13 @@ def suggestion_report(
     )
     sections = [proposed, *_progress(modelled, units), reading_section(table.description)]
     return Report(f"Next runs to {table.goal}", verdict, sections)
+
+
+def _only_explores(modelled: Acquisition) -> list[str]:
+    known = modelled.runs.values[modelled.runs.finished]
+    rows = modelled.domain.space.features(known)
+    errors = {name: each.std(rows, noisy=True) for name, each in modelled.surrogates.items()}
+    return no_pattern(list(errors), modelled.means(known), errors, "these runs mostly explore")
 
 
 def campaign_report(modelled: Acquisition, table: pa.Table, budget: int, notes: list[str]) -> Report:

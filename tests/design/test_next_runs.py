@@ -12,10 +12,11 @@ from somrbf import InputError, suggest
 from somrbf.design.domain import Domain
 from somrbf.design.goal import Goal
 from somrbf.design.improvement import log_box_improvement, log_shortfall
-from somrbf.design.next_runs import propose
+from somrbf.design.next_runs import model_runs, propose
 from somrbf.design.pareto import hypervolume, open_boxes
 from somrbf.design.runs import Runs
 from somrbf.design.space import Space, Variable
+from somrbf.design.suggestions import suggestion_table
 
 SQUARE = [(0, 1), (0, 1)]
 
@@ -173,3 +174,13 @@ def test_until_a_model_can_be_fitted_runs_fill_the_space(y):
 def test_wrong_arguments_are_explained(change, cause):
     with pytest.raises(InputError, match=cause):
         suggest(**{"X": first_runs(), "y": np.arange(6), "bounds": SQUARE} | change)
+
+
+@pytest.mark.parametrize(("at_random", "chance"), [(True, 0.7), (False, 1.0)])
+def test_the_chance_of_finishing_allows_for_crashes_that_strike_anywhere(at_random, chance):
+    X, space = first_runs(100), Space.of_bounds(SQUARE)
+    failed = np.arange(100) < 30 if at_random else X[:, 0] > 0.7
+    runs = Runs(X, {"y": np.where(failed, np.nan, bowl(X))}, failed)
+    modelled = model_runs(Domain(space), Goal.parse({"minimize": ["y"]}, space.names, None), runs, 0)
+    beside_successes = X[~failed & (X[:, 0] < 0.5)] + 1e-4
+    assert_allclose(suggestion_table(modelled, beside_successes)["chance_feasible"], chance, atol=0.1)

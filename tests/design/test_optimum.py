@@ -5,11 +5,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import pdist
 from scipy.stats import norm
-from table_models import saved_model
+from table_models import model_of_noise, saved_model
 
 from somrbf import InputError
 from somrbf.design.goal import Goal
 from somrbf.design.optimum import Optimiser
+from somrbf.reports.optimum import optimum_report
 
 FREE = dict(zip("ab", np.random.default_rng(0).random((2, 200)), strict=True))
 
@@ -87,3 +88,13 @@ def test_the_front_is_found_from_end_to_end_also_where_it_is_concave():
     a, b = best(saved, 8, minimize=["f", "g"]).T
     assert_allclose(b, np.full(8, 0.5), atol=0.02)
     assert a[0] < 0.02 and a[-1] > 0.98 and np.diff(a).max() < 0.3
+
+
+def test_the_best_design_of_a_model_of_noise_comes_with_a_caution():
+    def verdict(saved):
+        goal = Goal.parse({"minimize": ["y"]}, saved.space.names, saved.model.targets)
+        values = np.array([[0.5, 0.5]])
+        return " ".join(optimum_report(Optimiser(saved, goal), values, saved.table(values)).verdict)
+
+    assert "no pattern in y" in verdict(model_of_noise())
+    assert "no pattern" not in verdict(saved_model(lambda a, b: {"y": a + b}, FREE, error=0.4))

@@ -63,6 +63,8 @@ def test_a_limited_column_is_an_output_and_a_remark_is_no_input(save):
     [
         (RUNS, {"minimize": ["sagg"]}, 'Did you mean "sag"'),
         (RUNS, {}, "Name an output"),
+        (RUNS, {"minimize": ["heat"]}, '"heat" is an input'),
+        (RUNS, {"minimize": ["sag"], "constraint": ["alloy = steel"]}, "To hold a category"),
         (RUNS, {"minimize": ["sag"], "constraint": ["cost = 3"]}, "Use --hit"),
         (RUNS, {"minimize": ["sag"], "constraint": ["alloy <= 3"]}, "is a category"),
         (RUNS.replace("diverged", "about 3"), {"minimize": ["sag"]}, "Row 4 of runs.csv"),

@@ -123,3 +123,8 @@ def test_the_ledger_reads_back_exactly_and_never_overwrites_other_runs():
     Path("out/runs.csv").write_text("mine\n1\n")
     with pytest.raises(InputError, match="not as a campaign writes it"):
         Ledger.open(folder, space, "second", ())
+
+
+def test_a_function_may_return_a_bare_number():
+    Path("bare.py").write_text("import numpy\ndef run(x, kind): return numpy.float32(2 * x)")
+    assert run(Simulator.of("bare.py:run", None, ["x", "kind"], (), None)).outputs == {"result": 3}

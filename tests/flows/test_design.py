@@ -4,6 +4,7 @@ import shutil
 import signal
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from campaigns import calls, held_process, write_problem
@@ -70,7 +71,7 @@ def test_a_campaign_pays_for_no_run_twice_and_its_model_answers_questions(home):
     assert load("long").targets == ("y", "cost")
     optimize(model="long", minimize="y", constraint="cost <= 1.5", designs=1, out="best")
     assert_allclose(pd.read_csv("best/designs.csv").x, [0.5], atol=0.01)
-    assert "cost depends most on x (1.00)" in sensitivity(model="long", space="space.toml", out="why").text
+    assert "cost depends most on x, 1.00 (" in sensitivity(model="long", space="space.toml", out="why").text
     assert "From the model &#34;long&#34;" in readable_page("why") and "Every run" in readable_page("long")
     assert pd.read_parquet("why/indices.parquet").set_index(["target", "input"]).total["y", "kind"] > 0.9
 
@@ -109,3 +110,11 @@ def test_a_misspelt_output_stops_a_campaign_after_its_first_design():
     with pytest.raises(InputError, match=r'no output "cots"\. Did you mean "cost"'):
         campaign(**settings | {"minimize": "cots"}, budget=50)
     assert "(runs: 2 finished)" in campaign(**settings, budget=2).text and len(calls()) == 2
+
+
+def test_suggestions_say_when_they_rest_on_no_result_or_on_no_pattern():
+    x, y = np.random.default_rng(0).random((2, 40))
+    pd.DataFrame({"x": x, "y": np.nan}).to_csv("runs.csv", index=False)
+    assert "No run has finished yet" in suggest(table="runs.csv", minimize="y").text
+    pd.DataFrame({"x": x, "y": y, "z": x**2}).to_csv("runs.csv", index=False)
+    assert "no pattern in y, so" in suggest(table="runs.csv", minimize=["y", "z"]).text
