@@ -21,6 +21,8 @@ _PATCHES = (1, 2, 4, 8, 16, 32)
 # In standard deviations: the thinnest patch, and the thickest direction that counts as a law.
 _LEAST_THICKNESS, _THIN = 0.005, 0.3
 _COVERED = 0.98
+# Shares add up if their sum scatters by less than this part of the steadiest one's scatter.
+_ROUNDED = 0.05
 
 
 def tied_columns(rows: Floats) -> Integers:
@@ -33,6 +35,17 @@ def tied_columns(rows: Floats) -> Integers:
         responses = np.column_stack([own, own**2])
         tied[at] = _predicts(others, responses) or _predicts(np.hstack([others, others**2]), responses)
     return varying[tied] if tied.sum() > 1 else varying[:0]
+
+
+def shares_among(rows: Floats) -> Integers:
+    """The columns that add up to a constant, as the parts of a mixture do. Too few rows show none."""
+    varying = np.flatnonzero(np.ptp(rows, axis=0)) if len(rows) else np.zeros(0, np.intp)
+    if not 2 <= len(varying) <= len(rows) - 3:
+        return varying[:0]
+    own = rows[:, varying]
+    weights = np.abs(np.linalg.eigh(np.corrcoef(own.T))[1][:, 0] / own.std(axis=0))
+    parts = own[:, chosen := weights > weights.max() / 2]
+    return varying[chosen & (parts.sum(axis=1).std() < _ROUNDED * parts.std(axis=0).min())]
 
 
 def _predicts(terms: Floats, responses: Floats) -> bool:

@@ -12,6 +12,7 @@ from somrbf.design.run_table import RunTable
 from somrbf.design.runs import Runs
 from somrbf.design.space import Space
 from somrbf.design.suggestions import standing_of
+from somrbf.design.surface import shares_among
 from somrbf.reports.design_plots import (
     Units,
     cell,
@@ -25,7 +26,7 @@ from somrbf.reports.design_plots import (
 )
 from somrbf.reports.document import Report, Section
 from somrbf.reports.reading import reading_section
-from somrbf.tables.names import counted
+from somrbf.tables.names import counted, listed
 
 
 def design_report(space: Space, earlier: Floats, values: Floats, wanted: int) -> Report:
@@ -106,6 +107,7 @@ def suggestion_report(
     verdict += [
         best_so_far(modelled.domain, table.goal, table.runs),
         *_only_explores(modelled),
+        *_broken_sum(space, table.runs.values[table.runs.finished], values),
         *_shortfall(len(values), wanted),
         *table.notes,
     ]
@@ -117,6 +119,19 @@ def suggestion_report(
     )
     sections = [proposed, *_progress(modelled, units), reading_section(table.description)]
     return Report(f"Next runs to {table.goal}", verdict, sections)
+
+
+def _broken_sum(space: Space, known: Floats, values: Floats) -> list[str]:
+    if not len(shares := shares_among(known)):
+        return []
+    sums, names = known[:, shares].sum(axis=1), [space.names[at] for at in shares]
+    total = float(np.median(sums))
+    if np.allclose(values[:, shares].sum(axis=1), total, rtol=1e-3, atol=np.ptp(sums)):
+        return []
+    return [
+        f"{listed(names)} add up to {total:.4g} in your runs, but not in these. If they must, pass "
+        f'--constraint "{" + ".join(names)} = {total:.4g}".'
+    ]
 
 
 def _only_explores(modelled: Acquisition) -> list[str]:
@@ -134,5 +149,7 @@ def campaign_report(modelled: Acquisition, table: pa.Table, budget: int, notes: 
         verdict.append(
             f"{counted(int(runs.failed.sum()), 'run')} failed. Run {first['run']}: {first['message']}"
         )
+    if runs.finished.sum() < LEAST_RUNS:
+        verdict.append(f"No model is saved until {LEAST_RUNS} runs have finished. Raise --budget.")
     listing = Section("Every run", [shown("As in runs.csv.", table.drop_columns("simulator"))])
     return Report(f"Campaign to {modelled.goal}", verdict, [*_progress(modelled, {}), listing])

@@ -109,7 +109,8 @@ def test_a_misspelt_output_stops_a_campaign_after_its_first_design():
     Path("licence").touch()
     with pytest.raises(InputError, match=r'no output "cots"\. Did you mean "cost"'):
         campaign(**settings | {"minimize": "cots"}, budget=50)
-    assert "(runs: 2 finished)" in campaign(**settings, budget=2).text and len(calls()) == 2
+    text = campaign(**settings, budget=2).text
+    assert "(runs: 2 finished)" in text and "No model is saved" in text and len(calls()) == 2
 
 
 def test_suggestions_say_when_they_rest_on_no_result_or_on_no_pattern():
@@ -118,3 +119,13 @@ def test_suggestions_say_when_they_rest_on_no_result_or_on_no_pattern():
     assert "No run has finished yet" in suggest(table="runs.csv", minimize="y").text
     pd.DataFrame({"x": x, "y": y, "z": x**2}).to_csv("runs.csv", index=False)
     assert "no pattern in y, so" in suggest(table="runs.csv", minimize=["y", "z"]).text
+
+
+def test_suggestions_that_break_a_mixtures_sum_give_the_constraint_that_keeps_it():
+    random = np.random.default_rng(0)
+    runs = pd.DataFrame((100 * random.dirichlet([3, 3, 3], 15)).round(1), columns=list("abc"))
+    runs.assign(heat=random.random(15), y=runs.a * runs.b).to_csv("runs.csv", index=False)
+    settings = {"table": "runs.csv", "maximize": "y", "runs": 2}
+    assert '--constraint "a + b + c = 100"' in suggest(**settings).text
+    assert "add up" not in suggest(**settings, constraint="a + b + c = 100").text
+    assert "add up" not in suggest(**settings, ignore="c").text
