@@ -169,7 +169,7 @@ def test_a_mistyped_command_gets_one_line(arguments, message, capsys):
         ("x,y\n", "y", "no rows"),
         ("x,yield\n1,2\n3,4\n", "yeild", 'no column "yeild". Did you mean "yield"?'),
         ("x,y\n1,2\ninf,3\n2,5\n", "y", "Row 3 of runs.csv has an infinite value"),
-        ("x,y\n1,red\n2,blue\n3,red\n", "y", "RBFClassifier"),
+        ("x,y\n1,red\n2,blue\n3,red\n", "y", "5 folds need"),
         ("x,y\n1,NaN\n2,NaN\n", "y", "is empty"),
         ("x,y\n1,2\n2,3\n3,5\n", "y", "5 folds need"),
     ],
