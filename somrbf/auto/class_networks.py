@@ -16,6 +16,7 @@ from somrbf.core.training_set import TrainingSet
 # As in the regressor's assembly: a row that is left out has still shaped the settings.
 _OPTIMISM, _MOST_PARAMETERS_PER_ROW = 1.35, 0.3
 _MOST_VARIANCE_WITHIN = 0.1
+_LEAST_NOISE = 0.25  # In deviations of the contrasts.
 # Folds times rows. A table that cannot afford two folds has so many rows that it needs none.
 _FOLDED_ROWS = 3000
 
@@ -42,6 +43,11 @@ def fit_class_networks(prepared: Prepared, effort: int, seed: int) -> Plan[tuple
         sample = replace(training.subset(taught), weights=np.ones(len(taught)), groups=None)
         training, budget = replace(training, weights=cases), replace(budget, cell_steps=0)
 
+    # Most labels equal their neighbours', so the likelihood would grant them no noise, and overshoot wildly
+    # at the borders. It cannot find less noise than it is given.
+    noise = np.random.default_rng(seed).normal(0, _LEAST_NOISE, sample.targets.shape)
+    sample = replace(sample, targets=sample.targets + noise)
+
     # A distance can bend around the few rows that lie among another class. Left out of its network alone,
     # they would then seem easy. So each is judged on a fold that it has not learned from.
     count = min(_FOLDED_ROWS // len(sample), 2 + effort, len(firsts))
@@ -49,10 +55,10 @@ def fit_class_networks(prepared: Prepared, effort: int, seed: int) -> Plan[tuple
     folds = _dealt(prepared.means[firsts].argmax(axis=1), count if is_folded else 1)[units]
     is_validation, members = np.arange(len(training)) < VALIDATION_ROWS, []
     for fold in np.unique(folds):
-        learning = sample.subset(folds[taught] != fold) if is_folded else sample
-        if not _can_teach(learning):
+        kept = (folds[taught] != fold) | (not is_folded)
+        if not _can_teach(training.subset(taught[kept])):
             continue
-        specs = yield from specify_networks(replace(prepared, training=learning), budget)
+        specs = yield from specify_networks(replace(prepared, training=sample.subset(kept)), budget)
         for each in (yield from fit_specified_networks(training, is_validation, specs, budget, seed)):
             assert each.learned
             seen = each.parameters_per_row - each.learned.parameters_per_row * is_folded

@@ -58,6 +58,14 @@ def test_many_columns_and_few_rows_do_not_make_it_too_sure():
     assert np.mean(stated) < np.mean(realised) + 0.03
 
 
+def test_a_dozen_rows_of_one_class_among_many_give_no_certainty():
+    random = np.random.default_rng(4)
+    X = random.normal(size=(2240, 5))
+    y = X[:, 0] + 0.7 * X[:, 1] + 0.4 * random.normal(size=2240) > 2
+    chances = fitted(X[:240], y[:240]).predict_proba(X[240:])[np.arange(2000), 1 * y[240:]]
+    assert -np.log(chances + 1e-300).mean() < 0.13 and chances.min() > 1e-5
+
+
 def test_labels_that_are_noise_get_their_shares():
     X, labels = sample(300)[0], np.random.default_rng(1).random(300) < 0.3
     chances = fitted(X, labels).predict_proba(sample(1000, seed=2)[0])[:, 1]
