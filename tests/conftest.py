@@ -38,16 +38,17 @@ def shared():
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """A real Prefect server for this process's flows, and for the commands that it starts."""
-    from prefect.events.clients import NullEventsClient
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
     from prefect.settings import temporary_settings
+
+    from somrbf.flows.runtime.artifacts import show_nothing
 
     password = new_password()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PREFECT_SERVER_UI_ENABLED", "false")
         process, address = start_server(tmp_path_factory.mktemp("prefect"), 0, password, temporary=False)
-    EventsWorker.set_client_override(NullEventsClient)
+    show_nothing()
     connection = {"PREFECT_API_URL": address, "PREFECT_API_AUTH_STRING": password}
     with (
         pytest.MonkeyPatch.context() as patch,
@@ -63,13 +64,15 @@ def server(tmp_path_factory):
 
 @pytest.fixture
 def recorded(server):
-    """The server records this process's tasks. That takes as long as most of them do, so it is asked for."""
-    from prefect.events.clients import NullEventsClient
+    """The server gets this process's tasks and artifacts. That takes time, so a test has to ask."""
     from prefect.events.worker import EventsWorker
 
+    from somrbf.flows.runtime.artifacts import show_nothing, unwatched
+
+    unwatched.clear()
     EventsWorker.set_client_override(None)
     yield
-    EventsWorker.set_client_override(NullEventsClient)
+    show_nothing()
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ def growing():
     return flow_run.id
 
 
-def test_progress_does_not_fall_when_more_tasks_are_submitted(server):
+def test_progress_does_not_fall_when_more_tasks_are_submitted(recorded):
     own = ArtifactFilter(flow_run_id={"any_": [growing()]})
     with get_client(sync_client=True) as client:
         assert [each.data for each in client.read_artifacts(artifact_filter=own)] == [75]
