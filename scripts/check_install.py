@@ -97,8 +97,9 @@ def main() -> None:
         # From a clone, so that the wheel holds what is committed and nothing left by an earlier build.
         run("git", "clone", "--quiet", ROOT, clone := Path(scratch, "clone"))
         run(*pip, "wheel", "--no-deps", "--wheel-dir", scratch, clone)
-        for source in (next(Path(scratch).glob("somrbf-*.whl")).as_uri(), f"git+{ROOT.as_uri()}"):
-            run(*pip, "install", f"somrbf[onnx] @ {source}")
+        # The wheel's extra stays installed for the second source.
+        for source in (f"{next(Path(scratch).glob('somrbf-*.whl'))}[onnx]", f"git+{ROOT.as_uri()}"):
+            run(*pip, "install", source)
             use(environment, programs)
             run(*pip, "uninstall", "--yes", "somrbf")
             print(f"{source} works on Python {sys.version.split()[0]}.", flush=True)

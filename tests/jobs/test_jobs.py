@@ -35,6 +35,8 @@ out = "scored"
 notify = "custom-webhook/alerts"
 """
 
+pytestmark = pytest.mark.usefixtures("recorded")
+
 
 @pytest.fixture(scope="module")
 def notices(server):
@@ -133,7 +135,7 @@ def test_a_new_column_makes_no_row_fresh_and_a_lost_one_is_refused():
         retrain(job="kiln")
 
 
-def test_only_the_latest_runs_are_kept(recorded):
+def test_only_the_latest_runs_are_kept():
     assert len(list(Path("data/somrbf/runs").iterdir())) == 2
     with get_client(sync_client=True) as client:
         own = FlowRunFilter.model_validate({"tags": {"all_": ["job:kiln", workspace_tag()]}})
