@@ -1,9 +1,9 @@
 """Centres from a support vector regression, pruned by sensitivity."""
 
 import numpy as np
-from scipy.linalg import blas, lapack, solve_triangular
+from scipy.linalg import lapack
 
-from somrbf.core.arrays import Floats, Integers
+from somrbf.core.arrays import Flags, Floats, Integers
 from somrbf.core.training_set import TrainingSet
 from somrbf.network.basis import Basis
 from somrbf.network.neurons import Neurons
@@ -11,6 +11,8 @@ from somrbf.network.neurons import Neurons
 # C and ε, in standard deviations of the target.
 _COST, _TUBE = 3.0, 0.1
 _SPANNED_TO = 1e-11
+# The inverse is formed anew once this share of its columns has gone, or its diagonal has shrunk so far.
+_SHARE_PER_ROUND, _MOST_CANCELLATION = 0.3, 1e4
 
 
 def support_vectors(training: TrainingSet, width: float, count: int, constant_term: bool) -> list[Integers]:
@@ -46,19 +48,38 @@ def prune(gram: Floats, moments: Floats, count: int) -> Integers:
     """
     if len(gram) <= count:
         return np.arange(len(gram))
-    factor, pivots, rank, _ = lapack.dpstrf(gram, tol=_SPANNED_TO * gram.diagonal().max(), lower=True)
+    _, pivots, rank, _ = lapack.dpstrf(gram, tol=_SPANNED_TO * gram.diagonal().max(), lower=True)
     if rank <= count:
         return pivots[:count] - 1
     kept = pivots[:rank] - 1
-    # Invariant: the duals' dot products are (ΦᵀΦ)⁻¹ for the kept columns, and their products with `fitted`
-    # are the weights. Dropping column j then raises the error by w_j² / ‖dual_j‖².
-    duals = np.asfortranarray(solve_triangular(factor[:rank, :rank], np.eye(rank), lower=True))
-    fitted = duals @ moments[kept]
     while len(kept) > count:
-        norms = np.einsum("ij,ij->j", duals, duals)
-        weakest = np.argmin((fitted @ duals) ** 2 / norms)
-        dual = duals[:, weakest] / np.sqrt(norms[weakest])
-        kept[weakest], duals[:, weakest] = kept[-1], duals[:, -1]
-        kept, duals = kept[:-1], duals[:, :-1]
-        duals = blas.dger(-1.0, dual, dual @ duals, a=duals, overwrite_a=True)
+        most = min(len(kept) - count, max(count, int(_SHARE_PER_ROUND * len(kept))))
+        kept = kept[_survivors(gram[np.ix_(kept, kept)], moments[kept], most)]
     return kept
+
+
+def _survivors(gram: Floats, moments: Floats, most: int) -> Flags:
+    """Drop up to `most` columns. Dropping column j raises the error by w_j² / H_jj, where H is (ΦᵀΦ)⁻¹.
+
+    Invariant: H for the columns that are left is `inverse` − `updates`ᵀ `updates`. Only its diagonal and one
+    row are needed at each step, so it is never formed.
+    """
+    # Pivoting has left the columns in an order in which they can be factorised.
+    root = lapack.dtrtri(lapack.dpotrf(gram, lower=True)[0], lower=True)[0]
+    inverse = root.T @ root
+    weights, diagonal = root.T @ (root @ moments), inverse.diagonal().copy()
+    least, left, updates = (
+        diagonal / _MOST_CANCELLATION,
+        np.ones(len(gram), bool),
+        np.empty((most, len(gram))),
+    )
+    for step in range(most):
+        weakest = np.argmin(np.where(left, weights**2 / diagonal, np.inf))
+        row = inverse[weakest] - updates[:step, weakest] @ updates[:step]
+        updates[step] = row / np.sqrt(diagonal[weakest])
+        weights -= row * (weights[weakest] / diagonal[weakest])
+        diagonal -= updates[step] ** 2
+        left[weakest], diagonal[weakest] = False, np.inf
+        if (diagonal < least).any():
+            break
+    return left
