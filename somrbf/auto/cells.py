@@ -94,6 +94,12 @@ class LocalNetworks:
 
     def predict(self, rows: Floats) -> Floats:
         coordinates = self.coordinates.apply(rows)
+        if len(self.atlas.starts) == 2:
+            covariance, terms = self._each_covariance[0], self._terms(0)
+            work = _WORK_PER_CENTRE * len(self.weights)
+            return np.concatenate(
+                over_rows(lambda some: covariance.sums(coordinates[some], terms), len(rows), work)
+            )
         shares = self.atlas.gates.shares(coordinates)
         return shares.blend(self._by_pair(Covariance.sums, coordinates, shares))
 

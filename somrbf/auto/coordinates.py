@@ -60,7 +60,7 @@ class Coordinates:
 
         def fill(chunk: slice) -> None:
             along = self.unwarped(rows[chunk])[0] if levelled else rows[chunk] @ self.axes - self.origin
-            coordinates[chunk] = self.warp(along, self.pieces(along))
+            coordinates[chunk] = self.warp(along, self.pieces(along)) if len(self.knots) else along
 
         in_threads(fill, row_chunks(len(rows), 4 * PIECES * len(self.origin)))
         return coordinates
@@ -91,7 +91,7 @@ class Coordinates:
         gaps = places - self.knots[:, 1:-1]
         return gaps, np.sqrt(gaps**2 + self.roundings**2)
 
-    @property
+    @cached_property
     def roundings(self) -> Floats:
         """The radius of each inner knot's corner."""
         lengths = np.diff(self.knots)

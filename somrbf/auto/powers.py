@@ -64,7 +64,8 @@ class PowerTransform:
     def apply(self, values: Floats) -> Floats:
         places = (values - self.poles) / self.units
         inside = places.clip(*self.ends)
-        images = boxcox(inside, self.powers) + inside ** (self.powers - 1) * (places - inside)
+        slopes = np.power(inside, self.powers - 1, out=np.zeros(inside.shape), where=places != inside)
+        images = boxcox(inside, self.powers) + slopes * (places - inside)
         return (images - self.means) / self.spreads
 
     def slopes(self, values: Floats) -> Floats:
