@@ -22,19 +22,23 @@ def without_form_passwords(app: Any, folder: Path) -> Any:
         body, file = _cleaned(b"".join(part.get("body", b"") for part in parts), folder)
         unread, status = [{"type": "http.request", "body": body}], _FIRST_ERROR_STATUS
 
+        def discard_if_refused() -> None:
+            if file and status >= _FIRST_ERROR_STATUS:
+                file.unlink(missing_ok=True)
+
         async def replay() -> Any:
             return unread.pop() if unread else await receive()
 
         async def forward(message: dict[str, Any]) -> None:
             nonlocal status
             status = message.get("status", status)
+            discard_if_refused()
             await send(message)
 
         try:
             await app(scope, replay, forward)
         finally:
-            if file and status >= _FIRST_ERROR_STATUS:
-                file.unlink(missing_ok=True)
+            discard_if_refused()
 
     return filtering
 
