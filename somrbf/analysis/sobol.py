@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import qmc
-from sklearn.utils import check_random_state
 
 from somrbf.analysis.response import Response, ratio_with_interval
 from somrbf.core.arrays import Floats
 from somrbf.core.errors import InputError
+from somrbf.core.validation import draw_seed
 from somrbf.design.space import Space
 
 LOG2_SAMPLES = 14
@@ -105,7 +105,7 @@ def sobol_indices(model: Any, bounds: ArrayLike, random_state: Any = 0) -> Sobol
     space, predict = Space.of_bounds(bounds), getattr(model, "predict", model)
     if not callable(predict):
         raise InputError(f"model is a {type(model).__name__}, but must be a fitted regressor or a function.")
-    seed = int(check_random_state(random_state).randint(2**31 - 1))
+    seed = draw_seed(random_state)
     probes = space.from_unit(qmc.Sobol(len(space), rng=seed).random_base2(9))
     if np.shape(outputs := predict(probes))[:1] != (len(probes),) or not np.isfinite(outputs).all():
         raise InputError("The model must give a finite number for each row within the bounds.")

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import helmert
-from sklearn.utils import check_random_state
 
 from somrbf.auto.class_model import ClassBlend
 from somrbf.auto.class_networks import Member, fit_class_networks
@@ -18,6 +17,7 @@ from somrbf.core.overloads import Overloads
 from somrbf.core.plans import Plan
 from somrbf.core.predictor import Constant
 from somrbf.core.training_set import TrainingSet
+from somrbf.core.validation import draw_seed
 from somrbf.network.softmax import Softmax
 
 
@@ -33,7 +33,7 @@ def fit_auto_classes(
     check_effort(effort)
     table = TrainingSet(X, indicators, np.ones(len(X)) if weights is None else weights, groups)
     table = table.subset((table.weights > 0) & ~np.isnan(indicators[:, 0]))
-    seed, overloads = int(check_random_state(random_state).randint(2**31 - 1)), Overloads.of(table.rows)
+    seed, overloads = draw_seed(random_state), Overloads.of(table.rows)
     prepared = prepare(replace(table, rows=overloads.filled(table.rows)), seed)
     prior = prepared.training.weights @ prepared.means / prepared.training.weights.sum()
     model = ClassBlend(prepared.scaling, overloads, Constant(prior), {"mean": 1.0}, float(1 - prior @ prior))

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from somrbf.auto.assembly import assemble, with_far_rows
 from somrbf.auto.blend import Candidate
@@ -22,6 +21,7 @@ from somrbf.core.errors import InputError
 from somrbf.core.overloads import Overloads
 from somrbf.core.plans import Plan, compute
 from somrbf.core.training_set import TrainingSet
+from somrbf.core.validation import draw_seed
 from somrbf.evaluation.calibration import floors_of
 
 _TRIAL_SHAPES = 2
@@ -47,7 +47,7 @@ def fit_auto(
         table = table.subset(table.weights > 0)
     if len(empty := np.flatnonzero(np.isnan(table.targets).all(axis=0))):
         raise InputError(f"No row is labelled: target {empty[0]} is NaN throughout.")
-    seed = int(check_random_state(random_state).randint(2**31 - 1))
+    seed = draw_seed(random_state)
 
     def fit(target: Floats) -> Plan[Blend]:
         return _fit_target(replace(table, targets=target), EFFORTS[effort], seed)

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy.special import chdtrc, fdtrc, gammaln
 
-from somrbf.core.arrays import Floats, Integers
+from somrbf.core.arrays import Flags, Floats, Integers
 from somrbf.core.distinct_rows import varies
 from somrbf.core.training_set import TrainingSet
 from somrbf.network.basis import Basis
@@ -53,6 +53,10 @@ def _narrow_neurons(some: Floats, rows: Floats) -> Neurons:
     return Neurons(Basis("gaussian"), some, _WIDTH_PER_GAP * gaps_to(some, rows, rank=2))
 
 
+def _most_repeated(counts: Floats, replicated: Flags) -> Integers:
+    return np.argsort(-counts * replicated, kind="stable")[: min(replicated.sum(), _MOST_INPUTS)]
+
+
 def correct_replicates(
     training: TrainingSet,
     y: Floats,
@@ -69,7 +73,7 @@ def correct_replicates(
     if groups is not None:
         # Within one group, a miss may be that group's offset.
         replicated &= varies(groups, places)
-    own = np.argsort(-training.weights * replicated, kind="stable")[: min(replicated.sum(), _MOST_INPUTS)]
+    own = _most_repeated(training.weights, replicated)
     if not len(own) or len(training) < 2:
         return None
     inputs = training.subset(own)
@@ -92,7 +96,7 @@ def replicated_classes(rows: Floats, counts: Floats, predict: Callable[[Floats],
     """
     totals = counts.sum(axis=1)
     replicated = (np.count_nonzero(counts, axis=1) > 1) | (totals >= _LEAST_AGREEING)
-    own = np.argsort(-totals * replicated, kind="stable")[: min(replicated.sum(), _MOST_INPUTS)]
+    own = _most_repeated(totals, replicated)
     if not len(own) or len(rows) < 2:
         return None
     counts, totals, priors = (

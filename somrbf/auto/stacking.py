@@ -43,12 +43,12 @@ def stack(scores: Floats, codes: Floats, shares: Floats, counts: Floats) -> Stac
         weights, offsets, across = np.split(values, [members, members + classes])
         return weights, offsets, sideways(across)
 
-    def log_chances(values: Floats) -> Floats:
-        weights, offsets, across = parts(values)
+    def log_chances(weights: Floats, offsets: Floats, across: Floats) -> Floats:
         return log_softmax(np.tensordot(weights, own, 1) + base + offsets + flat @ across, axis=1)
 
     def loss(values: Floats) -> tuple[float, Floats]:
-        (weights, offsets, across), logs = parts(values), log_chances(values)
+        weights, offsets, across = parts(values)
+        logs = log_chances(weights, offsets, across)
         excess = counts[:, None] * (np.exp(logs) - targets)
         pulls = np.concatenate(
             [
@@ -67,4 +67,4 @@ def stack(scores: Floats, codes: Floats, shares: Floats, counts: Floats) -> Stac
     found = minimize(loss, np.zeros(size), jac=True, method="L-BFGS-B", bounds=bounds).x
     weights, offsets, across = parts(found)
     mixing = np.kron(weights[:, None], directions.T) + across
-    return Stack(weights, mixing, base + offsets, np.exp(log_chances(found)))
+    return Stack(weights, mixing, base + offsets, np.exp(log_chances(weights, offsets, across)))

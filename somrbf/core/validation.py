@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_array
+from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from somrbf.core.arrays import Floats, Integers
@@ -33,6 +33,10 @@ def new_rows(estimator: Any, X: ArrayLike) -> Floats:
         return np.asarray(X)
     check_is_fitted(estimator)
     return validate_data(estimator, X, dtype=np.float64, reset=False)
+
+
+def draw_seed(random_state: Any) -> int:
+    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 def validate_weights(sample_weight: ArrayLike | None, rows: int) -> Floats | None:

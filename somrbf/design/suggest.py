@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import check_random_state
 
 from somrbf.core.arrays import Floats
 from somrbf.core.errors import InputError, check_number
 from somrbf.core.threads import single_thread
+from somrbf.core.validation import draw_seed
 from somrbf.design.domain import Domain
 from somrbf.design.first_runs import exhausted
 from somrbf.design.goal import Goal, Objective
@@ -63,7 +63,7 @@ def suggest(X: ArrayLike, y: ArrayLike, bounds: ArrayLike, n: int = 1, random_st
         raise InputError("X must be finite. y may also be NaN for a pending run, or +inf for a failed one.")
     failed = np.isinf(results := results.ravel())
     runs = Runs(rows, {"y": np.where(failed, np.nan, results)}, failed)
-    seed = int(check_random_state(random_state).randint(2**31 - 1))
+    seed = draw_seed(random_state)
     with single_thread():
         chosen = propose(Domain(space), Goal((Objective("y"),), outputs=("y",)), runs, n, seed)
     if len(chosen) < n:

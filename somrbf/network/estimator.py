@@ -6,19 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_array
 
 from somrbf.core.arrays import Floats
 from somrbf.core.errors import InputError, check_choice, check_flag, check_number
 from somrbf.core.scaling import Scaling
 from somrbf.core.training_set import TrainingSet
+from somrbf.core.validation import draw_seed
 from somrbf.network.basis import Basis
 from somrbf.network.blueprint import Blueprint, Centres
 from somrbf.network.centre_count import CountSearch, search_centres
 from somrbf.network.centres import METHODS, Placement, given_centres, place_centres
 from somrbf.network.least_squares import Descent
-
-_LARGEST_SEED = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -119,7 +118,7 @@ class RBFEstimator(BaseEstimator):
         if self.centres == "all":
             return Placement("all")
         blueprint = self.blueprint()
-        seed = int(check_random_state(self.random_state).randint(_LARGEST_SEED))
+        seed = draw_seed(self.random_state)
         constant_term = self.centres == "svm" and blueprint.degree >= 0
         if self.n_centres == "auto":
             if self.tolerance is not None:

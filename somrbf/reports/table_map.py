@@ -207,37 +207,29 @@ class _OnPlane:
 
 
 def _colourings(view: _OnLattice | _OnPlane, shown: pa.Table) -> Iterator[Figure]:
-    """Whole numbers with few values are taken as class codes."""
     for name in shown.column_names[:_MOST_COLOURINGS]:
-        column, caption = shown[name], f"{name} over the map, which it did not shape."
-        if column_kind(column.type) != "category":
-            values = as_floats(column)
-            distinct = np.unique(values[~np.isnan(values)])
-            if len(distinct) > _MOST_CODES or (distinct % 1).any():
-                yield panels(
-                    caption,
-                    [(values, name)],
-                    lambda axes, each: view.values(axes, *each),
-                    size=(4.6, 3.6),
-                    main=True,
-                )
-                continue
-            codes, names = (
-                np.where(np.isnan(values), -1, np.searchsorted(distinct, values)),
-                [f"{each:g}" for each in distinct],
-            )
-        else:
-            labels = as_labels(column)
-            commonest = label_counts(labels)["label"][:_MOST_LABELS].combine_chunks().drop_null()
-            codes = pc.index_in(labels, commonest).fill_null(-1).to_numpy()
-            names = [label(each, 20) for each in commonest.to_pylist()]
+        caption = f"{name} over the map, which it did not shape."
         yield panels(
-            caption,
-            [(codes, names)],
-            lambda axes, each: view.labels(axes, *each),
-            size=(4.6, 3.6),
-            main=True,
+            caption, [name], lambda axes, each: _colour(axes, view, shown, each), size=(4.6, 3.6), main=True
         )
+
+
+def _colour(axes: Any, view: _OnLattice | _OnPlane, shown: pa.Table, name: str) -> None:
+    """Whole numbers with few values are taken as class codes."""
+    column = shown[name]
+    if column_kind(column.type) == "category":
+        labels = as_labels(column)
+        commonest = label_counts(labels)["label"][:_MOST_LABELS].combine_chunks().drop_null()
+        codes = pc.index_in(labels, commonest).fill_null(-1).to_numpy()
+        view.labels(axes, codes, [label(each, 20) for each in commonest.to_pylist()])
+        return
+    values = as_floats(column)
+    distinct = np.unique(values[~np.isnan(values)])
+    if len(distinct) > _MOST_CODES or (distinct % 1).any():
+        view.values(axes, values, name)
+    else:
+        codes = np.where(np.isnan(values), -1, np.searchsorted(distinct, values))
+        view.labels(axes, codes, [f"{each:g}" for each in distinct])
 
 
 def _planes(encoding: Encoding, view: _OnLattice | _OnPlane, rows: Floats, positions: Floats) -> list[Any]:
